@@ -1,0 +1,14 @@
+from . import plots as plots
+from . import reports as reports
+from . import samplers as samplers
+from .blackbox import BlackBox as BlackBox
+from .copying import audit as audit
+from .copying import copy_classifier as copy_classifier
+from .datasets import load_dataset as load_dataset
+from .datasets import make_gaussian_classes as make_gaussian_classes
+from .datasets import read_table as read_table
+from .errors import CopykitError as CopykitError
+from .errors import CopykitWarning as CopykitWarning
+from .progress import Progress as Progress
+from .reports import run_report as run_report
+from .space import FeatureSpace as FeatureSpace

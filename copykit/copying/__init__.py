@@ -1,0 +1,9 @@
+"""Copies of a black box, and how faithful they are."""
+
+from copykit.copying.auditing import Audit, audit
+from copykit.copying.copy import Copy, copy_classifier
+from copykit.copying.families import FAMILIES
+from copykit.copying.score import Score
+from copykit.copying.slices import BoundarySlice
+
+__all__ = ["FAMILIES", "Audit", "BoundarySlice", "Copy", "Score", "audit", "copy_classifier"]

@@ -1,0 +1,104 @@
+"""Choosing the rows that a copy is scored on, and labelling them."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.blackbox import BlackBox, row_keys
+from copykit.copying.score import Score
+from copykit.errors import CopykitWarning, InputError, check_count, listed
+from copykit.randomness import stream
+from copykit.samplers import Queries
+
+_SYNTHETIC_ROWS = 2_000
+
+
+def score_copy(
+    predict: Callable[[Any], np.ndarray],
+    box: BlackBox,
+    queries: Queries,
+    X: Any,
+    y: Any,
+    n_rows: int | None,
+    seed: int,
+) -> Score:
+    """The work behind `Copy.evaluate`."""
+    if X is None and y is not None:
+        raise InputError("True labels need their rows: pass X too.")
+    if X is not None and n_rows is not None:
+        raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
+    if X is None:
+        default = int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
+        rows = _fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
+        truth, left_out = None, 0
+    else:
+        rows = queries.space.conform(X)
+        truth = None if y is None else true_labels(X, y, queries.y)
+        usable = _played_no_part(queries, rows)
+        rows, truth, left_out = rows[usable], None if truth is None else truth[usable], int((~usable).sum())
+    copied = predict(rows)  # first, so that rows which the copy cannot take cost nothing
+    original = box.predict(rows, purpose="evaluation")
+    unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
+    score = Score(original, copied, truth, X is None, unseen, {"left_out": left_out}, seed)
+    for caution in score.cautions:
+        warnings.warn(caution, CopykitWarning, stacklevel=3)
+    return score
+
+
+def true_labels(X: Any, y: Any, answers: pd.Series | None = None) -> np.ndarray:
+    """`y` as an array in the order of `X`, provided that it speaks of the same classes as `answers`."""
+    labels = np.asarray(y)
+    if labels.shape not in [(len(X),), (len(X), 1)]:
+        raise InputError(
+            f"y must hold one label for each of the {len(X):,} rows, but its shape is {labels.shape}."
+        )
+    indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
+    if indexed and not X.index.equals(y.index) and y.index.is_unique and X.index.isin(y.index).all():
+        raise InputError(
+            "X and y have the same index in different orders. Pass y.loc[X.index] or y.to_numpy()."
+        )
+    labels = labels.ravel()
+    if (gaps := pd.isna(labels)).any():
+        raise InputError(f"{gaps.sum():,} of the true labels are missing. Drop those rows.")
+    if answers is not None and not set(labels.tolist()) & set(answers.unique().tolist()):
+        raise InputError(
+            f"The true labels ({listed(pd.unique(labels))}) and the black box's answers "
+            f"({listed(answers.unique())}) share no class. Give them the same names."
+        )
+    return labels
+
+
+def _was_asked(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
+    asked, given = (row_keys(pd.DataFrame(queries.space.encode(each))) for each in (queries.X, rows))
+    return pd.Index(given).isin(asked)
+
+
+def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
+    """Leave out the training queries, unless they may well be real rows too.
+
+    Among whole numbers and categories, real rows and queries coincide by chance, and dropping
+    those would leave an unfair sample.
+    """
+    space, asked = queries.space, _was_asked(queries, rows)
+    continuous = (~space.discrete & (space.std > 0)).any()
+    if asked.all() and (continuous or rows.equals(queries.X)):
+        raise InputError("These rows are the copy's own training queries. Evaluate on others, or pass none.")
+    return ~(asked & continuous)
+
+
+def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
+    space, rng, found = queries.space, stream(seed, "evaluation"), []
+    for _ in range(20):
+        rows = space.decode(space.draw(max(n, 1_000), rng))
+        found.append(rows[~_was_asked(queries, rows)])
+        if sum(map(len, found)) >= n:
+            break
+    fresh = pd.concat(found, ignore_index=True).head(n)
+    if fresh.empty:
+        raise InputError(
+            "The queries cover the whole space, so no fresh synthetic row is left. Pass real rows."
+        )
+    return fresh

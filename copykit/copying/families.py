@@ -1,0 +1,82 @@
+"""The named kinds of copy, and the choice among them.
+
+A box's labels hold no noise, so each family is regularised far less than scikit-learn's default.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from copykit.errors import InputError, choose
+from copykit.fitting import side_by_side
+
+#: Kernel machines take quadratic time.
+MOST_RBF_ROWS = 50_000
+_MOST_COMPARED_ROWS = 5_000
+
+
+def _mlp(n: int) -> MLPClassifier:
+    if n > 20_000:
+        return MLPClassifier((64, 32), alpha=1e-5, batch_size=512, learning_rate_init=3e-3, max_iter=60)
+    return MLPClassifier((48,), solver="lbfgs", alpha=0.03, max_iter=300)
+
+
+#: For each name, the estimator to fit on a number of rows.
+FAMILIES: dict[str, Callable[[int], Any]] = {
+    "tree": lambda n: DecisionTreeClassifier(criterion="entropy"),
+    "linear": lambda n: LogisticRegression(C=1e4, max_iter=500),
+    "rbf_svm": lambda n: SVC(C=100),
+    "knn": lambda n: KNeighborsClassifier(min(n, 5), weights="distance"),
+    "boosting": lambda n: HistGradientBoostingClassifier(
+        learning_rate=0.2, max_leaf_nodes=12, min_samples_leaf=3, l2_regularization=0.3, early_stopping=False
+    ),
+    "mlp": _mlp,
+}
+
+
+def check_family(into: Any, n_rows: int) -> None:
+    """Refuse a bad `into` before any query is paid for."""
+    if isinstance(into, str):
+        choose("family", into, {"auto": None, **FAMILIES})
+        if into == "rbf_svm" and n_rows > MOST_RBF_ROWS:
+            raise InputError(
+                f"An RBF SVM copy is limited to {MOST_RBF_ROWS:,} queries. Try 'mlp' or 'boosting'."
+            )
+    elif isinstance(into, type) or not all(hasattr(into, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(
+            f"into must be a family's name or a scikit-learn classifier object, not {into!r:.80}."
+        )
+    elif getattr(getattr(into, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
+        raise InputError(f"into must be a classifier, and {type(into).__name__} is a regressor.")
+
+
+def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
+    """An unfitted estimator. The seed goes wherever the user left `random_state` open."""
+    estimator = FAMILIES[into](n_rows) if isinstance(into, str) else clone(into)
+    unset = [key for key, value in estimator.get_params().items() if value is None]
+    return estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})
+
+
+def compare_families(vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int) -> pd.Series:
+    """Each family's error on a fifth of the queries, when fitted on the rest. The best comes first."""
+    order = rng.permutation(len(y))[:_MOST_COMPARED_ROWS]
+    firsts = np.unique(y, return_index=True)[1]
+    held = np.setdiff1d(order[: len(order) // 5], firsts)
+    train = np.union1d(np.setdiff1d(order, held), firsts)
+    names = [name for name in FAMILIES if name != "rbf_svm" or len(y) <= MOST_RBF_ROWS]
+
+    def error(name: str) -> float:
+        model = make_estimator(name, len(train), seed).fit(vectors[train], y[train])
+        return float(np.mean(model.predict(vectors[held]) != y[held])) if len(held) else np.nan
+
+    errors = pd.Series(side_by_side(error, names), pd.Index(names, name="family"), name="held_out_error")
+    return errors.sort_values(kind="stable")

@@ -1,0 +1,145 @@
+"""A fitted tree, read back through its encoding into the original's units and category names."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from copykit.errors import InputError
+from copykit.space import Feature, FeatureSpace
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a path allows of one feature: numbers in (low, high] or some categories, and maybe a gap."""
+
+    feature: Feature
+    low: float = -math.inf
+    high: float = math.inf
+    excluded: frozenset[Any] = frozenset()
+    missing: bool = True
+
+    def __and__(self, other: "Condition") -> "Condition":
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return Condition(
+            self.feature, low, high, self.excluded | other.excluded, self.missing and other.missing
+        )
+
+    def __str__(self) -> str:
+        name, gap = self.feature.name, self.missing and self.feature.missing > 0
+        allowed = [each for each in self.feature.categories if each not in self.excluded]
+        if self.feature.kind == "boolean":
+            allowed = [each for each in allowed if self.low < each <= self.high]
+        if self.low >= self.high or not (allowed or self.feature.numeric):
+            return f"{name} is missing"
+        if self.feature.numeric:
+            text = self._range()
+        elif len(allowed) == len(self.feature.categories):
+            text = ""
+        elif self.excluded and len(self.excluded) < len(allowed):
+            text = f"{name} is not " + " nor ".join(f"“{each}”" for each in sorted(self.excluded))
+        else:
+            text = f"{name} is " + " or ".join(f"“{each}”" for each in allowed)
+        return f"{name} is not missing" if not text else f"({text}, or missing)" if gap else text
+
+    def _range(self) -> str:
+        name, whole = self.feature.name, self.feature.kind == "integer"
+        decimals = 0 if whole else max(3 - math.floor(math.log10(self.feature.std or 1)), 0)
+        first, last = (self.low // 1 + 1, self.high // 1) if whole else (self.low, self.high)
+        low, high = f"{first:,.{decimals}f}", f"{last:,.{decimals}f}"
+        if math.isinf(self.low):
+            return "" if math.isinf(self.high) else f"{name} ≤ {high}"
+        if math.isinf(self.high):
+            return f"{name} {'≥' if whole else '>'} {low}"
+        return (
+            f"{name} = {low}" if whole and first == last else f"{low} {'≤' if whole else '<'} {name} ≤ {high}"
+        )
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node's answer, its share of the training rows, and how many of those agree with the answer."""
+
+    answer: Any
+    share: float
+    purity: float
+    branches: list[tuple[Condition, "Node"]] = field(default_factory=list, repr=False)
+
+    def leaves(self) -> Iterator[tuple[list[Condition], "Node"]]:
+        """Each leaf below, with one condition for each feature on the way to it."""
+        waiting: list[tuple[dict[Any, Condition], Node]] = [({}, self)]
+        while waiting:
+            path, node = waiting.pop()
+            if not node.branches:
+                yield list(path.values()), node
+            for condition, child in reversed(node.branches):
+                name = condition.feature.name
+                waiting.append((path | {name: path.get(name, condition) & condition}, child))
+
+
+Split = Callable[[float], tuple[Condition, Condition]]
+
+
+def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
+    """For each encoded column, what a threshold on it means on the left and on the right."""
+    numbers = [feature for feature in space if feature.kind != "categorical"]
+    splits: list[Split] = []
+
+    def number(j: int) -> Split:
+        def split(threshold: float) -> tuple[Condition, Condition]:
+            # A threshold can sit on a whole number, give or take float32 rounding.
+            cut = threshold * scaler.scale_[j] + scaler.mean_[j] + 1e-4 * (numbers[j].kind == "integer")
+            left = imputer.statistics_[j] <= cut
+            return Condition(numbers[j], high=cut, missing=left), Condition(
+                numbers[j], low=cut, missing=not left
+            )
+
+        return split
+
+    def fixed(left: Condition, right: Condition) -> Split:
+        return lambda threshold: (left, right)
+
+    if numbers:
+        imputer, scaler = model["encode"].named_transformers_["numbers"]
+        splits += [number(j) for j in range(len(numbers))]
+        for feature in (numbers[j] for j in imputer.indicator_.features_):
+            splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))
+    for feature in (feature for feature in space if feature.kind == "categorical"):
+        for category in sorted(feature.categories):
+            without = Condition(feature, excluded=frozenset([category]))
+            only = replace(without, excluded=frozenset(feature.categories) - {category}, missing=False)
+            splits.append(fixed(without, only))
+    return splits
+
+
+def read_tree(model: Pipeline, space: FeatureSpace) -> Node:
+    """The tree in `model`. A split whose sides all give one answer becomes a leaf."""
+    if "encode" not in model.named_steps or not hasattr(model[-1], "tree_"):
+        raise InputError(
+            f"Only a tree has rules, and this copy is a {type(model[-1]).__name__}. Use copy.refit('tree')."
+        )
+    tree, classes, splits = model[-1].tree_, model[-1].classes_.tolist(), _splits(model, space)
+    shares, values = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], tree.value[:, 0]
+    nodes: dict[int, Node] = {}
+    for at in reversed(range(tree.node_count)):  # children come after their parents
+        nodes[at] = Node(classes[values[at].argmax()], float(shares[at]), float(values[at].max()))
+        children = [
+            nodes.pop(child) for child in (tree.children_left[at], tree.children_right[at]) if child >= 0
+        ]
+        if any(child.branches or child.answer != nodes[at].answer for child in children):
+            nodes[at].branches.extend(
+                zip(splits[tree.feature[at]](tree.threshold[at]), children, strict=True)
+            )
+    return nodes[0]
+
+
+def rules_frame(root: Node) -> pd.DataFrame:
+    rows = [
+        (" and ".join(map(str, conditions)) or "always", leaf.answer, leaf.share, leaf.purity)
+        for conditions, leaf in root.leaves()
+    ]
+    table = pd.DataFrame(rows, columns=["rule", "answer", "share", "purity"])
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)

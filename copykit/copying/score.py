@@ -1,0 +1,151 @@
+"""How faithful a copy is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+
+from copykit.display import Result, percent
+from copykit.errors import listed
+
+
+def exact_interval(k: int, n: int) -> tuple[float, float]:
+    """The Clopper-Pearson 95% interval for `k` events in `n` trials.
+
+    >>> round(exact_interval(0, 100)[1], 4)
+    0.0362
+    """
+    low, high = binomtest(int(k), int(n)).proportion_ci(0.95, method="exact")
+    return float(low), float(high)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Score(Result):
+    """The labels of original and copy on the same rows, and what follows from them."""
+
+    original_labels: np.ndarray
+    copy_labels: np.ndarray
+    true_labels: np.ndarray | None
+    synthetic: bool
+    #: Classes that the original gave here, but never to a query.
+    unseen_classes: list[Any]
+    settings: dict[str, Any]
+    seed: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.original_labels)
+
+    @property
+    def disagrees(self) -> np.ndarray:
+        return self.original_labels != self.copy_labels
+
+    @property
+    def fidelity_error(self) -> float:
+        """Share of rows on which the copy contradicts the original."""
+        return float(self.disagrees.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of the fidelity error."""
+        return exact_interval(self.disagrees.sum(), self.n_rows)
+
+    @property
+    def balanced_error(self) -> float:
+        """The mean of the errors within each of the original's classes."""
+        return float(self.per_class["fidelity_error"].mean())
+
+    @property
+    def baseline_error(self) -> float:
+        """The error of always giving the original's commonest answer."""
+        return 1 - float(pd.Series(self.original_labels).value_counts(normalize=True).max())
+
+    @property
+    def per_class(self) -> pd.DataFrame:
+        """Rows, disagreements, error and its interval, for each of the original's classes."""
+        table = pd.Series(self.disagrees).groupby(self.original_labels).agg(rows="size", disagreements="sum")
+        table["fidelity_error"] = table["disagreements"] / table["rows"]
+        table[["low", "high"]] = list(map(exact_interval, table["disagreements"], table["rows"]))
+        return table.rename_axis("class")
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Rows counted by the original's answer (down) and the copy's (across)."""
+        table = pd.crosstab(self.original_labels, self.copy_labels)
+        classes = table.index.union(table.columns)
+        return (
+            table.reindex(index=classes, columns=classes, fill_value=0)
+            .rename_axis("original")
+            .rename_axis("copy", axis=1)
+        )
+
+    @property
+    def original_accuracy(self) -> float | None:
+        return self._accuracy(self.original_labels)
+
+    @property
+    def copy_accuracy(self) -> float | None:
+        return self._accuracy(self.copy_labels)
+
+    @property
+    def replacement_capability(self) -> float | None:
+        """The copy's accuracy over the original's. None without true labels."""
+        original, copy = self.original_accuracy, self.copy_accuracy
+        return None if original is None or copy is None else copy / original if original else np.nan
+
+    def _accuracy(self, labels: np.ndarray) -> float | None:
+        return None if self.true_labels is None else float(np.mean(labels.astype(object) == self.true_labels))
+
+    @property
+    def cautions(self) -> list[str]:
+        found = []
+        if self.unseen_classes:
+            rows = pd.Index(self.original_labels).isin(self.unseen_classes).sum()
+            found.append(
+                f"The original answered {listed(self.unseen_classes)} on {rows:,} of these rows, but never to "
+                "a query, so the copy cannot give that answer. Use more queries or a wider space."
+            )
+        if self.baseline_error == 0 and self.n_rows > 1:
+            found.append(
+                f"The original gave one answer to all {self.n_rows:,} of these rows, so the figure says "
+                "nothing of its other classes."
+            )
+        return found
+
+    def summary(self) -> list[str]:
+        low, high = self.interval
+        kind = "synthetic" if self.synthetic else "real"
+        said = [
+            f"The copy disagrees with the original on {self.disagrees.sum():,} of {self.n_rows:,} {kind} rows: "
+            f"a fidelity error of {percent(self.fidelity_error)} (95% interval {percent(low)} to {percent(high)}).",
+            f"Always giving the commonest answer would be wrong on {percent(self.baseline_error)}. "
+            f"With every class weighted equally, the copy's error is {percent(self.balanced_error)}.",
+        ]
+        if self.synthetic:
+            said.append("This figure is synthetic: on real rows the error may be higher or lower.")
+        if left_out := self.settings["left_out"]:
+            said.append(f"{left_out:,} more rows were left out, because they were training queries.")
+        if self.original_accuracy is not None and self.copy_accuracy is not None:
+            said.append(
+                f"Against the true labels, the original is right on {percent(self.original_accuracy)} and the copy "
+                f"on {percent(self.copy_accuracy)}: a replacement capability of {self.replacement_capability:.2f}."
+            )
+        return said
+
+    def to_frame(self) -> pd.DataFrame:
+        """The headline figures, in one row."""
+        names = [
+            "balanced_error",
+            "baseline_error",
+            "original_accuracy",
+            "copy_accuracy",
+            "replacement_capability",
+        ]
+        figures = {"rows": self.n_rows, "synthetic": self.synthetic, "fidelity_error": self.fidelity_error}
+        figures |= dict(zip(["low", "high"], self.interval, strict=True))
+        return pd.DataFrame([figures | {name: getattr(self, name) for name in names}])
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.per_class

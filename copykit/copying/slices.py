@@ -1,0 +1,108 @@
+"""Original and copy on a plane through the space, as numbers that a plot can draw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.blackbox import BlackBox
+from copykit.display import Result, percent
+from copykit.errors import InputError, check_count
+from copykit.randomness import stream
+from copykit.samplers.queries import with_columns
+from copykit.space import Feature, FeatureSpace, Points
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BoundarySlice(Result):
+    """Labels on a grid. `ticks` are each axis's codes; the label arrays have one row for each y."""
+
+    features: list[Feature]
+    ticks: list[np.ndarray]
+    rows: pd.DataFrame
+    original_labels: np.ndarray
+    copy_labels: np.ndarray
+
+    @property
+    def held(self) -> pd.Series:
+        """The values at which the other features are held."""
+        return self.rows.drop(columns=[feature.name for feature in self.features]).astype(object).iloc[0]
+
+    def summary(self) -> list[str]:
+        names = " and ".join(str(feature.name) for feature in self.features)
+        held = ", with the other features held at one synthetic row" if len(self.held) else ""
+        share = percent(np.mean(self.original_labels != self.copy_labels))
+        return [f"Over {names}{held}, copy and original disagree on {share} of the grid."]
+
+    def to_frame(self) -> pd.DataFrame:
+        return with_columns(
+            self.rows, {"original": self.original_labels.ravel(), "copy": self.copy_labels.ravel()}
+        )
+
+    def _shown_table(self) -> None:
+        return None
+
+
+def slice_boundaries(
+    predict: Callable[[Any], np.ndarray],
+    box: BlackBox,
+    space: FeatureSpace,
+    names: Any,
+    resolution: int,
+    seed: int,
+) -> BoundarySlice:
+    """The copy, which is free to ask, picks the features and a plane that a boundary crosses."""
+    resolution, rng = check_count("resolution", resolution, least=2, most=500), stream(seed, "slice")
+
+    def labels(points: Points) -> np.ndarray:
+        return predict(space.decode(points))
+
+    points = space.draw(200, rng)
+    if names is None:
+        columns = _weightiest(labels, space, points)
+    elif isinstance(names, str) or len(set(names)) != 2 or len(names) != 2:
+        raise InputError(f"features must name two different features, not {names!r}.")
+    else:
+        columns = [space.features.index(space[name]) for name in names]
+    features = [space.features[j] for j in columns]
+
+    def plane(anchor: Points, size: int) -> Points:
+        mesh = np.meshgrid(*(_ticks(feature, size) for feature in features))
+        grid = np.tile(anchor, (mesh[0].size, 1))
+        grid[:, columns] = np.column_stack([axis.ravel() for axis in mesh])
+        return grid
+
+    anchors = np.vstack([space.snap(_typical(space)[None]), points[:24]])
+    answers = labels(np.vstack([plane(anchor, 6) for anchor in anchors])).reshape(len(anchors), -1)
+    mixed = np.array([1 - pd.Series(each).value_counts(normalize=True).max() for each in answers])
+    rows = space.decode(plane(anchors[np.argmax(mixed >= mixed.max() / 2)], resolution))
+    ticks = [_ticks(feature, resolution) for feature in features]
+    original, copied = box.predict(rows, purpose="plotting"), predict(rows)
+    return BoundarySlice(
+        features, ticks, rows, original.reshape(-1, len(ticks[0])), copied.reshape(-1, len(ticks[0]))
+    )
+
+
+def _typical(space: FeatureSpace) -> np.ndarray:
+    centres = [each.mean if each.numeric else np.argmax(each.frequencies) for each in space]
+    return np.where(space.missing == 1, np.nan, np.array(centres, dtype=float))
+
+
+def _ticks(feature: Feature, size: int) -> np.ndarray:
+    if not feature.numeric:
+        return np.sort(np.argsort(-np.array(feature.frequencies), kind="stable")[: min(size, 12)])
+    ticks = np.linspace(feature.low, feature.high, size)
+    return np.unique(ticks.round() if feature.kind == "integer" else ticks)
+
+
+def _weightiest(labels: Callable[[Points], np.ndarray], space: FeatureSpace, points: Points) -> list[int]:
+    """The two features whose shuffling changes most answers. Numbers, which draw better, count double."""
+    answers, changed = labels(points), np.zeros(len(space))
+    for group in np.array_split(np.arange(len(space)), len(space) // 25 + 1):
+        shuffled = np.tile(points, (len(group), 1, 1))
+        shuffled[np.arange(len(group)), :, group] = np.roll(points, 1, axis=0)[:, group].T
+        changed[group] = (labels(np.vstack(list(shuffled))).reshape(len(group), -1) != answers).mean(axis=1)
+    weight = (changed + 1e-9) * (1 + space.numeric) * (space.low < space.high)
+    return np.argsort(-weight, kind="stable")[:2].tolist()

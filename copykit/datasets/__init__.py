@@ -1,0 +1,7 @@
+"""Tables to work on: bundled, generated, or read from a file."""
+
+from copykit.datasets.bundled import DATASETS, load_dataset
+from copykit.datasets.gaussian import make_gaussian_classes
+from copykit.datasets.tables import read_table, split_target
+
+__all__ = ["DATASETS", "load_dataset", "make_gaussian_classes", "read_table", "split_target"]

@@ -1,0 +1,25 @@
+"""Tables out, in a form that a spreadsheet will not run."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_SIGNED_NUMBER = re.compile(r"[+-][\d.]+")
+
+
+def _as_text(cell: Any) -> Any:
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def write_csv(table: pd.DataFrame, path: str | Path) -> Path:
+    """Write `table`, with its index if that is named. Text that looks like a formula gains an apostrophe."""
+    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            table.isetitem(position, table.iloc[:, position].map(_as_text))
+    table.rename(columns=_as_text).to_csv(path, index=False)
+    return Path(path)

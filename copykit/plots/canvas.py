@@ -1,0 +1,98 @@
+"""What every plot shares: figures that need no pyplot, colours, and text that stays text."""
+
+import io
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from copykit.errors import InputError
+
+#: Okabe and Ito's colours, which readers with colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#f0e442",
+)
+INK, GREY = "#222222", "#888888"
+_MOST_IN_LEGEND = 24
+_DPI = 144
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook, whether or not pyplot has been used."""
+
+    def to_png(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=_DPI, facecolor="white")
+        return buffer.getvalue()
+
+    def _repr_mimebundle_(
+        self, include: Any = None, exclude: Any = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"image/png": self.to_png()}, {"image/png": {"width": round(self.get_figwidth() * 96)}}
+
+
+def panels(
+    ax: Any, size: tuple[float, float], rows: int = 1, columns: int = 1, **shared: Any
+) -> tuple[Any, list[Axes]]:
+    """The figure and its axes: the user's, or new ones."""
+    if ax is None:
+        ax = Picture(figsize=size, layout="constrained").subplots(rows, columns, **shared)
+        for each in np.ravel(ax):
+            each.spines[["top", "right"]].set_visible(False)
+    axes = list(np.ravel(ax))
+    if len(axes) != rows * columns:
+        raise InputError(f"This plot needs {rows * columns} axes, and ax holds {len(axes)}.")
+    return axes[0].figure, axes
+
+
+def plain(value: Any, width: int = 40, lines: int = 1) -> str:
+    """A user's text, cut to fit, with nothing that matplotlib would read as mathematics."""
+    wrapped = textwrap.wrap(str(value), width) if lines > 1 else [" ".join(str(value).split())]
+    if len(wrapped) > lines or (wrapped and len(wrapped[-1]) > width):
+        wrapped = [*wrapped[: lines - 1], wrapped[lines - 1][: width - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def class_colours(labels: Iterable[Any]) -> dict[Any, tuple[float, float, float]]:
+    """A colour for each class, in sorted order, so that plots of one problem agree."""
+    classes = sorted(set(labels))
+    palette: list[Any] = [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW]
+    if len(classes) > len(palette):
+        many = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+        palette = list(many if len(classes) <= 20 else colormaps["turbo"](np.linspace(0, 1, len(classes))))
+    return {label: to_rgb(colour) for label, colour in zip(classes, palette, strict=False)}
+
+
+def tint(colour: Any, strength: float = 0.45) -> np.ndarray:
+    return 1 - strength * (1 - np.array(to_rgb(colour)))
+
+
+def class_legend(owner: Any, colours: dict[Any, Any], title: str, extra: Iterable[Patch] = ()) -> None:
+    """A legend beside an axes or a figure. Past two dozen classes it would be of no use."""
+    shown = colours if len(colours) <= _MOST_IN_LEGEND else {}
+    if handles := [*(Patch(color=colour, label=plain(label, 22)) for label, colour in shown.items()), *extra]:
+        place = (
+            {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            if isinstance(owner, Axes)
+            else {"loc": "outside right upper"}
+        )
+        owner.legend(
+            handles=handles,
+            title=title,
+            frameon=False,
+            ncols=1 + len(handles) // 14,
+            alignment="left",
+            **place,
+        )

@@ -1,0 +1,9 @@
+from .inputs import audit_inputs as audit_inputs
+from .parts import keep_table as keep_table
+from .parts import say as say
+from .parts import show_record as show_record
+from .parts import show_table as show_table
+from .running import Report as Report
+from .running import run_report as run_report
+from .templates import Template as Template
+from .templates import list_templates as list_templates

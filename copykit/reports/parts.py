@@ -1,0 +1,41 @@
+"""What a template calls to put sentences and tables in its report."""
+
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML, display
+
+from copykit.display import html_block, percent
+from copykit.export import write_csv
+from copykit.reports.templates import TABLES_VARIABLE
+
+
+def say(*sentences: str) -> None:
+    """Show sentences, which may hold users' text."""
+    display(HTML(html_block(sentences)))
+
+
+def keep_table(name: str, table: pd.DataFrame) -> None:
+    """Save a table beside the report. Outside `run_report` it does nothing."""
+    if folder := os.environ.get(TABLES_VARIABLE):
+        write_csv(table, Path(folder) / f"{name}.csv")
+
+
+def show_table(name: str, table: pd.DataFrame, percents: Iterable[str] = ()) -> None:
+    """Show a table, with the named columns as percentages, and save it with every digit."""
+    keep_table(name, table)
+    shown = table.assign(**{column: table[column].map(percent, na_action="ignore") for column in percents})
+    display(HTML(html_block(table=shown)))
+
+
+def show_record(settings: Mapping[str, Any], seed: int) -> None:
+    """Show and save what it takes to repeat the run."""
+    libraries = {name: version(name) for name in ["copykit", "scikit-learn", "numpy", "pandas"]}
+    record = {**settings, "seed": seed, "Python": platform.python_version(), **libraries}
+    values = [str(value) for value in record.values()]
+    show_table("settings", pd.DataFrame({"setting": list(record), "value": values}))

@@ -1,0 +1,31 @@
+"""Which rows to ask."""
+
+from copykit.samplers.balance import Balanced, SeededBalancer
+from copykit.samplers.base import Sampler
+from copykit.samplers.bayesian import Bayesian
+from copykit.samplers.boundary import Boundary
+from copykit.samplers.jacobian import Jacobian
+from copykit.samplers.plain import Grid, Marginal, Normal, Sphere, Uniform
+from copykit.samplers.queries import Queries, query
+from copykit.samplers.registry import DEFAULT, SAMPLERS, as_sampler
+from copykit.samplers.session import Session
+
+__all__ = [
+    "DEFAULT",
+    "SAMPLERS",
+    "Balanced",
+    "Bayesian",
+    "Boundary",
+    "Grid",
+    "Jacobian",
+    "Marginal",
+    "Normal",
+    "Queries",
+    "Sampler",
+    "SeededBalancer",
+    "Session",
+    "Sphere",
+    "Uniform",
+    "as_sampler",
+    "query",
+]

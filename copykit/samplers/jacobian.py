@@ -1,0 +1,68 @@
+"""Jacobian augmentation (Papernot and colleagues, 2017)."""
+
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier
+
+from copykit.fitting import steady
+from copykit.randomness import draw_seed
+from copykit.samplers.base import Sampler
+from copykit.samplers.geometry import embed
+from copykit.samplers.plain import Normal
+from copykit.samplers.session import Session
+from copykit.space import FeatureSpace, Points
+
+_MOST_FITTED = 5_000
+
+
+@dataclass(frozen=True)
+class Jacobian(Sampler):
+    """Start from an eighth of the budget. Each round, fit a small network and step every known row.
+
+    A row moves along the sign of the gradient of its own class's log-probability: down it in one
+    round, which crosses boundaries, and up it in the next.
+    """
+
+    def run(self, session: Session, rng: np.random.Generator) -> None:
+        space, size = session.space, max(session.left // 8, 10)
+        for direction in cycle([-1, 1]):
+            if not (left := session.left):
+                return
+            if len(session.classes) > 1:
+                rows = rng.permutation(len(session.points))
+                points, codes = session.points[rows], session.codes[rows]
+                slopes = direction * _gradient(embed(space, points), codes, rng)
+                session.ask(_step(space, points, slopes, rng))
+            if left - session.left < size / 2:
+                session.ask(Normal().draw(space, size, rng))
+
+
+@steady()
+def _gradient(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each row, the gradient of a substitute's log-probability of that row's class."""
+    network = MLPClassifier(
+        (32,), activation="tanh", solver="lbfgs", max_iter=60, random_state=draw_seed(rng)
+    )
+    fitted = np.union1d(np.arange(min(len(codes), _MOST_FITTED)), np.unique(codes, return_index=True)[1])
+    network.fit(vectors[fitted], codes[fitted])
+    first, second = network.coefs_
+    residuals = np.eye(len(network.classes_))[codes] - network.predict_proba(vectors)
+    hidden = np.tanh(vectors @ first + network.intercepts_[0])
+    # Two classes share one output unit.
+    return (residuals[:, -second.shape[1] :] @ second.T * (1 - hidden**2)) @ first.T
+
+
+def _step(space: FeatureSpace, points: Points, slopes: np.ndarray, rng: np.random.Generator) -> Points:
+    """Numbers move a fixed share of a deviation. That share of categories switch to the steepest one."""
+    share, start = min(0.5, 1.5 / np.sqrt(len(space))), space.numeric.sum()
+    strides = np.maximum(share * space.std, space.discrete * (rng.random(points.shape) < share))
+    moved = points.copy()
+    moved[:, space.numeric] += strides[:, space.numeric] * np.sign(slopes[:, :start])
+    for j in np.flatnonzero(~space.numeric):
+        possible = np.array(space.features[j].frequencies) > 0
+        steepest = np.where(possible, slopes[:, start : start + len(possible)], -np.inf).argmax(axis=1)
+        moved[:, j] = np.where(rng.random(len(points)) < share, steepest, points[:, j])
+        start += len(possible)
+    return np.where(np.isnan(points), np.nan, moved)

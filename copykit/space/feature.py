@@ -1,0 +1,182 @@
+"""One column of a space: its summary, and its values to and from numbers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.errors import InputError, choose, listed, unknown
+
+MAX_CATEGORIES = 1_000
+_DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column's summary. Build one with `describe`, which checks it and fills in what is left out.
+
+    Categories are coded by position, so for them `low`, `high`, `mean` and `std` speak of the codes.
+    """
+
+    name: str | int
+    kind: str
+    low: float
+    high: float
+    mean: float
+    std: float
+    quantiles: tuple[float, ...] = ()  # evenly spaced in probability, from `low` to `high`
+    categories: tuple[Any, ...] = ()
+    frequencies: tuple[float, ...] = ()
+    missing: float = 0.0
+    dtype: str = "float64"  # a pandas dtype, or "ordered" for an ordered categorical
+
+    @property
+    def numeric(self) -> bool:
+        return not self.categories
+
+    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Typical values, none of them missing: by frequency, by quantile, or else normal."""
+        if self.categories:
+            return rng.choice(len(self.categories), n, p=self.frequencies).astype(float)
+        if self.quantiles:
+            return np.interp(rng.random(n), np.linspace(0, 1, len(self.quantiles)), self.quantiles)
+        return rng.normal(self.mean, self.std, n)
+
+    def decode(self, codes: np.ndarray) -> Any:
+        """Codes to values of the column's own type."""
+        if self.numeric:
+            return pd.Series(codes).astype(self.dtype)
+        positions = np.nan_to_num(codes, nan=-1).astype(np.intp)
+        if self.dtype in ("category", "ordered"):
+            return pd.Series(pd.Categorical.from_codes(positions, self.categories, self.dtype == "ordered"))
+        values = pd.Series(
+            [*self.categories, np.nan][: len(self.categories) + (self.missing > 0)], dtype=self.dtype
+        )
+        return values.take(positions).reset_index(drop=True)
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        """Values to codes. A gap, or a category that the feature lacks, becomes NaN."""
+        if self.numeric:
+            try:
+                return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"Column {self.name!r} must hold numbers. {error}.") from None
+        positions = {category: float(code) for code, category in enumerate(self.categories)}
+        return values.astype(object).map(positions.get).to_numpy(dtype=float, na_value=np.nan)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings from which `describe` builds this feature again."""
+        own = ["low", "high", "mean", "std", "quantiles"] if self.numeric else ["categories", "frequencies"]
+        return {key: getattr(self, key) for key in ["kind", *own, "missing", "dtype"]}
+
+
+def describe(name: Any, spec: Any) -> Feature:
+    """A feature from a (low, high) pair, a `range`, `bool`, a list of categories, or a dict of settings."""
+    try:
+        if not isinstance(name, str | int):
+            raise InputError(f"its name must be text or an integer, not {type(name).__name__}.")
+        settings = _settings(spec)
+        for key in settings.keys() - {field.name for field in fields(Feature)[1:]}:
+            raise unknown("setting", key, [field.name for field in fields(Feature)[1:]])
+        kind = settings.pop("kind", "categorical" if "categories" in settings else "real")
+        default_dtype = choose("kind", kind, _DEFAULT_DTYPE)
+        dtype, missing = settings.pop("dtype", default_dtype), settings.pop("missing", 0.0)
+        if not (isinstance(missing, Real) and 0 <= float(missing) <= 1):
+            raise InputError(f"missing must be a share from 0 to 1, not {missing!r}.")
+        summary = (_numbers if kind in ("real", "integer") else _categories)(kind, settings)
+        if settings:
+            raise InputError(f"a {kind} feature takes no {listed(settings)}.")
+        dtype = _wide_enough(dtype, kind, summary, float(missing))
+        return Feature(name, kind, **summary, missing=float(missing), dtype=dtype)
+    except InputError as error:
+        raise InputError(f"Feature {name!r}: {error}") from None
+
+
+def _settings(spec: Any) -> dict[str, Any]:
+    if isinstance(spec, Mapping):
+        return dict(spec)
+    if spec is bool:
+        return {"kind": "boolean"}
+    if isinstance(spec, range) and spec.step == 1:
+        return {"kind": "integer", "low": spec.start, "high": spec.stop - 1}
+    if isinstance(spec, tuple | list):
+        two_numbers = len(spec) == 2 and all(isinstance(v, Real) and not isinstance(v, bool) for v in spec)
+        if two_numbers and isinstance(spec, list):
+            raise InputError(
+                f"{spec} may be a range or two categories. "
+                f'Write {{"low": {spec[0]}, "high": {spec[1]}}} or {{"categories": {spec}}}.'
+            )
+        return {"low": spec[0], "high": spec[1]} if two_numbers else {"categories": spec}
+    raise InputError(f"expected (low, high), a range, bool, a list of categories or a dict, not {spec!r}.")
+
+
+def _numbers(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
+    given: dict[str, Any] = {
+        key: settings.pop(key) for key in ("low", "high", "mean", "std") if key in settings
+    }
+    quantiles = list(settings.pop("quantiles", ()))
+    for key, value in [*given.items(), *(("each quantile", value) for value in quantiles)]:
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"{key} must be a finite number, not {value!r}.")
+    if {"mean", "std"} <= given.keys():
+        given = {"low": given["mean"] - 3 * given["std"], "high": given["mean"] + 3 * given["std"]} | given
+    if not {"low", "high"} <= given.keys():
+        raise InputError("give low and high, or mean and std.")
+    low, high = given["low"], given["high"]
+    given = {"mean": (low + high) / 2, "std": (high - low) / 4} | given
+    if kind == "integer":
+        given |= {"low": math.ceil(low), "high": math.floor(high)}
+    if given["low"] > given["high"] or given["std"] < 0 or not low <= given["mean"] <= high:
+        raise InputError(f"needs low <= mean <= high and std >= 0, but has {given}.")
+    if quantiles != sorted(quantiles):
+        raise InputError("its quantiles must rise.")
+    return {key: float(value) for key, value in given.items()} | {"quantiles": tuple(map(float, quantiles))}
+
+
+def _categories(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
+    given = settings.pop("categories", (False, True) if kind == "boolean" else ())
+    if isinstance(given, str) or not hasattr(given, "__len__") or not 0 < len(given) <= MAX_CATEGORIES:
+        raise InputError(f"categories must be a list of 1 to {MAX_CATEGORIES:,} values.")
+    categories = tuple(value.item() if isinstance(value, np.generic) else value for value in given)
+    if not any(all(isinstance(v, types) and v == v for v in categories) for types in (str, (int, float))):
+        raise InputError(f"its categories must be all text or all numbers, not {listed(categories)}.")
+    if len(set(categories)) < len(categories):
+        raise InputError(f"its categories repeat: {listed(categories)}.")
+    default = list(given.values()) if isinstance(given, Mapping) else [1] * len(categories)
+    weights = list(settings.pop("frequencies", default))
+    sound = all(isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in weights)
+    if len(weights) != len(categories) or not sound or not any(weights):
+        raise InputError(f"needs one frequency of 0 or more for each of its {len(categories)} categories.")
+    # Shares that already sum to one are left alone, so that saving and loading changes no digit.
+    shares = np.array(weights, dtype=float) / (1 if abs(sum(weights) - 1) < 1e-12 else sum(weights))
+    codes = np.arange(len(categories))
+    mean = float(shares @ codes)
+    spread = {
+        "low": 0.0,
+        "high": float(codes[-1]),
+        "mean": mean,
+        "std": math.sqrt(shares @ (codes - mean) ** 2),
+    }
+    return spread | {"categories": categories, "frequencies": tuple(shares.tolist())}
+
+
+def _wide_enough(dtype: str, kind: str, summary: dict[str, Any], missing: float) -> str:
+    """`dtype`, unless it cannot hold the feature's fractions, gaps or range."""
+    if dtype == "ordered":
+        return dtype
+    try:
+        actual = pd.api.types.pandas_dtype(dtype)
+    except TypeError:
+        raise InputError(f"{dtype!r} is not a pandas dtype.") from None
+    holds_gaps = not isinstance(actual, np.dtype) or actual.kind not in "iub"
+    if actual.kind in "iu" and "quantiles" in summary:
+        limits = np.iinfo(getattr(actual, "numpy_dtype", actual))
+        if kind == "real" or not limits.min <= summary["low"] <= summary["high"] <= limits.max:
+            return "float64"
+    if missing and not holds_gaps:
+        return "object" if actual.kind == "b" else "float64"
+    return dtype
