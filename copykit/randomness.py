@@ -25,7 +25,7 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 
     Training and scoring with equal seeds therefore never draw the same rows.
     """
-    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
+    return np.random.Generator(np.random.SFC64([seed, zlib.crc32(purpose.encode())]))
 
 
 def draw_seed(rng: np.random.Generator) -> int:

@@ -1,5 +1,6 @@
 """What counts as an answer: one hard label for each row."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from copykit.errors import BoxError, listed
 MAX_CLASSES = 200
 
 
-def check_answer(answer: Any, n_rows: int) -> list[Any]:
-    """The labels in `answer`, as plain Python values."""
+def check_answer(answer: Any, n_rows: int) -> np.ndarray:
+    """The labels in `answer`."""
     if isinstance(answer, pd.Series | pd.DataFrame) and set(answer.index) == set(range(n_rows)):
         answer = answer.sort_index()  # a function that sorts or groups its rows still answers them by index
     labels = answer if isinstance(answer, np.ndarray) else np.array(answer, dtype=object)
@@ -45,10 +46,10 @@ def check_answer(answer: Any, n_rows: int) -> list[Any]:
         raise BoxError(
             f"Labels must be all text, all whole numbers or all booleans, not {listed(labels[:5])}."
         )
-    return np.array(labels.tolist()).tolist()
+    return np.array(labels.tolist()) if labels.dtype == object else labels
 
 
-def check_classes(classes: set[Any]) -> None:
+def check_classes(classes: Collection[Any]) -> None:
     """Refuse answers that are sound batch by batch, but not as a whole."""
     if len({isinstance(label, str) for label in classes}) > 1:
         raise BoxError(

@@ -8,16 +8,12 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from copykit.blackbox.answers import check_answer, check_classes
+from copykit.blackbox.keys import Ledger, code_labels, row_keys
 from copykit.errors import BoxError, BudgetError, CopykitError, InputError, check_count, listed
 from copykit.space import as_frame
 
 #: A model that answers in the wrong form is found out at this price.
 _FIRST_BATCH = 32
-
-
-def row_keys(rows: pd.DataFrame) -> list[int]:
-    """A 64-bit fingerprint of each row."""
-    return pd.util.hash_pandas_object(rows, index=False).tolist()
 
 
 class BlackBox:
@@ -40,8 +36,8 @@ class BlackBox:
         self.batch_size = check_count("batch_size", batch_size)
         #: Rows sent so far, by purpose.
         self.counts: Counter[str] = Counter()
-        self._answers: defaultdict[tuple[Any, ...], dict[int, Any]] = defaultdict(dict)
-        self._classes: set[Any] = set()
+        self._answers: defaultdict[tuple[Any, ...], Ledger] = defaultdict(Ledger)
+        self._classes: dict[Any, int] = {}
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -71,23 +67,25 @@ class BlackBox:
         rows = as_frame(X)
         if not hasattr(X, "columns") and len(names := self._input_names() or []) == rows.shape[1]:
             rows = rows.set_axis(names, axis=1)
-        return np.array(self.answer(rows, row_keys(rows), purpose))
+        return self.answer(rows, row_keys(rows), purpose)
 
-    def answer(self, rows: pd.DataFrame, keys: list[int], purpose: str) -> list[Any]:
+    def answer(self, rows: pd.DataFrame, keys: np.ndarray, purpose: str) -> np.ndarray:
         """`predict`, for a caller that has the `row_keys` already."""
         known = self._answers[tuple(rows.columns)]
-        new = list({key: row for row, key in enumerate(keys) if key not in known}.values())
+        new = known.unseen(keys)
         self.require(len(new))
-        while new:
+        fresh, waiting = rows if len(new) == len(rows) else rows.take(new), keys[new]
+        while len(waiting):
             size = self.batch_size if self._classes else min(_FIRST_BATCH, self.batch_size)
-            batch, new = new[:size], new[size:]
-            answer = self._call(rows.take(batch).reset_index(drop=True))
+            answer = self._call(fresh.iloc[:size].reset_index(drop=True))
+            batch, waiting, fresh = waiting[:size], waiting[size:], fresh.iloc[size:]
             self.counts[purpose] += len(batch)
-            labels = check_answer(answer, len(batch))
-            check_classes(self._classes.union(labels))
-            self._classes.update(labels)
-            known.update(zip([keys[row] for row in batch], labels, strict=True))
-        return [known[key] for key in keys]
+            classes = dict(self._classes)
+            codes = code_labels(check_answer(answer, len(batch)), classes)
+            check_classes(classes)
+            self._classes = classes
+            known.add(batch, codes)
+        return np.array(list(self._classes))[known.look_up(keys)]
 
     def _input_names(self) -> list[str] | None:
         names = getattr(self._model, "feature_names_in_", None)

@@ -16,7 +16,7 @@ from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
 from copykit.copying.training import train
 from copykit.display import Result
-from copykit.errors import check_count
+from copykit.errors import InputError, check_count
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed
 from copykit.samplers import DEFAULT, Queries, query
@@ -52,7 +52,12 @@ class Copy(Result):
 
     def predict(self, X: Any) -> np.ndarray:
         """The copy's label for each row. It costs no query."""
-        return self.model.predict(model_input(self.space, self.space.conform(X)))
+        rows = self.space.conform(X)
+        try:
+            return self.model.predict(model_input(self.space, rows))
+        except (ValueError, TypeError) as error:
+            self.space.encode(rows)  # names the column at fault, if there is one
+            raise InputError(f"The copy cannot take these rows. {error}") from error
 
     def evaluate(
         self, X: Any = None, y: Any = None, *, n_rows: int | None = None, random_state: RandomState = None

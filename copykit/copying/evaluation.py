@@ -83,8 +83,9 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     those would leave an unfair sample.
     """
     space, asked = queries.space, _was_asked(queries, rows)
-    continuous = (~space.discrete & (space.std > 0)).any()
-    if asked.all() and (continuous or rows.equals(queries.X)):
+    points = space.encode(rows)
+    continuous = (~space.discrete & (space.low < points) & (points < space.high)).any(axis=1)
+    if (asked & continuous).all() or rows.equals(queries.X):
         raise InputError("These rows are the copy's own training queries. Evaluate on others, or pass none.")
     return ~(asked & continuous)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
@@ -90,9 +91,12 @@ def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
 
     def number(j: int) -> Split:
         def split(threshold: float) -> tuple[Condition, Condition]:
-            # A threshold can sit on a whole number, give or take float32 rounding.
-            cut = threshold * scaler.scale_[j] + scaler.mean_[j] + 1e-4 * (numbers[j].kind == "integer")
-            left = imputer.statistics_[j] <= cut
+            def goes_left(value: float) -> bool:  # in float32, as the tree compares
+                return float(np.float32((value - scaler.mean_[j]) / scaler.scale_[j])) <= threshold
+
+            cut, left = threshold * scaler.scale_[j] + scaler.mean_[j], goes_left(imputer.statistics_[j])
+            if numbers[j].kind != "real":
+                cut = round(cut) if goes_left(round(cut)) else round(cut) - 1
             return Condition(numbers[j], high=cut, missing=left), Condition(
                 numbers[j], low=cut, missing=not left
             )
@@ -138,7 +142,7 @@ def read_tree(model: Pipeline, space: FeatureSpace) -> Node:
 
 def rules_frame(root: Node) -> pd.DataFrame:
     rows = [
-        (" and ".join(map(str, conditions)) or "always", leaf.answer, leaf.share, leaf.purity)
+        (" AND ".join(map(str, conditions)) or "always", leaf.answer, leaf.share, leaf.purity)
         for conditions, leaf in root.leaves()
     ]
     table = pd.DataFrame(rows, columns=["rule", "answer", "share", "purity"])

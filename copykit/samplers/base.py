@@ -25,9 +25,9 @@ class Sampler:
             # Spare points let a nearly exhausted space give up its last rows.
             session.ask(self.draw(session.space, int(np.clip(session.left, 1_000, 10_000)), rng))
 
-    def keep(self, codes: np.ndarray) -> np.ndarray:
+    def keep(self, session: Session) -> np.ndarray:
         """Which of the answered rows a copy should learn from."""
-        return np.ones(len(codes), dtype=bool)
+        return np.ones(len(session.codes), dtype=bool)
 
 
 @dataclass(frozen=True)

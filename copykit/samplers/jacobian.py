@@ -21,13 +21,13 @@ _MOST_FITTED = 5_000
 class Jacobian(Sampler):
     """Start from an eighth of the budget. Each round, fit a small network and step every known row.
 
-    A row moves along the sign of the gradient of its own class's log-probability: down it in one
+    A row moves along the sign of the gradient of its own class's log-odds: down it in one
     round, which crosses boundaries, and up it in the next.
     """
 
     def run(self, session: Session, rng: np.random.Generator) -> None:
         space, size = session.space, max(session.left // 8, 10)
-        for direction in cycle([-1, 1]):
+        for direction in cycle([1, -1]):
             if not (left := session.left):
                 return
             if len(session.classes) > 1:
@@ -41,14 +41,15 @@ class Jacobian(Sampler):
 
 @steady()
 def _gradient(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each row, the gradient of a substitute's log-probability of that row's class."""
+    """For each row, the gradient of a substitute's log-odds of its class against the likeliest other."""
     network = MLPClassifier(
         (32,), activation="tanh", solver="lbfgs", max_iter=60, random_state=draw_seed(rng)
     )
     fitted = np.union1d(np.arange(min(len(codes), _MOST_FITTED)), np.unique(codes, return_index=True)[1])
     network.fit(vectors[fitted], codes[fitted])
     first, second = network.coefs_
-    residuals = np.eye(len(network.classes_))[codes] - network.predict_proba(vectors)
+    own = np.eye(len(network.classes_))
+    residuals = own[codes] - own[(network.predict_proba(vectors) - 2 * own[codes]).argmax(axis=1)]
     hidden = np.tanh(vectors @ first + network.intercepts_[0])
     # Two classes share one output unit.
     return (residuals[:, -second.shape[1] :] @ second.T * (1 - hidden**2)) @ first.T

@@ -104,7 +104,6 @@ def query(
         chosen.run(session, stream(seed, "queries"))
     if not session.classes:
         raise CopykitError("The run ended before its first query.")
-    codes = session.codes
-    y = pd.Series(np.array(list(session.classes))[codes], name="label")
+    y = pd.Series(np.array(list(session.classes))[session.codes], name="label")
     settings = {"sampler": sampler if isinstance(sampler, str) else repr(chosen), "n_queries": n_queries}
-    return Queries(space.decode(session.points), y, chosen.keep(codes), space, settings, seed)
+    return Queries(space.decode(session.points), y, chosen.keep(session), space, settings, seed)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from copykit.blackbox import BlackBox, row_keys
+from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
 from copykit.progress import Progress, Step
 from copykit.space import FeatureSpace, Points
 
@@ -28,8 +28,9 @@ class Session:
         self.satisfied: Callable[[], bool] = lambda: False
         self.batch_size = box.batch_size
         self._box, self._progress = box, progress
-        self._code_of: dict[int, int] = {}
-        self._blocks: list[Points] = [np.empty((0, len(space)), order="F")]
+        self._code_of = Ledger()
+        self._points = np.empty((n_queries, len(space)), order="F")
+        self._codes = np.empty(n_queries, dtype=np.intp)
         self._idle = 0
 
     @property
@@ -38,40 +39,39 @@ class Session:
 
     @property
     def points(self) -> Points:
-        if len(self._blocks) > 1:
-            self._blocks = [np.concatenate([block.T for block in self._blocks], axis=1).T]
-        return self._blocks[0]
+        return self._points[: len(self._code_of)]
 
     @property
     def codes(self) -> np.ndarray:
         """The class of each of `points`."""
-        return np.fromiter(self._code_of.values(), dtype=np.intp)
+        return self._codes[: len(self._code_of)]
 
     def ask(self, points: Points) -> np.ndarray:
         """The class code of the valid point nearest to each of `points`. Repeats cost nothing."""
         before = self.left
         starts = range(0, len(points), self.batch_size)
-        codes = [code for start in starts for code in self._ask(points[start : start + self.batch_size])]
+        codes = [self._ask(points[start : start + self.batch_size]) for start in starts]
         self._idle = self._idle + 1 if self.left == before else 0
         if self._idle >= _PATIENCE:
             raise SessionOver
-        return np.array(codes, dtype=np.intp)
+        return np.concatenate([self._codes[:0], *codes])
 
-    def _ask(self, points: Points) -> list[int]:
+    def _ask(self, points: Points) -> np.ndarray:
         if self._progress.cancelled or self.satisfied():
             raise SessionOver
         points = self.space.snap(points)
         rows = self.space.decode(points)
         keys = row_keys(rows)
-        unseen = {key: row for row, key in enumerate(keys) if key not in self._code_of}
-        new_keys, new = list(unseen)[: self.left], list(unseen.values())[: self.left]
+        unseen = self._code_of.unseen(keys)
+        new = unseen[: self.left]
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
-        for key, label in zip(new_keys, self._box.answer(rows, new_keys, "training"), strict=True):
-            self._code_of[key] = self.classes.setdefault(label, len(self.classes))
-        self._blocks.append(points)
+        codes = code_labels(self._box.answer(rows, keys[new], "training"), self.classes)
+        place = slice(len(self._code_of), len(self._code_of) + len(codes))
+        self._points[place], self._codes[place] = points, codes
+        self._code_of.add(keys[new], codes)
         found = f"{len(self.classes)} classes"
         self._progress.report(Step("Asking", len(self._code_of), self.n_queries, found, self))
         if len(new) < len(unseen):
             raise SessionOver
-        return [self._code_of[key] for key in keys]
+        return self._code_of.look_up(keys)

@@ -62,9 +62,12 @@ class Feature:
         """Values to codes. A gap, or a category that the feature lacks, becomes NaN."""
         if self.numeric:
             try:
-                return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
+                numbers = pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
             except (ValueError, TypeError) as error:
                 raise InputError(f"Column {self.name!r} must hold numbers. {error}.") from None
+            if np.isinf(numbers).any():
+                raise InputError(f"Column {self.name!r} holds an infinite value.")
+            return numbers
         positions = {category: float(code) for code, category in enumerate(self.categories)}
         return values.astype(object).map(positions.get).to_numpy(dtype=float, na_value=np.nan)
 

@@ -1,0 +1,65 @@
+"""Telling rows apart, so that none is paid for twice."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+
+
+def row_keys(rows: pd.DataFrame) -> np.ndarray:
+    """A 64-bit fingerprint of each row.
+
+    Floats are mixed in straight from their bits: on wide tables pandas' own row hash takes
+    about as long as drawing the rows does.
+    """
+    if (rows.dtypes == np.float64).all():
+        columns: Any = rows.to_numpy().T.view(np.uint64)
+    else:
+        columns = (pd.util.hash_pandas_object(column, index=False).to_numpy() for _, column in rows.items())
+    keys = np.ones(len(rows), dtype=np.uint64)
+    for column in columns:
+        keys += column
+        keys ^= keys >> 31
+        keys *= _MULTIPLIER
+        keys ^= keys >> 29
+    return keys
+
+
+class Ledger:
+    """A number for each row key. Sorted arrays take a tenth of a dict's memory, and less of its time."""
+
+    def __init__(self) -> None:
+        self._keys, self._values = np.empty(0, dtype=np.uint64), np.empty(0, dtype=np.intp)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def look_up(self, keys: np.ndarray) -> np.ndarray:
+        """The number of each key, or -1."""
+        found, order = np.full(len(keys), -1), np.argsort(keys)
+        if len(self):
+            places = np.minimum(np.searchsorted(self._keys, keys[order]), len(self) - 1)
+            found[order] = np.where(self._keys[places] == keys[order], self._values[places], -1)
+        return found
+
+    def unseen(self, keys: np.ndarray) -> np.ndarray:
+        """The position at which each unknown key first stands."""
+        return np.flatnonzero((self.look_up(keys) < 0) & ~pd.Index(keys).duplicated())
+
+    def add(self, keys: np.ndarray, values: np.ndarray) -> None:
+        order = np.argsort(keys)
+        places = np.searchsorted(self._keys, keys[order])
+        self._keys, self._values = (
+            np.insert(self._keys, places, keys[order]),
+            np.insert(self._values, places, values[order]),
+        )
+
+
+def code_labels(labels: np.ndarray, classes: dict[Any, int]) -> np.ndarray:
+    """The code of each label. New labels join `classes` with the next codes."""
+    positions, distinct = pd.factorize(labels)
+    return np.array([classes.setdefault(label, len(classes)) for label in distinct.tolist()], dtype=np.intp)[
+        positions
+    ]

@@ -1,0 +1,88 @@
+"""Black boxes to copy. Each seed draws its own split, original and, if Gaussian, problem."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import copykit as ck
+from copykit.copying.encoding import make_encoder
+from copykit.fitting import steady
+from tests.benchmarks.tables import load
+
+ORIGINALS = {
+    "logistic": lambda seed: LogisticRegression(max_iter=1_000),
+    "linear_svm": lambda seed: SVC(kernel="linear"),
+    "tree": lambda seed: DecisionTreeClassifier(random_state=seed),
+    "forest": lambda seed: RandomForestClassifier(random_state=seed),
+    "boosting": lambda seed: HistGradientBoostingClassifier(random_state=seed),
+    "rbf_svm": lambda seed: SVC(),
+    "knn": lambda seed: KNeighborsClassifier(),
+    "mlp": lambda seed: MLPClassifier(max_iter=400, random_state=seed),
+}
+
+#: Methods are developed on these.
+DEVELOPMENT = [
+    "gaussian5/linear_svm",
+    "gaussian5/tree",
+    "gaussian45/linear_svm",
+    "gaussian105/rbf_svm",
+    "german_credit/forest",
+    "german_credit/logistic",
+    "breast_cancer/rbf_svm",
+    "breast_cancer/boosting",
+    "digits/mlp",
+    "pima/tree",
+    "pima/knn",
+    "segment/forest",
+]
+#: No choice of method or setting rests on these.
+SET_ASIDE = [
+    "gaussian45/mlp",
+    "digits/forest",
+    "crx/boosting",
+    "saheart/rbf_svm",
+    "vowel/knn",
+    "page-blocks/tree",
+]
+
+
+class Case(NamedTuple):
+    original: Any
+    space: ck.FeatureSpace
+    reference: pd.DataFrame
+    X_test: pd.DataFrame
+    answers: np.ndarray
+
+    def error(self, copy):
+        """Fidelity error on the held-out rows, with half a row added so that ratios stay finite."""
+        return (np.sum(copy.predict(self.X_test) != self.answers) + 0.5) / len(self.answers)
+
+
+@lru_cache(maxsize=4)
+def make_case(name, seed):
+    """Two fifths of the rows train the original, 100 others are the reference, and the rest test."""
+    table, kind = name.split("/")
+    if table.startswith("gaussian"):
+        X, y = ck.make_gaussian_classes(10_000, int(table.removeprefix("gaussian")), 20, random_state=seed)
+    else:
+        X, y = load(table)
+    cut = len(X) * 2 // 5
+    train, reference, test = np.split(np.random.default_rng(seed).permutation(len(X)), [cut, cut + 100])
+    space = ck.FeatureSpace.from_data(X.iloc[train])
+    with steady():
+        original = make_pipeline(make_encoder(space), ORIGINALS[kind](seed)).fit(X.iloc[train], y.iloc[train])
+    X_test = X.iloc[test[:3_000]]
+    return Case(original, space, X.iloc[reference], X_test, original.predict(X_test))
+
+
+def geometric_mean(ratios):
+    return np.exp(np.log(ratios).mean())
