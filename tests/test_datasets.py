@@ -58,6 +58,7 @@ def test_files_as_people_save_them_equal_the_clean_one(form, tmp_path):
     ("content", "cause"),
     [
         (b"", "empty"),
+        (b"who,sum\na,1\nb,2\nc,3\nd,4\ne,5\nTotal,15\n", "totals"),
         (b"a,b\n1,2\n3,4\n5,6,7\n", "line 4 has 3 fields"),
         (b"aa,aa\n1,2\n", "repeats 'aa'"),
         (b"aa;bb\n1,250;2\n3,500;4\n", "decimal mark or a thousands mark"),

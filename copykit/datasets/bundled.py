@@ -3,7 +3,6 @@
 from importlib.resources import files
 
 import pandas as pd
-from sklearn import datasets
 
 from copykit.errors import choose
 
@@ -35,6 +34,8 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
             X = pd.read_csv(file, keep_default_na=False)
         y = X.pop(X.columns[-1])
     else:
+        from sklearn import datasets  # slow to import, and reading a file does not need it
+
         bunch = getattr(datasets, f"load_{name}")(as_frame=True)
         X, y = bunch.data, pd.Series(bunch.target_names[bunch.target], name="target")
     X.attrs["credit"] = credit

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
@@ -29,7 +30,9 @@ def read_table(
         sep = sep or max(_SEPARATORS, key=lambda each: _regularity(text, each))
         names, rows = _split_header(_records(text, sep), header)
         cells = pd.DataFrame(rows, columns=names, dtype="str")
-        return pd.DataFrame({name: type_column(cells[name], decimal, sep) for name in names})
+        table = pd.DataFrame({name: type_column(cells[name], decimal, sep) for name in names})
+        _refuse_totals(table)
+        return table
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:
@@ -43,6 +46,15 @@ def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Ser
     if target not in table.columns:
         raise unknown("target column", target, table.columns)
     return table.drop(columns=target), table[target]
+
+
+def _refuse_totals(table: pd.DataFrame) -> None:
+    numbers = table.select_dtypes("number")
+    sums = np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1]) & (
+        (numbers.iloc[:-1].fillna(0) != 0).sum() > 4
+    )
+    if sums.sum() > (numbers.shape[1] - 1) / 2 and sums.any():
+        raise InputError("its last row holds the totals of the rows above. Delete that row.")
 
 
 def _decode(content: bytes) -> str:
