@@ -9,6 +9,9 @@ from .datasets import make_gaussian_classes as make_gaussian_classes
 from .datasets import read_table as read_table
 from .errors import CopykitError as CopykitError
 from .errors import CopykitWarning as CopykitWarning
+from .portfolio import compare_classifiers as compare_classifiers
+from .portfolio import make_classifier as make_classifier
+from .portfolio import score_labelings as score_labelings
 from .progress import Progress as Progress
 from .reports import run_report as run_report
 from .space import FeatureSpace as FeatureSpace

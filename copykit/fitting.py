@@ -1,18 +1,23 @@
 """The conditions under which copykit fits its own models."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
+
+from copykit.errors import InputError
 
 T = TypeVar("T")
 
 _pools = cache(ThreadpoolController)
+#: It honours a container's quota, as os.cpu_count does not.
+cores = cache(cpu_count)
 
 
 @contextmanager
@@ -25,12 +30,34 @@ def steady() -> Iterator[None]:
         yield
 
 
-def side_by_side(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
+    if len(items) < 2 or cores() < 2:
+        return list(map(function, items))
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(function, items))
+
+
+def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """`in_threads`, for jobs that fit scikit-learn estimators."""
 
     def job(item: Any) -> T:
         with _pools().limit(limits=1, user_api="openmp"):  # this limit is kept per thread
             return function(item)
 
     with steady():
-        return Parallel(-1, require="sharedmem")(delayed(job)(item) for item in items)
+        return in_threads(job, items)
+
+
+def check_classifier(what: str, estimator: T) -> T:
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(f"{what} must be a name or a scikit-learn classifier object, not {estimator!r:.80}.")
+    if getattr(getattr(estimator, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
+        raise InputError(f"{what} must give classes, and {type(estimator).__name__} is a regressor.")
+    return estimator
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """`estimator`, with `seed` wherever its `random_state` was left open."""
+    unset = [key for key, value in estimator.get_params().items() if value is None]
+    return estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})

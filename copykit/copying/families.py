@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.errors import InputError, choose
-from copykit.fitting import side_by_side
+from copykit.fitting import check_classifier, seeded, side_by_side
 
 #: Kernel machines take quadratic time.
 MOST_RBF_ROWS = 50_000
@@ -51,19 +51,12 @@ def check_family(into: Any, n_rows: int) -> None:
             raise InputError(
                 f"An RBF SVM copy is limited to {MOST_RBF_ROWS:,} queries. Try 'mlp' or 'boosting'."
             )
-    elif isinstance(into, type) or not all(hasattr(into, name) for name in ("fit", "predict", "get_params")):
-        raise InputError(
-            f"into must be a family's name or a scikit-learn classifier object, not {into!r:.80}."
-        )
-    elif getattr(getattr(into, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
-        raise InputError(f"into must be a classifier, and {type(into).__name__} is a regressor.")
+    else:
+        check_classifier("into", into)
 
 
 def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
-    """An unfitted estimator. The seed goes wherever the user left `random_state` open."""
-    estimator = FAMILIES[into](n_rows) if isinstance(into, str) else clone(into)
-    unset = [key for key, value in estimator.get_params().items() if value is None]
-    return estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})
+    return seeded(FAMILIES[into](n_rows) if isinstance(into, str) else clone(into), seed)
 
 
 def compare_families(vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int) -> pd.Series:

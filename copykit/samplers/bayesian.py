@@ -10,7 +10,7 @@ from copykit.errors import InputError
 from copykit.fitting import steady
 from copykit.samplers.base import Sampler
 from copykit.samplers.geometry import embed
-from copykit.samplers.plain import Normal, Uniform
+from copykit.samplers.plain import Marginal, Uniform
 from copykit.samplers.session import Session
 
 _ROUNDS = 16
@@ -35,10 +35,10 @@ class Bayesian(Sampler):
                 f"queries, not {session.left:,}. Use sampler='bayesian'."
             )
         space, size = session.space, int(np.clip(session.left // _ROUNDS, 10, 2_000))
-        session.ask(Normal().draw(space, 2 * size, rng))
+        session.ask(Marginal().draw(space, 2 * size, rng))
         scale = np.sqrt(embed(space, session.points).var(axis=0).sum()) / 2 + 1e-9
         while session.left:
-            pool = space.snap(np.vstack([each.draw(space, 4 * size, rng) for each in (Normal(), Uniform())]))
+            pool = space.snap(np.vstack([each.draw(space, 4 * size, rng) for each in (Marginal(), Uniform())]))
             if len(session.classes) < 2:
                 session.ask(rng.permutation(pool)[:size])
                 continue

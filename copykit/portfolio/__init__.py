@@ -1,0 +1,19 @@
+"""Seven classifiers, scored a population of labellings at a time."""
+
+from copykit.portfolio.checking import compare_classifiers, cross_validate
+from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
+from copykit.portfolio.folds import Folds
+from copykit.portfolio.scoring import Scorer, score_labelings
+from copykit.portfolio.table import standardise
+
+__all__ = [
+    "PORTFOLIO",
+    "Folds",
+    "Scorer",
+    "compare_classifiers",
+    "cross_validate",
+    "make_classifier",
+    "name_of",
+    "score_labelings",
+    "standardise",
+]

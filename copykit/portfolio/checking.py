@@ -1,0 +1,82 @@
+"""Cross-validation by scikit-learn itself: the route for any estimator, and for every figure that is reported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+
+from copykit.display import Result, percent
+from copykit.errors import InputError, check_count
+from copykit.fitting import seeded, side_by_side
+from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
+from copykit.portfolio.folds import N_FOLDS, Folds
+from copykit.portfolio.table import code_labellings, standardise
+from copykit.randomness import RandomState, resolve_seed, stream
+
+
+def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
+    """Each row's prediction by the fit that left it out. A failure is an error, never a low score."""
+    predicted = np.zeros_like(y)
+    for f, (train, test) in enumerate(folds.splits()):
+        if (y[train] == y[train[0]]).all():
+            predicted[test] = y[train[0]]
+            continue
+        model = seeded(make_classifier(classifier), folds.seed + f)
+        try:
+            with config_context(assume_finite=True):
+                predicted[test] = model.fit(X[train], y[train].astype(np.intp)).predict(X[test])
+        except Exception as error:
+            raise InputError(f"{name_of(classifier)} failed on a fold. {type(error).__name__}: {error}") from error
+    return predicted
+
+
+def cross_validate(classifiers: Sequence[Any], trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]]) -> np.ndarray:
+    """The accuracy of each classifier (down) in each trial (across) of a matrix, its class codes and folds."""
+
+    def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> float:
+        classifier, (X, y, folds) = job
+        return float((out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
+
+    jobs = [(classifier, trial) for classifier in classifiers for trial in trials]
+    return np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials)))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """Accuracies on one table: a row for each classifier, a column for each shuffled split."""
+
+    accuracies: pd.DataFrame
+    largest_class: float
+    settings: dict[str, Any]
+    seed: int
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.accuracies.agg(["mean", "min", "max"], axis=1).set_axis(["accuracy", "lowest", "highest"], axis=1)
+
+    def summary(self) -> list[str]:
+        means = self.accuracies.mean(axis=1)
+        return [
+            f"Over {self.settings['n_splits']} shuffled {N_FOLDS}-fold splits, accuracy runs from {percent(means.min())} "
+            f"({means.idxmin()}) to {percent(means.max())} ({means.idxmax()}). "
+            f"Always guessing the largest class gives {percent(self.largest_class)}."
+        ]
+
+
+def compare_classifiers(
+    X: Any, y: Any, classifiers: Sequence[Any] = tuple(PORTFOLIO), *, n_splits: int = 5, random_state: RandomState = None
+) -> Comparison:
+    """The cross-validated accuracy of the portfolio, or of other classifiers, on any table."""
+    matrix, seed = standardise(X), resolve_seed(random_state)
+    if np.ndim(y) != 1:
+        raise InputError(f"y must hold one label for each row, but its shape is {np.shape(y)}.")
+    classes, [codes] = code_labellings(y, len(matrix))
+    if len(classes) < 2:
+        raise InputError("y holds one class, so there is nothing to compare.")
+    classifiers, rng = [classifiers] if isinstance(classifiers, str) else classifiers, stream(seed, "comparison")
+    trials = [(matrix, codes, Folds.shuffled(len(codes), rng)) for _ in range(check_count("n_splits", n_splits))]
+    names = pd.Index([name_of(each) for each in classifiers], name="classifier")
+    accuracies = pd.DataFrame(cross_validate(classifiers, trials), names)
+    return Comparison(accuracies, np.bincount(codes).max() / len(codes), {"n_splits": n_splits}, seed)

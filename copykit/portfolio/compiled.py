@@ -1,0 +1,72 @@
+"""What the kernels share: how they are compiled, and a little linear algebra.
+
+Every classifier's kernel ends with the same arguments: the folds' `order` and `starts`, the number of
+classes `k`, labellings `Y` (one a row, as codes), and the arrays `predicted` and `margins` to fill.
+A margin is how far the winning class led, in that classifier's own units.
+"""
+
+import sys
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+
+#: Reordered sums let loops vectorise. Infinities keep their meaning.
+kernel: Any = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"}
+)
+
+
+class _Notice(event.Listener):
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            print("copykit is compiling its scorer. This takes some seconds, and only once.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+@kernel
+def cholesky(A: np.ndarray, floor: float) -> None:
+    """Overwrite the lower triangle of A with its factor. The diagonal holds reciprocals."""
+    for i in range(len(A)):
+        for j in range(i + 1):
+            rest = A[i, j]
+            for p in range(j):
+                rest -= A[i, p] * A[j, p]
+            A[i, j] = rest * A[j, j] if j < i else 1 / np.sqrt(max(rest, floor))
+
+
+@kernel
+def solve(L: np.ndarray, v: np.ndarray) -> None:
+    """Overwrite v with the solution of L L' x = v."""
+    for i in range(len(v)):
+        rest = v[i]
+        for p in range(i):
+            rest -= L[i, p] * v[p]
+        v[i] = rest * L[i, i]
+    for back in range(len(v)):
+        i = len(v) - 1 - back
+        x = v[i] = v[i] * L[i, i]
+        for p in range(i):
+            v[p] -= L[i, p] * x
+
+
+@kernel
+def decide(scores: np.ndarray, rows: np.ndarray, predicted: np.ndarray, margins: np.ndarray) -> None:
+    """Give each of `rows` the class with the highest of `scores[class, position]`, the first on a tie."""
+    for t in range(len(rows)):
+        winner, best, second = 0, scores[0, t], -np.inf
+        for c in range(1, len(scores)):
+            score = scores[c, t]
+            second = max(second, min(best, score))
+            winner = c if score > best else winner
+            best = max(best, score)
+        predicted[rows[t]], margins[rows[t]] = winner, min(best - second, 1e30)

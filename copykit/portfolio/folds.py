@@ -1,0 +1,46 @@
+"""Which rows are tested together."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from copykit.errors import InputError
+
+N_FOLDS = 10
+
+
+class Folds(NamedTuple):
+    """Fold `f` tests the rows `order[starts[f]:starts[f + 1]]`, and trains on all others.
+
+    `seed` settles ties, which scikit-learn settles by chance or by the order of the rows.
+    """
+
+    order: np.ndarray
+    starts: np.ndarray
+    seed: int = 0
+
+    @classmethod
+    def shuffled(cls, n: int, rng: np.random.Generator) -> Self:
+        return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, int(rng.integers(2**31)))
+
+    @classmethod
+    def from_labels(cls, fold_of_row: Any, n: int) -> Self:
+        if np.shape(fold_of_row) != (n,) or pd.isna(fold_of_row).any():
+            raise InputError(f"folds must name the fold of each of the {n:,} rows, such as np.arange({n}) % 10.")
+        codes = np.unique(fold_of_row, return_inverse=True)[1]
+        if n - np.bincount(codes).max() < 5:
+            raise InputError("Every fold must leave at least 5 rows to train on.")
+        return cls(np.argsort(codes, kind="stable"), np.r_[0, np.bincount(codes).cumsum()])
+
+    def splits(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The training and test rows of each fold."""
+        for start, stop in zip(self.starts, self.starts[1:], strict=False):
+            yield np.sort(np.r_[self.order[:start], self.order[stop:]]), self.order[start:stop]
+
+    def weights(self) -> np.ndarray:
+        """Each row's part in the mean of the folds' accuracies."""
+        sizes, weights = np.diff(self.starts), np.zeros(len(self.order))
+        weights[self.order[: self.starts[-1]]] = np.repeat(1 / (sizes * len(sizes)), sizes)
+        return weights

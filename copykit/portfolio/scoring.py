@@ -1,0 +1,81 @@
+"""Scoring many labellings of one table, sharing all that the labels do not change."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from copykit.fitting import cores, in_threads, steady
+from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
+from copykit.portfolio.checking import out_of_fold
+from copykit.portfolio.classifiers import make_classifier
+from copykit.portfolio.folds import Folds
+from copykit.portfolio.table import code_labellings, standardise
+
+
+class Scorer:
+    """Out-of-fold predictions on a standardised matrix."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X = X
+
+    _linear = cached_property(lambda self: gaussian.powers(self.X, 1))
+    _squared = cached_property(lambda self: gaussian.powers(self.X, 2))
+    _presorted = cached_property(lambda self: tree.presorted(self.X))
+    _kernel_matrix = cached_property(lambda self: rbf_svm.kernel_matrix(self.X))
+
+    def _prepare(self, name: str, folds: Folds) -> tuple[Any, ...]:
+        """A classifier's kernel, then the arguments that the whole population shares."""
+        X = self.X
+        match name:
+            case "nb":
+                widest = np.einsum("fjj->fj", gaussian.training_moments(X, folds)[1]).max(axis=1)
+                smoothing = 1e-9 * np.maximum(widest, 1e-9)
+                return gaussian.naive_bayes, self._squared, gaussian.fold_columns(X, folds), smoothing
+            case "lda":
+                return gaussian.lda, self._linear, gaussian.fold_columns(X, folds), *gaussian.training_moments(X, folds)
+            case "qda":
+                return gaussian.qda, self._linear, gaussian.flattened_fold_columns(X, folds)
+            case "cart":
+                return tree.cart, *self._presorted, folds.seed
+            case "knn":
+                return neighbours.knn, neighbours.neighbour_lists(X, folds)
+            case "linear_svm":
+                return linear_svm.linear_svm, self._linear
+        return rbf_svm.rbf_svm, self._kernel_matrix
+
+    def predict(self, classifier: Any, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
+        """For labellings `Y` of uint8 codes: each row's prediction, and the margin by which it won."""
+        if not isinstance(classifier, str):
+            jobs = (delayed(out_of_fold)(classifier, self.X, y, folds) for y in Y)
+            return np.array(Parallel(-1)(jobs)), np.ones(Y.shape, np.float32)
+        kernel, *shared = self._prepare(classifier, folds)
+        Y, k = np.ascontiguousarray(Y), max(int(Y.max()) + 1, 2)
+        predicted, margins = np.zeros(Y.shape, np.uint8), np.zeros(Y.shape, np.float32)
+
+        def run(part: slice) -> None:
+            kernel(*shared, folds.order, folds.starts, k, Y[part], predicted[part], margins[part])
+
+        size = -(-len(Y) // (2 * cores()))
+        in_threads(run, [slice(start, start + size) for start in range(0, len(Y), size)])
+        return predicted, margins
+
+
+def score_labelings(X: Any, labelings: Any, classifier: Any, *, folds: Any = None) -> np.ndarray:
+    """The cross-validated accuracy of `classifier` on `X` under each row of `labelings`.
+
+    Each is the mean over folds, as `cross_val_score(...).mean()` gives it on the standardised table.
+    `folds` names each row's fold; by default row i is in fold i % 10. `classifier` is a name from the
+    portfolio, or any scikit-learn classifier, which takes the ordinary slow route.
+
+    >>> X = np.r_[0:10, 100:110].reshape(-1, 1)
+    >>> score_labelings(X, [X[:, 0] > 50], "lda").round(2).tolist()
+    [1.0]
+    """
+    make_classifier(classifier)
+    matrix = standardise(X)
+    _, Y = code_labellings(labelings, len(matrix))
+    split = Folds.from_labels(np.arange(len(matrix)) % 10 if folds is None else folds, len(matrix))
+    with steady():
+        return (Scorer(matrix).predict(classifier, Y, split)[0] == Y) @ split.weights()

@@ -1,0 +1,60 @@
+"""Any table as the standardised matrix that the portfolio sees."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from copykit.errors import InputError, check_count, listed
+from copykit.space import FeatureSpace, as_frame
+
+#: The RBF kernel matrix takes 4 bytes for each pair of rows: 1.6 GB at this size.
+MAX_ROWS = 20_000
+MAX_COLUMNS = 500
+MAX_CLASSES = 50
+
+
+def standardise(X: Any) -> np.ndarray:
+    """Columns of mean 0 and deviation 1. No label takes part.
+
+    A missing number becomes its column's mean. A categorical becomes a 0/1 column for each category,
+    all zero where it is missing.
+
+    >>> standardise(pd.DataFrame({"n": [1, 3] * 5, "job": ["nurse", "clerk"] * 5}))[:2].tolist()
+    [[-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]]
+    """
+    table = as_frame(X)
+    check_count("The number of rows", len(table), least=10, most=MAX_ROWS)
+    check_count("The number of columns", table.shape[1], most=MAX_COLUMNS)
+    if all(dtype.kind in "iubf" for dtype in table.dtypes):
+        matrix = table.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        space = FeatureSpace.from_data(table)
+        widths = [len(feature.categories) if feature.kind == "categorical" else 1 for feature in space]
+        if sum(widths) > MAX_COLUMNS:
+            raise InputError(
+                f"One column for each category makes {sum(widths):,}, and the limit is {MAX_COLUMNS}. "
+                f"Drop or group {space.names[np.argmax(widths)]!r}, which has {max(widths):,}."
+            )
+        columns = zip(space.encode(table).T[:, :, None], space, widths, strict=True)
+        matrix = np.hstack([v == np.arange(k) if f.kind == "categorical" else v for v, f, k in columns], dtype=float)
+    if np.isinf(matrix).any():
+        raise InputError("The table holds an infinite value. Replace it, or leave the cell empty.")
+    matrix = pd.DataFrame(matrix)
+    if not (varies := (matrix.min() < matrix.max()).to_numpy()).any():
+        raise InputError("Every column of the table is constant, so no classifier can learn from it.")
+    return np.ascontiguousarray(StandardScaler().fit_transform(matrix.fillna(matrix.mean()).fillna(0).to_numpy()) * varies)
+
+
+def code_labellings(labellings: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and the labellings as rows of their codes."""
+    labels = np.atleast_2d(np.asarray(labellings))
+    if labels.ndim != 2 or labels.shape[1] != n or not labels.size:
+        raise InputError(f"Each labelling needs one label for each of the {n:,} rows. Their shape is {labels.shape}.")
+    codes, classes = pd.factorize(labels.ravel(), sort=True)
+    if (codes < 0).any():
+        raise InputError(f"{(codes < 0).sum():,} labels are missing. Drop those rows.")
+    if len(classes) > MAX_CLASSES or (classes.dtype.kind == "f" and (classes % 1).any()):
+        raise InputError(f"Labels must name at most {MAX_CLASSES} classes, and these have {len(classes):,} values such as {listed(classes[:3])}.")
+    return classes, codes.astype(np.uint8).reshape(labels.shape)
