@@ -50,7 +50,9 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
 
 
 def check_classifier(what: str, estimator: T) -> T:
-    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+    if isinstance(estimator, type) or not all(
+        hasattr(estimator, name) for name in ("fit", "predict", "get_params")
+    ):
         raise InputError(f"{what} must be a name or a scikit-learn classifier object, not {estimator!r:.80}.")
     if getattr(getattr(estimator, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
         raise InputError(f"{what} must give classes, and {type(estimator).__name__} is a regressor.")

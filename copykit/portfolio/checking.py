@@ -29,11 +29,15 @@ def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> 
             with config_context(assume_finite=True):
                 predicted[test] = model.fit(X[train], y[train].astype(np.intp)).predict(X[test])
         except Exception as error:
-            raise InputError(f"{name_of(classifier)} failed on a fold. {type(error).__name__}: {error}") from error
+            raise InputError(
+                f"{name_of(classifier)} failed on a fold. {type(error).__name__}: {error}"
+            ) from error
     return predicted
 
 
-def cross_validate(classifiers: Sequence[Any], trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]]) -> np.ndarray:
+def cross_validate(
+    classifiers: Sequence[Any], trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]]
+) -> np.ndarray:
     """The accuracy of each classifier (down) in each trial (across) of a matrix, its class codes and folds."""
 
     def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> float:
@@ -54,7 +58,9 @@ class Comparison(Result):
     seed: int
 
     def to_frame(self) -> pd.DataFrame:
-        return self.accuracies.agg(["mean", "min", "max"], axis=1).set_axis(["accuracy", "lowest", "highest"], axis=1)
+        return self.accuracies.agg(["mean", "min", "max"], axis=1).set_axis(
+            ["accuracy", "lowest", "highest"], axis=1
+        )
 
     def summary(self) -> list[str]:
         means = self.accuracies.mean(axis=1)
@@ -66,7 +72,12 @@ class Comparison(Result):
 
 
 def compare_classifiers(
-    X: Any, y: Any, classifiers: Sequence[Any] = tuple(PORTFOLIO), *, n_splits: int = 5, random_state: RandomState = None
+    X: Any,
+    y: Any,
+    classifiers: Sequence[Any] = tuple(PORTFOLIO),
+    *,
+    n_splits: int = 5,
+    random_state: RandomState = None,
 ) -> Comparison:
     """The cross-validated accuracy of the portfolio, or of other classifiers, on any table."""
     matrix, seed = standardise(X), resolve_seed(random_state)
@@ -75,8 +86,13 @@ def compare_classifiers(
     classes, [codes] = code_labellings(y, len(matrix))
     if len(classes) < 2:
         raise InputError("y holds one class, so there is nothing to compare.")
-    classifiers, rng = [classifiers] if isinstance(classifiers, str) else classifiers, stream(seed, "comparison")
-    trials = [(matrix, codes, Folds.shuffled(len(codes), rng)) for _ in range(check_count("n_splits", n_splits))]
+    classifiers, rng = (
+        [classifiers] if isinstance(classifiers, str) else classifiers,
+        stream(seed, "comparison"),
+    )
+    trials = [
+        (matrix, codes, Folds.shuffled(len(codes), rng)) for _ in range(check_count("n_splits", n_splits))
+    ]
     names = pd.Index([name_of(each) for each in classifiers], name="classifier")
     accuracies = pd.DataFrame(cross_validate(classifiers, trials), names)
     return Comparison(accuracies, np.bincount(codes).max() / len(codes), {"n_splits": n_splits}, seed)

@@ -32,7 +32,9 @@ class ShrinkingQDA(QuadraticDiscriminantAnalysis):
         # Repeating a class's rows changes neither its mean nor its covariance, and satisfies the solver.
         rows = np.repeat(np.arange(len(codes)), -(-needed // counts)[codes])
         given = self.get_params()
-        self.set_params(reg_param=QDA_SHRINKAGE, priors=counts / len(codes) if self.priors is None else self.priors)
+        self.set_params(
+            reg_param=QDA_SHRINKAGE, priors=counts / len(codes) if self.priors is None else self.priors
+        )
         try:
             return super().fit(np.asarray(X)[rows], np.asarray(y)[rows])
         finally:

@@ -36,12 +36,28 @@ event.register("numba:compile", _Notice())
 @kernel
 def cholesky(A: np.ndarray, floor: float) -> None:
     """Overwrite the lower triangle of A with its factor. The diagonal holds reciprocals."""
-    for i in range(len(A)):
-        for j in range(i + 1):
-            rest = A[i, j]
+    last = len(A) - 1
+    for j in range(len(A)):
+        inverse = 0.0
+        for i in range(j, len(A), 4):  # four rows at a time, since the loops are short
+            a, b, c, d = (
+                np.uintp(i),
+                np.uintp(min(i + 1, last)),
+                np.uintp(min(i + 2, last)),
+                np.uintp(min(i + 3, last)),
+            )
+            w, x, y, z = A[a, j], A[b, j], A[c, j], A[d, j]
             for p in range(j):
-                rest -= A[i, p] * A[j, p]
-            A[i, j] = rest * A[j, j] if j < i else 1 / np.sqrt(max(rest, floor))
+                w, x, y, z = (
+                    w - A[a, p] * A[j, p],
+                    x - A[b, p] * A[j, p],
+                    y - A[c, p] * A[j, p],
+                    z - A[d, p] * A[j, p],
+                )
+            if i == j:
+                inverse = 1 / np.sqrt(max(w, floor))
+            A[a, j], A[b, j], A[c, j], A[d, j] = w * inverse, x * inverse, y * inverse, z * inverse
+        A[j, j] = inverse
 
 
 @kernel

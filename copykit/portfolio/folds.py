@@ -28,7 +28,9 @@ class Folds(NamedTuple):
     @classmethod
     def from_labels(cls, fold_of_row: Any, n: int) -> Self:
         if np.shape(fold_of_row) != (n,) or pd.isna(fold_of_row).any():
-            raise InputError(f"folds must name the fold of each of the {n:,} rows, such as np.arange({n}) % 10.")
+            raise InputError(
+                f"folds must name the fold of each of the {n:,} rows, such as np.arange({n}) % 10."
+            )
         codes = np.unique(fold_of_row, return_inverse=True)[1]
         if n - np.bincount(codes).max() < 5:
             raise InputError("Every fold must leave at least 5 rows to train on.")

@@ -38,7 +38,9 @@ def flattened_fold_columns(X: np.ndarray, folds: Folds) -> np.ndarray:
 
 
 @kernel
-def _class_sums(values: np.ndarray, order: np.ndarray, starts: np.ndarray, y: np.ndarray, sums: np.ndarray) -> None:
+def _class_sums(
+    values: np.ndarray, order: np.ndarray, starts: np.ndarray, y: np.ndarray, sums: np.ndarray
+) -> None:
     """sums[f, c] = the column sums of `values` over fold f's training rows of class c."""
     folds, k, width = len(starts) - 1, sums.shape[1], values.shape[1]
     sums[:] = 0
@@ -137,7 +139,9 @@ def lda(
             start, size = np.uintp(starts[f]), starts[f + 1] - starts[f]
             for c in range(k):
                 for j in range(d):
-                    offsets[c, j] = sums[f, c, 1 + j] / sums[f, c, 0] - centres[f, j] if sums[f, c, 0] else 0.0
+                    offsets[c, j] = (
+                        sums[f, c, 1 + j] / sums[f, c, 0] - centres[f, j] if sums[f, c, 0] else 0.0
+                    )
             for i in range(d):
                 for j in range(d):
                     within[i, j] = covariances[f, i, j]
@@ -167,7 +171,9 @@ def lda(
 
 
 @kernel
-def _class_products(values: np.ndarray, order: np.ndarray, starts: np.ndarray, y: np.ndarray, sums: np.ndarray) -> None:
+def _class_products(
+    values: np.ndarray, order: np.ndarray, starts: np.ndarray, y: np.ndarray, sums: np.ndarray
+) -> None:
     """sums[f, c] = the lower triangle of v v', summed over fold f's test rows of class c. The last holds all rows."""
     folds, width = len(starts) - 1, values.shape[1]
     sums[:] = 0
@@ -208,7 +214,9 @@ def qda(
                 for i in range(d):
                     mean[i] = (sums[-1, c, 1 + i, 0] - sums[f, c, 1 + i, 0]) / count
                     for j in range(i + 1):
-                        moment = (sums[-1, c, 1 + i, 1 + j] - sums[f, c, 1 + i, 1 + j]) / count - mean[i] * mean[j]
+                        moment = (sums[-1, c, 1 + i, 1 + j] - sums[f, c, 1 + i, 1 + j]) / count - mean[
+                            i
+                        ] * mean[j]
                         L[i, j] = (1 - ridge) * moment if abs(moment) > _ROUNDING / 10 else 0.0
                     L[i, i] += ridge
                 cholesky(L, ridge / 2)

@@ -9,11 +9,20 @@ import numpy as np
 from copykit.portfolio.compiled import cholesky, kernel, solve
 from copykit.portfolio.voting import TOLERANCE, bias, bound, fold_of_row, tally, vote
 
-_COLD, _WARM, _GROWTH = 0.3, 5.0, 6.0
+_COLD, _WARM, _GROWTH = 0.3, 10.0, 3.0
 
 
 @kernel
-def _step_length(pulls: np.ndarray, moves: np.ndarray, low: np.ndarray, high: np.ndarray, stiffness: float, slope: float, curve: float, start: float) -> float:
+def _step_length(
+    pulls: np.ndarray,
+    moves: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    stiffness: float,
+    slope: float,
+    curve: float,
+    start: float,
+) -> float:
     """Where the objective's derivative along a step, which is piecewise linear and rising, is about zero."""
     length, short, long = 1.0, 0.0, np.inf
     for _ in range(60):
@@ -32,12 +41,19 @@ def _step_length(pulls: np.ndarray, moves: np.ndarray, low: np.ndarray, high: np
 
 
 @kernel
-def _optimise(rows: np.ndarray, columns: np.ndarray, plane: np.ndarray, state: np.ndarray, stiffness: float) -> None:
+def _optimise(
+    rows: np.ndarray, columns: np.ndarray, plane: np.ndarray, state: np.ndarray, stiffness: float
+) -> None:
     """Improve `plane` (bias first) and the dual weights until no margin is off by the tolerance."""
     weights, slack, low, high = state[0], state[1], state[2], state[3]
     d, n = columns.shape
     pulls, moves, clipped, free = np.empty(n), np.empty(n), np.empty(n), np.zeros(n, np.bool_)
-    scatter, hessian, step, gradient = np.zeros((d, d)), np.empty((d, d)), np.empty(d), np.empty(d)
+    scatter, hessian, step, gradient = (
+        np.zeros((d, rows.shape[1])),
+        np.empty((d, rows.shape[1])),
+        np.empty(d),
+        np.empty(d),
+    )
     now = np.empty(n, np.bool_)
     for _ in range(40):
         for _ in range(200):
@@ -58,10 +74,10 @@ def _optimise(rows: np.ndarray, columns: np.ndarray, plane: np.ndarray, state: n
                     free[i] = now[i]
                     for a in range(d):
                         value = rows[i, a] if now[i] else -rows[i, a]
-                        for b in range(d):
+                        for b in range((a | 7) + 1):
                             scatter[a, b] += value * rows[i, b]
             for a in range(d):
-                for b in range(d):
+                for b in range((a | 7) + 1):
                     hessian[a, b] = stiffness * scatter[a, b]
                 hessian[a, a] += 1 if a else 1e-3
             cholesky(hessian, 1e-6)
@@ -90,16 +106,22 @@ def _optimise(rows: np.ndarray, columns: np.ndarray, plane: np.ndarray, state: n
 
 @kernel
 def _machine(
-    values: np.ndarray, y: np.ndarray, first: int, second: int, order: np.ndarray, starts: np.ndarray, votes: np.ndarray
+    values: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    second: int,
+    order: np.ndarray,
+    starts: np.ndarray,
+    votes: np.ndarray,
 ) -> None:
     """Cross-validate the machine for one pair of classes, and add its votes."""
     members = np.flatnonzero((y == first) | (y == second))
     n, d, folds = len(members), values.shape[1], fold_of_row(order, starts)[members]
-    rows, columns, whole = np.empty((n, d)), np.empty((d, n)), np.zeros((4, n))
+    rows, columns, whole = np.zeros((n, (d - 1 | 7) + 1)), np.empty((d, n), np.float32), np.zeros((4, n))
     for i in range(n):
         whole[1, i] = 1 if y[members[i]] == first else -1
         for j in range(d):
-            rows[i, j] = columns[j, i] = values[members[i], j]
+            rows[i, j] = columns[j, i] = np.float32(values[members[i], j])
     signs, start, state = whole[1].copy(), np.zeros(d), np.empty((4, n))
     warm = len(starts) > 2 and not bound(signs, folds, -2, whole[2], whole[3])
     if warm:

@@ -18,7 +18,11 @@ def neighbour_lists(X: np.ndarray, folds: Folds) -> np.ndarray:
 @kernel
 def _nearest(columns: np.ndarray, starts: np.ndarray, chance: np.ndarray) -> np.ndarray:
     d, n = columns.shape
-    nearest, distances, best = np.zeros((starts[-1], _NEIGHBOURS), np.intp), np.empty(n), np.empty(_NEIGHBOURS)
+    nearest, distances, best = (
+        np.zeros((starts[-1], _NEIGHBOURS), np.intp),
+        np.empty(n),
+        np.empty(_NEIGHBOURS),
+    )
     for f in range(len(starts) - 1):
         for t in range(starts[f], starts[f + 1]):
             for other in range(n):

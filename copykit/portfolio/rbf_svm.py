@@ -49,7 +49,14 @@ def _position(keys: np.ndarray, key: np.int32) -> Any:
 @kernel
 def _optimise(K: np.ndarray, state: np.ndarray, keys: np.ndarray, excess: float) -> None:
     """Second-order SMO (Fan, Chen and Lin, 2005), after first shedding an `excess` in the weights' sum."""
-    weights, slack, low, high, cannot_rise, cannot_fall = state[0], state[1], state[2], state[3], state[4], state[5]
+    weights, slack, low, high, cannot_rise, cannot_fall = (
+        state[0],
+        state[1],
+        state[2],
+        state[3],
+        state[4],
+        state[5],
+    )
     n, i, j, step = len(keys), 0, 0, np.float32(0)
     for t in range(n):
         cannot_rise[t], cannot_fall[t] = _FAR * (weights[t] >= high[t]), _FAR * (weights[t] <= low[t])
@@ -94,7 +101,13 @@ def _optimise(K: np.ndarray, state: np.ndarray, keys: np.ndarray, excess: float)
 
 @kernel
 def _machine(
-    full: np.ndarray, y: np.ndarray, first: int, second: int, order: np.ndarray, starts: np.ndarray, votes: np.ndarray
+    full: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    second: int,
+    order: np.ndarray,
+    starts: np.ndarray,
+    votes: np.ndarray,
 ) -> None:
     """Cross-validate the machine for one pair of classes, and add its votes."""
     rows = np.flatnonzero((y == first) | (y == second))

@@ -22,7 +22,7 @@ class Scorer:
 
     _linear = cached_property(lambda self: gaussian.powers(self.X, 1))
     _squared = cached_property(lambda self: gaussian.powers(self.X, 2))
-    _presorted = cached_property(lambda self: tree.presorted(self.X))
+    _ranked = cached_property(lambda self: tree.ranked(self.X))
     _kernel_matrix = cached_property(lambda self: rbf_svm.kernel_matrix(self.X))
 
     def _prepare(self, name: str, folds: Folds) -> tuple[Any, ...]:
@@ -34,11 +34,16 @@ class Scorer:
                 smoothing = 1e-9 * np.maximum(widest, 1e-9)
                 return gaussian.naive_bayes, self._squared, gaussian.fold_columns(X, folds), smoothing
             case "lda":
-                return gaussian.lda, self._linear, gaussian.fold_columns(X, folds), *gaussian.training_moments(X, folds)
+                return (
+                    gaussian.lda,
+                    self._linear,
+                    gaussian.fold_columns(X, folds),
+                    *gaussian.training_moments(X, folds),
+                )
             case "qda":
                 return gaussian.qda, self._linear, gaussian.flattened_fold_columns(X, folds)
             case "cart":
-                return tree.cart, *self._presorted, folds.seed
+                return tree.cart, self._ranked, folds.seed
             case "knn":
                 return neighbours.knn, neighbours.neighbour_lists(X, folds)
             case "linear_svm":

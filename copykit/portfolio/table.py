@@ -38,23 +38,31 @@ def standardise(X: Any) -> np.ndarray:
                 f"Drop or group {space.names[np.argmax(widths)]!r}, which has {max(widths):,}."
             )
         columns = zip(space.encode(table).T[:, :, None], space, widths, strict=True)
-        matrix = np.hstack([v == np.arange(k) if f.kind == "categorical" else v for v, f, k in columns], dtype=float)
+        matrix = np.hstack(
+            [v == np.arange(k) if f.kind == "categorical" else v for v, f, k in columns], dtype=float
+        )
     if np.isinf(matrix).any():
         raise InputError("The table holds an infinite value. Replace it, or leave the cell empty.")
     matrix = pd.DataFrame(matrix)
     if not (varies := (matrix.min() < matrix.max()).to_numpy()).any():
         raise InputError("Every column of the table is constant, so no classifier can learn from it.")
-    return np.ascontiguousarray(StandardScaler().fit_transform(matrix.fillna(matrix.mean()).fillna(0).to_numpy()) * varies)
+    return np.ascontiguousarray(
+        StandardScaler().fit_transform(matrix.fillna(matrix.mean()).fillna(0).to_numpy()) * varies
+    )
 
 
 def code_labellings(labellings: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and the labellings as rows of their codes."""
     labels = np.atleast_2d(np.asarray(labellings))
     if labels.ndim != 2 or labels.shape[1] != n or not labels.size:
-        raise InputError(f"Each labelling needs one label for each of the {n:,} rows. Their shape is {labels.shape}.")
+        raise InputError(
+            f"Each labelling needs one label for each of the {n:,} rows. Their shape is {labels.shape}."
+        )
     codes, classes = pd.factorize(labels.ravel(), sort=True)
     if (codes < 0).any():
         raise InputError(f"{(codes < 0).sum():,} labels are missing. Drop those rows.")
     if len(classes) > MAX_CLASSES or (classes.dtype.kind == "f" and (classes % 1).any()):
-        raise InputError(f"Labels must name at most {MAX_CLASSES} classes, and these have {len(classes):,} values such as {listed(classes[:3])}.")
+        raise InputError(
+            f"Labels must name at most {MAX_CLASSES} classes, and these have {len(classes):,} values such as {listed(classes[:3])}."
+        )
     return classes, codes.astype(np.uint8).reshape(labels.shape)

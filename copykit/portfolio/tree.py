@@ -1,119 +1,174 @@
-"""CART on presorted columns. Only the branches that a test row goes down are grown."""
+"""CART with no sorting. Only the branches that a test row goes down are grown.
+
+After a split, the larger side subtracts the smaller side's rows from its counts (see `splits`).
+A two-valued column has only one split, so those columns are counted apart, once for each node.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from copykit.portfolio.compiled import kernel
+from copykit.portfolio.lanes import LANES
+from copykit.portfolio.splits import CHUNK, NO_SPLIT, column_and_rank, count, improve
 
-# An entry packs a row's number (low 16 bits) with the rank of its value in the column (high 16).
-_ROW, _RANK = np.uint32(0xFFFF), np.uint32(16)
+
+class Ranked(NamedTuple):
+    """A table's many-valued columns, padded to `width`, and then its two-valued ones."""
+
+    values: np.ndarray  # float32, as scikit-learn's trees see them
+    ranks: np.ndarray
+    width: int
+    tiles: np.ndarray  # each row's first `width` ranks, repeated to fill a vector
+    lows: np.ndarray  # for the two-valued columns, 1 where the value is the lower
 
 
-def presorted(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns in float32, and their entries in rising order. As in scikit-learn, values 1e-7 apart tie."""
-    columns = np.ascontiguousarray(X.T, dtype=np.float32)
-    rows = np.argsort(columns, axis=1)
-    ordered = np.take_along_axis(columns, rows, axis=1)
-    ranks = np.cumsum(ordered > np.roll(ordered, 1, axis=1) + np.float32(1e-7), axis=1)
-    return columns, (ranks << 16 | rows).astype(np.uint32)
+def ranked(X: np.ndarray) -> Ranked:
+    values = X.astype(np.float32)
+    rows, ranks = np.argsort(values, axis=0), np.zeros(X.shape, np.int16)
+    ordered = np.take_along_axis(values, rows, axis=0)
+    rises = ordered > np.roll(ordered, 1, axis=0) + np.float32(1e-7)  # scikit-learn's rule for a tie
+    np.put_along_axis(ranks, rows, np.cumsum(rises, axis=0), axis=0)
+    many = ranks.max(axis=0) > 1
+    width = 1 << int(many.sum() - 1).bit_length()
+    values, ranks = (
+        np.ascontiguousarray(
+            np.hstack([np.pad(each[:, many], [(0, 0), (0, width - many.sum())]), each[:, ~many]])
+        )
+        for each in (values, ranks)
+    )
+    spare = np.empty(len(X) * max(width, LANES) + 32, np.int16)
+    tiles = spare[-spare.ctypes.data % 64 // 2 :][: len(spare) - 32].reshape(len(X), -1)  # on cache lines
+    tiles[:] = np.tile(ranks[:, :width], max(LANES // width, 1))
+    lows = np.pad(1 - ranks[:, width:], [(0, 0), (0, -(~many).sum() % 64)])
+    return Ranked(values, ranks, width, tiles, np.ascontiguousarray(lows))
 
 
 @kernel
-def _best_split(
-    entries: np.ndarray, start: int, size: int, y: np.ndarray, counts: np.ndarray, features: np.ndarray, work: np.ndarray
-) -> tuple[int, int]:
-    """The feature and the number of rows to its left that lower Gini impurity most. The first wins a tie."""
-    best, best_feature, best_left, k, first = -1.0, -1, 0, len(counts), np.uintp(start)
-    for left in range(size - 1):
-        work[left] = 1 / ((left + 1.0) * (size - left - 1.0))
-    for feature in features:
-        if entries[feature, start] >> _RANK == entries[feature, start + size - 1] >> _RANK:
+def _swap(cells: np.ndarray, rows: np.ndarray, a: int, b: int, width: int) -> None:
+    rows[a], rows[b] = rows[b], rows[a]
+    first, second = np.uintp(a * width), np.uintp(b * width)
+    for c in range(len(cells)):
+        for t in range(np.uintp(width)):
+            cells[c, first + t], cells[c, second + t] = cells[c, second + t], cells[c, first + t]
+
+
+@kernel
+def _grow(
+    table: Ranked,
+    y: np.ndarray,
+    cells: np.ndarray,
+    rows: np.ndarray,
+    n_train: int,
+    chance: int,
+    predicted: np.ndarray,
+) -> None:
+    """Predict rows[n_train:]. The cells come in the order of `rows`, and count all of them."""
+    values, ranks, width, tiles, lows = table
+    k, n_pairs = len(cells) - 1, lows.shape[1]
+    totals, offsets, leader = np.empty(k, np.int64), np.empty(len(rows) + 1, np.intp), np.empty(2, np.int32)
+    pairs, gains = np.zeros((1 + k, n_pairs), np.int16), np.empty((2, CHUNK), np.float32)
+    # A node: its training rows, its test rows, and the end of the sibling that its cells still count.
+    waiting = [(0, n_train, n_train, len(rows), len(rows))]
+    while waiting:
+        start, stop, low, high, stale = waiting.pop()
+        winner, leader[0], leader[1] = 0, 0, NO_SPLIT
+        for c in range(k):
+            total = 0
+            for at in range(np.uintp(start), np.uintp(stop)):
+                total += y[np.uintp(rows[at])] == c
+            totals[c] = total
+            winner = c if total > totals[winner] else winner
+        if totals[winner] < stop - start:
+            afresh = not stale or stale == len(rows)
+            for c in range(1, 1 + k):
+                for t in range(np.uintp(start * width), np.uintp(start * width if stale else stop * width)):
+                    cells[c, t] = 0
+                for t in range(n_pairs if afresh else 0):
+                    pairs[c, t] = 0
+            first, last, sign = (stop, stale, -1) if stale else (start, stop, 1)
+            count(cells, start * width, stop * width, tiles, y, rows, first, last, sign, offsets)
+            chance = (chance * 6364136223846793005 + 1442695040888963407) & (2**63 - 1)
+            improve(
+                leader,
+                cells,
+                start * width,
+                stop * width,
+                width,
+                0,
+                totals,
+                stop - start,
+                gains,
+                chance >> 40,
+            )
+            if n_pairs:
+                first, last, sign = (start, stop, 1) if afresh else (first, last, sign)
+                for at in range(first, last):
+                    row = rows[at]
+                    line = 1 + y[row]
+                    for t in range(n_pairs):
+                        pairs[line, t] += sign * lows[row, t]
+                improve(leader, pairs, 0, n_pairs, CHUNK, width, totals, stop - start, gains, chance >> 40)
+        if leader[1] == NO_SPLIT:
+            for at in range(low, high):
+                predicted[rows[at]] = winner
             continue
-        # The gain is the sum over classes of (size * left count - total count * left)^2 / (left * right).
-        entry, drift, ones = entries[feature, first], 0, counts[1]
-        if k == 2:
-            for left in range(size - 1):
-                following = entries[feature, first + np.uintp(left + 1)]
-                drift += size * y[entry & _ROW] - ones
-                gain = float(drift * drift * ((entry ^ following) > _ROW)) * work[left]
-                if gain > best and (entry ^ following) > _ROW:
-                    best, best_feature, best_left = gain, feature, left + 1
-                entry = following
-        else:
-            seen, squares, products, total = work[-k:], 0.0, 0.0, 0.0
-            for c in range(k):
-                seen[c], total = 0, total + counts[c] ** 2
-            for left in range(size - 1):
-                following, c = entries[feature, first + np.uintp(left + 1)], y[entry & _ROW]
-                squares, products = squares + 2 * seen[c] + 1, products + counts[c]
-                seen[c] += 1
-                gain = (size * (size * squares - 2 * (left + 1) * products) + (left + 1) ** 2 * total) * work[left]
-                if (entry ^ following) > _ROW and gain > best:
-                    best, best_feature, best_left = gain, feature, left + 1
-                entry = following
-    return best_feature, best_left
-
-
-@kernel
-def _partition(source: np.ndarray, target: np.ndarray, start: int, size: int, n_left: int, is_left: np.ndarray) -> None:
-    """Copy each column's entries, those that go left first, keeping their order."""
-    for feature in range(len(source)):
-        left, right = np.uintp(start), np.uintp(start + n_left)
-        for at in range(np.uintp(start), np.uintp(start + size)):
-            entry = source[feature, at]
-            goes = np.uintp(is_left[entry & _ROW])
-            target[feature, right + goes * (left - right)] = entry
-            left, right = left + goes, right + np.uintp(1) - goes
+        column, rank = column_and_rank(leader[1], chance >> 40)
+        n_left, below, above = 0, np.float32(-np.inf), np.float32(np.inf)
+        for at in range(np.uintp(start), np.uintp(stop)):
+            cell = np.uintp(rows[at]), np.uintp(column)
+            left, value = ranks[cell] <= rank, values[cell]
+            n_left += left
+            below, above = (
+                max(below, value if left else -np.float32(np.inf)),
+                min(above, np.float32(np.inf) if left else value),
+            )
+        threshold, left_first = np.float64(below) / 2 + np.float64(above) / 2, 2 * n_left >= stop - start
+        # The larger side goes first, in the training rows and in the test rows.
+        middle = spare = start + max(n_left, stop - start - n_left)
+        for at in range(start, middle):
+            if (ranks[rows[at], column] <= rank) != left_first:
+                while (ranks[rows[spare], column] <= rank) != left_first:
+                    spare += 1
+                _swap(cells, rows, at, spare, width)
+        cut = low
+        for at in range(low, high):
+            row = rows[at]
+            rows[at], rows[cut] = rows[cut], row
+            cut += (values[row, column] <= threshold) == left_first
+        # The larger side is taken next, while the counts are still its parent's.
+        if cut < high:
+            waiting.append((middle, stop, cut, high, 0))
+        if cut > low:
+            waiting.append((start, middle, low, cut, stop))
 
 
 @kernel
 def cart(
-    columns: np.ndarray, entries: np.ndarray, seed: int,
+    table: Ranked, seed: int,
     order: np.ndarray, starts: np.ndarray, k: int, Y: np.ndarray, predicted: np.ndarray, margins: np.ndarray,
 ) -> None:  # fmt: skip
-    d, n = columns.shape
-    # A node reads one of the first two layers and writes the other. The third keeps the fold's root.
-    layers, is_left, work = np.empty((3, d, n), np.uint32), np.empty(n, np.uint8), np.empty(n + k)
-    counts, stack = np.empty(k, np.int64), np.empty((n + 1, 5), np.int64)
-    shuffles = np.empty((64, d), np.intp)  # scikit-learn tries a node's features in random order
-    np.random.seed(seed)  # noqa: NPY002 (numba's own generator, private to this thread)
-    for row in range(len(shuffles)):
-        shuffles[row] = np.random.permutation(d)  # noqa: NPY002
+    n, width = len(order), table.width
+    whole, cells = (
+        np.zeros((1 + k, n * width + LANES), np.int16),
+        np.zeros((1 + k, n * width + LANES), np.int16),
+    )
+    rows = np.empty(n + 1, np.intp)
+    for at in range(n):
+        for t in range(width):
+            whole[0, at * width + t] = table.ranks[order[at], t]
     margins[:] = 1
-    for f in range(len(starts) - 1):
-        tests = order[starts[f] : starts[f + 1]].copy()
-        is_left[:] = 1
-        is_left[tests] = 0
-        _partition(entries, layers[2], 0, n, n - len(tests), is_left)
-        for m in range(len(Y)):
-            y, waiting = Y[m], 1
-            stack[0] = 2, 0, n - len(tests), 0, len(tests)
-            while waiting:
-                waiting -= 1
-                layer, start, size, low, high = stack[waiting]
-                node = layers[layer]
-                counts[:] = 0
-                for at in range(start, start + size):
-                    counts[y[node[0, at] & _ROW]] += 1
-                feature, n_left, winner = -1, 0, counts.argmax()
-                if counts[winner] < size:
-                    feature, n_left = _best_split(node, start, size, y, counts, shuffles[(7 * size + start + f) % 64], work)
-                if feature < 0:
-                    for t in range(low, high):
-                        predicted[m, tests[t]] = winner
-                    continue
-                below, above = node[feature, start + n_left - 1] & _ROW, node[feature, start + n_left] & _ROW
-                threshold, middle = np.float64(columns[feature, below]) / 2 + np.float64(columns[feature, above]) / 2, low
-                for t in range(low, high):
-                    row = tests[t]
-                    tests[t], tests[middle] = tests[middle], row
-                    middle += columns[feature, row] <= threshold
-                for at in range(size):
-                    is_left[node[feature, start + at] & _ROW] = at < n_left
-                other = 1 if layer == 0 else 0
-                _partition(node, layers[other], start, size, n_left, is_left)
-                if middle > low:
-                    stack[waiting] = other, start, n_left, low, middle
-                    waiting += 1
-                if middle < high:
-                    stack[waiting] = other, start + n_left, size - n_left, middle, high
-                    waiting += 1
+    for m in range(len(Y)):
+        whole[1:] = 0
+        count(whole, 0, n * width, table.tiles, Y[m], order, 0, n, 1, rows)
+        for f in range(len(starts) - 1):
+            # Rotate the table, so that this fold's test rows come last.
+            for at in range(n):
+                rows[at] = order[at + starts[f + 1] - n]
+            head, tail = np.uintp(starts[f + 1] * width), np.uintp((n - starts[f + 1]) * width)
+            for c in range(1 + k):
+                for t in range(tail):
+                    cells[c, t] = whole[c, head + t]
+                for t in range(head):
+                    cells[c, tail + t] = whole[c, t]
+            _grow(table, Y[m], cells, rows[:n], n - starts[f + 1] + starts[f], seed + f, predicted[m])

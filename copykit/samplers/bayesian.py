@@ -38,7 +38,9 @@ class Bayesian(Sampler):
         session.ask(Marginal().draw(space, 2 * size, rng))
         scale = np.sqrt(embed(space, session.points).var(axis=0).sum()) / 2 + 1e-9
         while session.left:
-            pool = space.snap(np.vstack([each.draw(space, 4 * size, rng) for each in (Marginal(), Uniform())]))
+            pool = space.snap(
+                np.vstack([each.draw(space, 4 * size, rng) for each in (Marginal(), Uniform())])
+            )
             if len(session.classes) < 2:
                 session.ask(rng.permutation(pool)[:size])
                 continue
