@@ -9,6 +9,9 @@ from .datasets import make_gaussian_classes as make_gaussian_classes
 from .datasets import read_table as read_table
 from .errors import CopykitError as CopykitError
 from .errors import CopykitWarning as CopykitWarning
+from .evolve import evolve_dataset as evolve_dataset
+from .evolve import evolve_labels as evolve_labels
+from .evolve import evolve_pairs as evolve_pairs
 from .portfolio import compare_classifiers as compare_classifiers
 from .portfolio import make_classifier as make_classifier
 from .portfolio import score_labelings as score_labelings

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -13,6 +14,16 @@ _SIGNED_NUMBER = re.compile(r"[+-][\d.]+")
 def _as_text(cell: Any) -> Any:
     runs = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if runs else cell
+
+
+def with_columns(rows: pd.DataFrame, extra: dict[str, Any]) -> pd.DataFrame:
+    """`rows` and more columns, each name gaining underscores until it is no feature's."""
+    table = rows.copy(deep=False)
+    for name, values in extra.items():
+        while name in table.columns:
+            name += "_"
+        table = pd.concat([table, pd.Series(np.asarray(values), table.index, name=name)], axis=1)
+    return table
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> Path:

@@ -1,5 +1,6 @@
 """The conditions under which copykit fits its own models."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +17,13 @@ from copykit.errors import InputError
 T = TypeVar("T")
 
 _pools = cache(ThreadpoolController)
-#: It honours a container's quota, as os.cpu_count does not.
-cores = cache(cpu_count)
+
+
+@cache
+def cores() -> int:
+    """Threads to use. It honours a container's quota, and OMP_NUM_THREADS, which joblib sets in its workers."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(int(limit), cpu_count()), 1) if limit.isdecimal() else cpu_count()
 
 
 @contextmanager

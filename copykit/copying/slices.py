@@ -10,8 +10,8 @@ import pandas as pd
 from copykit.blackbox import BlackBox
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
+from copykit.export import with_columns
 from copykit.randomness import stream
-from copykit.samplers.queries import with_columns
 from copykit.space import Feature, FeatureSpace, Points
 
 

@@ -4,16 +4,20 @@ from copykit.portfolio.checking import compare_classifiers, cross_validate
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.scoring import Scorer, score_labelings
-from copykit.portfolio.table import standardise
+from copykit.portfolio.table import MAX_COLUMNS, MAX_ROWS, code_labellings, standardise, zscores
 
 __all__ = [
+    "MAX_COLUMNS",
+    "MAX_ROWS",
     "PORTFOLIO",
     "Folds",
     "Scorer",
+    "code_labellings",
     "compare_classifiers",
     "cross_validate",
     "make_classifier",
     "name_of",
     "score_labelings",
     "standardise",
+    "zscores",
 ]

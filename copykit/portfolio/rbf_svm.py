@@ -24,10 +24,12 @@ def kernel_matrix(X: np.ndarray) -> np.ndarray:
     """exp(-|a - b|^2 / d) in float32, which is how libsvm stores it too."""
     (n, d), norms = X.shape, (X**2).sum(axis=1)
     K = np.zeros((n, _padded(n)), np.float32)
-    for start in range(0, n, 256):
-        block = slice(start, start + 256)
-        exponents = (2 * X[block] @ X.T - norms - norms[block, None]) / d
-        np.exp(np.maximum(exponents, -40), dtype=np.float32, out=K[block, :n])  # denormal numbers are slow
+    left = np.column_stack([2 * X, -norms, -np.ones(n)]) / d
+    right = np.vstack([X.T, np.ones(n), norms])
+    for start in range(0, n, 64):
+        block = K[start : start + 64]
+        block[:, :n] = left[start : start + 64] @ right
+        np.exp(block.clip(-40, 0, out=block), out=block)  # denormal numbers are slow
     return K
 
 

@@ -1,17 +1,25 @@
 """Scoring many labellings of one table, sharing all that the labels do not change."""
 
-from functools import cached_property
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from copykit.fitting import cores, in_threads, steady
+from copykit.fitting import cores, steady
 from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
 from copykit.portfolio.checking import out_of_fold
 from copykit.portfolio.classifiers import make_classifier
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.table import code_labellings, standardise
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads that outlive a call, since a search makes thousands. A forked process needs its own."""
+    return ThreadPoolExecutor(cores(), "copykit")
 
 
 class Scorer:
@@ -54,7 +62,7 @@ class Scorer:
         """For labellings `Y` of uint8 codes: each row's prediction, and the margin by which it won."""
         if not isinstance(classifier, str):
             jobs = (delayed(out_of_fold)(classifier, self.X, y, folds) for y in Y)
-            return np.array(Parallel(-1)(jobs)), np.ones(Y.shape, np.float32)
+            return np.array(Parallel(min(cores(), len(Y)))(jobs)), np.ones(Y.shape, np.float32)
         kernel, *shared = self._prepare(classifier, folds)
         Y, k = np.ascontiguousarray(Y), max(int(Y.max()) + 1, 2)
         predicted, margins = np.zeros(Y.shape, np.uint8), np.zeros(Y.shape, np.float32)
@@ -62,8 +70,11 @@ class Scorer:
         def run(part: slice) -> None:
             kernel(*shared, folds.order, folds.starts, k, Y[part], predicted[part], margins[part])
 
-        size = -(-len(Y) // (2 * cores()))
-        in_threads(run, [slice(start, start + size) for start in range(0, len(Y), size)])
+        size = -(-len(Y) // cores())
+        own, *others = [slice(start, start + size) for start in range(0, len(Y), size)]
+        running = _helpers(os.getpid()).map(run, others)
+        run(own)
+        list(running)
         return predicted, margins
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import StandardScaler
 
 from copykit.errors import InputError, check_count, listed
 from copykit.space import FeatureSpace, as_frame
@@ -46,9 +45,14 @@ def standardise(X: Any) -> np.ndarray:
     matrix = pd.DataFrame(matrix)
     if not (varies := (matrix.min() < matrix.max()).to_numpy()).any():
         raise InputError("Every column of the table is constant, so no classifier can learn from it.")
-    return np.ascontiguousarray(
-        StandardScaler().fit_transform(matrix.fillna(matrix.mean()).fillna(0).to_numpy()) * varies
-    )
+    return zscores(matrix.fillna(matrix.mean()).fillna(0).to_numpy() * varies)
+
+
+def zscores(matrix: np.ndarray) -> np.ndarray:
+    """What StandardScaler gives, without its checks, which cost more than scoring a small table does."""
+    centred = matrix - matrix.mean(axis=0)
+    deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(matrix))
+    return np.ascontiguousarray(centred / np.where(deviations > 0, deviations, 1))
 
 
 def code_labellings(labellings: Any, n: int) -> tuple[np.ndarray, np.ndarray]:

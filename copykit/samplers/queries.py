@@ -10,6 +10,7 @@ import pandas as pd
 from copykit.blackbox import BlackBox
 from copykit.display import Result
 from copykit.errors import CopykitError, InputError, check_count
+from copykit.export import with_columns
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.samplers.registry import DEFAULT, as_sampler
@@ -66,16 +67,6 @@ class Queries(Result):
 
     def _shown_table(self) -> pd.DataFrame:
         return self.class_counts()
-
-
-def with_columns(rows: pd.DataFrame, extra: dict[str, Any]) -> pd.DataFrame:
-    """`rows` and more columns, each name gaining underscores until it is no feature's."""
-    table = rows.copy(deep=False)
-    for name, values in extra.items():
-        while name in table.columns:
-            name += "_"
-        table = pd.concat([table, pd.Series(np.asarray(values), table.index, name=name)], axis=1)
-    return table
 
 
 def query(

@@ -1,0 +1,112 @@
+"""Who plays whom, and what counts as a gap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from copykit.errors import InputError, check_count
+from copykit.portfolio import Folds, cross_validate, make_classifier, name_of
+
+CHECK_SPLITS = 5
+MAX_CLASSES = 10
+
+
+class Standing(NamedTuple):
+    """Accuracies of candidates, the favoured classifier's in the first row, and each one's largest class."""
+
+    accuracies: np.ndarray
+    largest: np.ndarray
+
+    @property
+    def favoured(self) -> np.ndarray:
+        return self.accuracies[0]
+
+    @property
+    def rival(self) -> np.ndarray:
+        return self.accuracies[1:].max(axis=0)
+
+    @property
+    def bar(self) -> np.ndarray:
+        """What there is to beat. A rival below chance earns nothing."""
+        return np.maximum(self.rival, self.largest)
+
+    @property
+    def gap(self) -> np.ndarray:
+        return self.favoured - self.bar
+
+    def take(self, which: Any) -> "Standing":
+        return Standing(self.accuracies[:, which], self.largest[which])
+
+    @classmethod
+    def join(cls, standings: Sequence["Standing"]) -> "Standing":
+        return cls(*(np.hstack(each) for each in zip(*standings, strict=True)))
+
+    @classmethod
+    def mean(cls, standings: Sequence["Standing"]) -> "Standing":
+        return cls(*(np.mean(each, axis=0) for each in zip(*standings, strict=True)))
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The favoured classifier, then its rivals."""
+
+    classifiers: tuple[Any, ...]
+    n_classes: int
+
+    @classmethod
+    def of(cls, favor: Any, against: Any, n_classes: int) -> Self:
+        given = [favor, *(against if isinstance(against, list | tuple) else [against])]
+        estimators = [make_classifier(each) for each in given]
+        if len(given) < 2:
+            raise InputError("against must name at least one rival.")
+        if repr(estimators[0]) in map(repr, estimators[1:]):
+            raise InputError(f"{name_of(favor)} cannot be favoured against itself.")
+        own = tuple(
+            each if isinstance(each, str) else clone for each, clone in zip(given, estimators, strict=True)
+        )
+        return cls(own, check_count("n_classes", n_classes, least=2, most=MAX_CLASSES))
+
+    @property
+    def names(self) -> list[str]:
+        names = [name_of(each) for each in self.classifiers]
+        return [f"{name} ({k + 1})" if names.count(name) > 1 else name for k, name in enumerate(names)]
+
+    def require_rows(self, n: int) -> None:
+        if n < 15 * self.n_classes:
+            raise InputError(
+                f"{self.n_classes} classes need at least {15 * self.n_classes} rows to cross-validate, not {n}."
+            )
+
+    def shares(self, Y: np.ndarray) -> np.ndarray:
+        """Each class's share (down) in each labelling (across)."""
+        return np.array([np.count_nonzero(c == Y, axis=-1) for c in range(self.n_classes)]) / Y.shape[-1]
+
+    def check(self, tables: Sequence[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> Standing:
+        """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order."""
+        trials = []
+        for X, y in tables:
+            order = rng.permutation(len(y))
+            trials.append((X[order], y[order], Folds.shuffled(len(y), rng)))
+        largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
+        return Standing(cross_validate(self.classifiers, trials), largest)
+
+
+def cost(classifier: Any, n: int, d: int) -> float:
+    """About how many microseconds of one core it takes to cross-validate one labelling.
+
+    Searches divide their effort by this formula, not by the clock, so that one seed gives one result.
+    """
+    if not isinstance(classifier, str):
+        return 40_000 + 20 * n * (1 + d / 10)
+    per_row = {
+        "knn": 0.03 + n * (d + 4) * 3e-6,
+        "nb": 0.04 + 0.002 * d,
+        "lda": 0.04 + 0.002 * d + 0.002 * d**3 / n,
+        "qda": 0.05 + 0.004 * d + 0.0003 * d**2,
+        "cart": 1.4 + 0.04 * d + n * d * 3e-5,
+        "linear_svm": 0.4 + 0.075 * d + 0.002 * d**2,
+        "rbf_svm": 0.25 + 0.0015 * n,
+    }
+    return n * (per_row[classifier] + 0.06)

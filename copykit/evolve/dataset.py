@@ -1,0 +1,219 @@
+"""`evolve_dataset`."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.errors import InputError, check_count
+from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing, cost
+from copykit.evolve.genetic import generations, own_operators, pareto_set
+from copykit.evolve.labels import RECIPES, common_settings
+from copykit.evolve.mixture import Mixture
+from copykit.evolve.report_recipe import Alternation, choose_point
+from copykit.evolve.result import Evolved, Run, check_effort, joined
+from copykit.evolve.tracker import Tracker, tracking
+from copykit.fitting import in_threads
+from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, zscores
+from copykit.progress import Progress
+from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+
+#: Microseconds that an effort of 1 buys.
+_WORK = 8e6
+_CHECK_DRAWS = 2 * CHECK_SPLITS
+
+
+def _named(X: np.ndarray, y: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
+    return pd.DataFrame(X).add_prefix("x"), pd.Series(y.astype(int), name="label")
+
+
+@dataclass(frozen=True, eq=False)
+class _Distribution:
+    """The default: a candidate is a distribution, and every judging draws new rows from it."""
+
+    contest: Contest
+    mixture: Mixture
+    n: int
+    settings: dict[str, Any]
+
+    @property
+    def _cost(self) -> float:
+        """Microseconds to judge one candidate. Threads help when it is high, until memory is the worry."""
+        n, players = self.n + 300, self.contest.classifiers
+        pairwise = sum(player in ("rbf_svm", "knn") for player in players)
+        return (
+            300
+            + sum(100 + cost(player, n, self.mixture.d) / 3 for player in players)
+            + pairwise * n * n / 700
+        )
+
+    def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Standing:
+        """Train on as many rows as a fold would, and test on others: as telling as ten folds, at a tenth of the fits."""
+        n_train, n_test = self.n - self.n // 10, 300
+        folds, standings = Folds(np.arange(n_train + n_test), np.array([0, n_test])), []
+
+        def accuracies(each: np.ndarray, seed: int) -> list[float]:
+            X, y = self.mixture.draw(each, n_train + n_test, np.random.default_rng(seed))
+            scorer, split = Scorer(zscores(X)), folds._replace(seed=seed)
+            answers = [scorer.predict(player, y[None], split)[0][0] for player in self.contest.classifiers]
+            return [np.count_nonzero(answer[:n_test] == y[:n_test]) / n_test for answer in answers]
+
+        for _ in range(repeats):
+            # All draw with the same random numbers, which makes them easier to compare.
+            job = partial(accuracies, seed=draw_seed(rng))
+            table = in_threads(job, list(genes)) if 1_000 < self._cost < 500_000 else list(map(job, genes))
+            standings.append(Standing(np.transpose(table), np.full(len(genes), 1 / self.contest.n_classes)))
+        return Standing.mean(standings)
+
+    def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
+        rng = stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+        draws = max(int(_WORK * effort / self._cost), int(np.ceil(200 * effort)), 24)
+        with tracking(progress) as tracker:
+            tracker.best = None if earlier is None else earlier.genes
+            self._evolve(draws, rng, tracker)
+        genes = np.unique(
+            tracker.best if earlier is None else np.vstack([tracker.best, earlier.genes]), axis=0
+        )
+        if not tracker.cancelled:
+            genes = genes[np.argsort(-self.judge(genes, rng, 2).gap)[:10]]
+        standing = self.judge(genes, rng, 1 if tracker.cancelled else int(np.clip(draws / 300, 2, 16)))
+        front = pareto_set(standing)
+        standing, history = standing.take(front), joined(earlier, tracker.history)
+        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
+        return Run(
+            self,
+            self.contest,
+            genes[front],
+            standing,
+            int(standing.gap.argmax()),
+            False,
+            history,
+            tracker.cancelled,
+            settings,
+            seed,
+        )
+
+    def _evolve(self, draws: int, rng: np.random.Generator, tracker: Tracker) -> None:
+        """A quarter of the draws tries random distributions, and the rest breeds from the best."""
+        size = int(np.clip(0.45 * np.sqrt(draws), 4, self.settings["population"]))
+        kept, gaps, rounds = self.mixture.random(0, rng), np.empty(0), max(draws // 4 // size, 1)
+        for k in range(rounds if tracker.best is None else 0):
+            tried = self.mixture.random(size, rng)
+            standing = self.judge(tried, rng)
+            kept, gaps = np.vstack([kept, tried]), np.r_[gaps, standing.gap]
+            best = np.argsort(-gaps)[:size]
+            tracker.best, gaps = (kept := kept[best]), gaps[best]
+            tracker.record("random", standing, (k + 1) / rounds / 4)
+        start, count = tracker.best[np.arange(size) % len(tracker.best)], max(3 * draws // 8 // size, 1)
+        operators = own_operators(lambda genes: self.mixture.mutate(genes, rng), crossing=0.3)
+        breeding = generations(
+            self.settings["algorithm"], start, operators, lambda genes: self.judge(genes, rng), rng
+        )
+        for k, (tracker.best, standing) in enumerate(islice(breeding, count), 1):
+            tracker.record(self.settings["algorithm"], standing, 0.25 + 0.75 * k / count)
+            if standing.gap.mean() >= self.settings["target_gap"]:
+                return
+
+    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
+        rng = stream(run.seed, f"check {len(run.history)}")
+        tables = [self.mixture.draw(genes, self.n, rng) for _ in range(_CHECK_DRAWS)]
+        return *_named(*tables[0]), self.contest.check([(zscores(X), y) for X, y in tables], rng)
+
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+        return _named(*self.mixture.draw(genes, n, rng))
+
+
+@dataclass(frozen=True, eq=False)
+class _LabelledSample:
+    """The report's recipe: a candidate is one sample from a mixture, with a label for each row."""
+
+    contest: Contest
+    problem: Alternation
+    settings: dict[str, Any]
+
+    def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
+        rng, problem = (
+            stream(seed, f"search after {0 if earlier is None else len(earlier.history)}"),
+            self.problem,
+        )
+        best = rng.random(problem.split + problem.n) if earlier is None else earlier.genes[earlier.chosen]
+        algorithm, size, target = (self.settings[key] for key in ("algorithm", "population", "target_gap"))
+        with tracking(progress) as tracker:
+            problem.run(best, algorithm, size, effort, target, rng, tracker)
+        front = pareto_set(standing := problem.judge(tracker.best), raw=True)
+        standing, history = standing.take(front), joined(earlier, tracker.history)
+        chosen = choose_point(standing, problem.n, self.contest.n_classes)
+        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
+        return Run(
+            self,
+            self.contest,
+            tracker.best[front],
+            standing,
+            chosen,
+            True,
+            history,
+            tracker.cancelled,
+            settings,
+            seed,
+        )
+
+    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
+        X, y = self.problem.table(genes)
+        return *_named(X, y), self.contest.check(
+            [(zscores(X), y)] * CHECK_SPLITS, stream(run.seed, f"check {len(run.history)}")
+        )
+
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+        raise InputError(
+            "The report's recipe labels one sample, so no more can be drawn. Use the default recipe."
+        )
+
+
+def evolve_dataset(
+    *,
+    favor: Any,
+    against: Any,
+    n_samples: int = 500,
+    n_features: int = 5,
+    n_classes: int = 2,
+    target_gap: float | None = None,
+    recipe: str = "default",
+    algorithm: str = "nsga2",
+    population: int = 100,
+    effort: float = 1,
+    random_state: RandomState = None,
+    progress: Progress | bool = True,
+) -> Evolved:
+    """Evolve a labelled distribution on which `favor` beats `against`, which may be a list.
+
+    The result's `gap` is measured on fresh draws of `n_samples` rows, and `draw` gives more. The search
+    stops early once its own score reaches `target_gap`. `recipe="report"` is the published method, which
+    evolves one fixed sample and by default stops at 0.25. Other options are as for `evolve_labels`.
+    """
+    contest, seed, effort = (
+        Contest.of(favor, against, n_classes),
+        resolve_seed(random_state),
+        check_effort(effort),
+    )
+    n, d = (
+        check_count("n_samples", n_samples, most=MAX_ROWS),
+        check_count("n_features", n_features, most=MAX_COLUMNS),
+    )
+    contest.require_rows(n)
+    settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": n, "n_features": d}
+    if target_gap is None:
+        target_gap = 0.25 if RECIPES[recipe] else 1 - 1 / contest.n_classes
+    if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
+        raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
+    settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}
+    if RECIPES[recipe]:
+        sample = _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
+        return sample.search(effort, seed, None, progress).result()
+    return (
+        _Distribution(contest, Mixture(d, contest.n_classes), n, settings)
+        .search(effort, seed, None, progress)
+        .result()
+    )

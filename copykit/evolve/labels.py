@@ -1,0 +1,143 @@
+"""`evolve_labels`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.errors import InputError, check_count, choose
+from copykit.evolve import report_recipe
+from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
+from copykit.evolve.genetic import ALGORITHMS, pareto_set
+from copykit.evolve.relabelling import Relabelling
+from copykit.evolve.result import Evolved, Run, check_effort, joined
+from copykit.evolve.search import Search
+from copykit.evolve.tracker import tracking
+from copykit.portfolio import Folds, code_labellings, standardise
+from copykit.progress import Progress
+from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.space import as_frame
+
+RECIPES = {"default": False, "report": True}
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """A table to relabel. A candidate's genes are its class codes."""
+
+    X: pd.DataFrame
+    matrix: np.ndarray
+    contest: Contest
+    classes: np.ndarray
+    original: np.ndarray | None
+    most_changed: int | None
+    settings: dict[str, Any]
+
+    def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
+        problem = Relabelling(self.matrix, self.contest, self.original, self.most_changed)
+        rng = stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+        known = None if earlier is None else earlier.genes[np.argsort(-earlier.gaps)]
+        raw, algorithm, size = (
+            RECIPES[self.settings["recipe"]],
+            self.settings["algorithm"],
+            self.settings["population"],
+        )
+        folds = Folds.shuffled(problem.n, stream(seed, "folds"))
+        with tracking(progress) as tracker:
+            if raw:
+                start = rng.random((size, problem.n))
+                if known is not None:
+                    start[: len(known)] = report_recipe.centred(known[:size], problem.k)
+                report_recipe.relabel(
+                    problem, folds, start, algorithm, max(round(100 * effort), 1), rng, tracker
+                )
+            else:
+                Search(problem, algorithm, size, rng, tracker).run(effort, known)
+        Y = np.unique(tracker.best if known is None else np.vstack([tracker.best, known]), axis=0)
+        Y, standing = (
+            (Y, problem.judge(Y, folds)) if raw else problem.finalists(Y, rng, hurried=tracker.cancelled)
+        )
+        front = pareto_set(standing, raw)
+        standing = standing.take(front)
+        if not standing.favoured.any():
+            raise InputError(
+                "No labelling was found in which every class keeps enough rows. Raise effort or max_change."
+            )
+        chosen = (
+            report_recipe.choose_point(standing, problem.n, problem.k) if raw else int(standing.gap.argmax())
+        )
+        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
+        history = joined(earlier, tracker.history)
+        return Run(
+            self, self.contest, Y[front], standing, chosen, raw, history, tracker.cancelled, settings, seed
+        )
+
+    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
+        checked = self.contest.check(
+            [(self.matrix, genes)] * CHECK_SPLITS, stream(run.seed, f"check {len(run.history)}")
+        )
+        return self.X, pd.Series(self.classes[genes], self.X.index, name="label"), checked
+
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+        raise InputError(
+            "Evolved labels belong to these very rows, so no more can be drawn. Use evolve_dataset."
+        )
+
+
+def common_settings(contest: Contest, recipe: str, algorithm: str, population: int) -> dict[str, Any]:
+    choose("recipe", recipe, RECIPES)
+    choose("algorithm", algorithm, ALGORITHMS)
+    favoured, *rivals = contest.names
+    players = {"favor": favoured, "against": ", ".join(rivals), "n_classes": contest.n_classes}
+    size = check_count("population", population, least=4, most=2_000)
+    return players | {"recipe": recipe, "algorithm": algorithm, "population": size}
+
+
+def evolve_labels(
+    X: Any,
+    y: Any = None,
+    *,
+    favor: Any,
+    against: Any,
+    n_classes: int | None = None,
+    max_change: float | None = None,
+    recipe: str = "default",
+    algorithm: str = "nsga2",
+    population: int = 100,
+    effort: float = 1,
+    random_state: RandomState = None,
+    progress: Progress | bool = True,
+) -> Evolved:
+    """Find labels for the rows of `X` on which `favor` beats `against`, which may be a list.
+
+    Classifiers are portfolio names or scikit-learn estimators. Given the original labels `y`, the result
+    uses their classes, and `max_change` caps the share of them that may change. Otherwise there are
+    `n_classes`, two by default. `effort` scales the work. `recipe="report"` is the published method.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> evolve_labels(X, favor="knn", against="lda", effort=0.1, random_state=0).gap > 0.4
+    True
+    """
+    table, seed, effort = as_frame(X).copy(), resolve_seed(random_state), check_effort(effort)
+    matrix, original, most_changed = standardise(table), None, None
+    if y is None:
+        contest = Contest.of(favor, against, 2 if n_classes is None else n_classes)
+        classes = np.arange(contest.n_classes)
+    else:
+        classes, [original] = code_labellings([np.ravel(y)], len(table))
+        if n_classes not in (None, len(classes)):
+            raise InputError(
+                f"y has {len(classes)} classes, but n_classes is {n_classes}. Leave one of them out."
+            )
+        contest = Contest.of(favor, against, len(classes))
+    contest.require_rows(len(table))
+    if max_change is not None:
+        if y is None or recipe == "report":
+            raise InputError("max_change needs the original labels y, and the default recipe.")
+        if not isinstance(max_change, int | float) or not 0 <= max_change <= 1:
+            raise InputError(f"max_change must be a share from 0 to 1, not {max_change!r}.")
+        most_changed = int(max_change * len(table) + 1e-9)
+    settings = common_settings(contest, recipe, algorithm, population) | {"max_change": max_change}
+    origin = _Table(table, matrix, contest, classes, original, most_changed, settings)
+    return origin.search(effort, seed, None, progress).result()

@@ -1,0 +1,135 @@
+"""Every ordered pair of classifiers, in one call."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from copykit.datasets import load_dataset
+from copykit.display import Result
+from copykit.errors import InputError
+from copykit.evolve.contest import Contest
+from copykit.evolve.dataset import evolve_dataset
+from copykit.evolve.labels import evolve_labels
+from copykit.evolve.result import Evolved
+from copykit.portfolio import PORTFOLIO, standardise
+from copykit.progress import Progress, Step, following
+from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.space import as_frame
+
+#: Figure 5 of Dharmakeerthi's report, on Haberman, as its search scored it. Here a row is the favoured classifier.
+PUBLISHED = pd.DataFrame(
+    [
+        [None, 0.2878, 0.0334, 0.1037, 0.2323, 0.2307, 0.0751],
+        [0.3261, None, 0.2710, 0.1248, 0.2687, 0.0574, 0.1151],
+        [0.3304, 0.2975, None, 0.1639, 0.1954, 0.2453, 0.1366],
+        [0.3756, 0.3347, 0.2490, None, 0.2226, 0.3534, 0.3953],
+        [0.3029, 0.3498, 0.2510, 0.1818, None, 0.2843, 0.2558],
+        [0.3041, 0.0977, 0.2810, 0.0795, 0.1990, None, 0.0953],
+        [0.2820, 0.3584, 0.2987, 0.1308, 0.2019, 0.2972, None],
+    ],
+    pd.Index(PORTFOLIO, name="favor"),
+    pd.Index(PORTFOLIO, name="against"),
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PairTable(Result):
+    """A search for each ordered pair. `found["knn", "lda"]` favours k-NN over LDA."""
+
+    found: dict[tuple[str, str], Evolved]
+    #: The report's figures, if the table is Haberman.
+    published: pd.DataFrame | None
+    settings: dict[str, Any]
+    seed: int
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """Checked gaps, with the favoured classifier down and the rival across."""
+        names = self.settings["classifiers"]
+        table = self.to_frame().pivot(index="favor", columns="against", values="gap")
+        return table.reindex(index=names, columns=names)
+
+    def to_frame(self) -> pd.DataFrame:
+        table = pd.concat([each.scores() for each in self.found.values()], ignore_index=True)
+        if self.published is not None:
+            table["published"] = self.published.stack().reindex(list(self.found)).to_numpy()
+        return table
+
+    def summary(self) -> list[str]:
+        table = self.to_frame()
+        said = [
+            f"The mean checked gap of {len(table)} ordered pairs is {table['gap'].mean():.3f}, "
+            f"from {table['gap'].min():.3f} to {table['gap'].max():.3f}."
+        ]
+        if len(known := table.dropna()) and self.published is not None:
+            said.append(
+                f"The published mean is {known['published'].mean():.3f}, as scored by its own search. "
+                f"The checked gap is at least the published one in {(known['gap'] >= known['published']).sum()} "
+                f"of {len(known)} cells."
+            )
+        return said
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.gaps.round(3)
+
+
+def evolve_pairs(
+    X: Any = None,
+    classifiers: Sequence[Any] = tuple(PORTFOLIO),
+    *,
+    recipe: str = "default",
+    algorithm: str = "nsga2",
+    effort: float = 1,
+    random_state: RandomState = None,
+    progress: Progress | bool = True,
+) -> PairTable:
+    """`evolve_labels` on `X` for each ordered pair, in parallel. Without `X`, `evolve_dataset`.
+
+    A cancelled run returns the pairs that have finished.
+    """
+    if isinstance(classifiers, str) or len(classifiers) < 2:
+        raise InputError(f"classifiers must list at least two, not {classifiers!r}.")
+    names, seed = Contest.of(classifiers[0], list(classifiers[1:]), 2).names, resolve_seed(random_state)
+    if X is not None:
+        standardise(X)  # a bad table is refused here, not in each worker
+    search, table = (evolve_dataset, []) if X is None else (evolve_labels, [X])
+    options = {"recipe": recipe, "algorithm": algorithm, "effort": effort}
+    pairs = {
+        (a, b): pair
+        for (a, b), pair in zip(permutations(names, 2), permutations(classifiers, 2), strict=True)
+    }
+    jobs = (
+        delayed(search)(
+            *table,
+            favor=a,
+            against=b,
+            **options,
+            random_state=draw_seed(stream(seed, repr(key))),
+            progress=False,
+        )
+        for key, (a, b) in pairs.items()
+    )
+    found: dict[tuple[str, str], Evolved] = {}
+    with following(progress) as follower, warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", ".*tasks", UserWarning, "joblib"
+        )  # it warns of those that a cancel drops
+        for key, result in zip(pairs, Parallel(-1, return_as="generator")(jobs), strict=True):
+            found[key] = result
+            follower.report(Step("Pairs", len(found), len(pairs), " over ".join(key), result))
+            if follower.cancelled:
+                break
+    published = PUBLISHED if X is not None and _is_haberman(as_frame(X)) else None
+    return PairTable(found, published, options | {"classifiers": names}, seed)
+
+
+def _is_haberman(X: pd.DataFrame) -> bool:
+    return X.shape == (306, 3) and Counter(map(tuple, X.to_numpy())) == Counter(
+        map(tuple, load_dataset("haberman")[0].to_numpy())
+    )

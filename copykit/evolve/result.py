@@ -1,0 +1,188 @@
+"""An evolved dataset."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from copykit.display import Result, percent
+from copykit.errors import InputError, check_count
+from copykit.evolve.contest import Contest, Standing
+from copykit.export import with_columns, write_csv
+from copykit.progress import Progress
+from copykit.randomness import RandomState, resolve_seed, stream
+
+
+class Origin(Protocol):
+    """The problem that a result came from. It turns a candidate's genes back into a table."""
+
+    def build(self, run: "Run", genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
+        """The rows, their labels, and scikit-learn's verdict."""
+
+    def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run": ...
+
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What a search left: the genes on its front, how it scored them itself, and which it chose."""
+
+    origin: Origin
+    contest: Contest
+    genes: np.ndarray
+    standing: Standing
+    chosen: int
+    #: Whether the search's own score counts a rival below chance, as the report's recipe does.
+    raw: bool
+    history: pd.DataFrame
+    cancelled: bool
+    settings: dict[str, Any]
+    seed: int
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.standing.favoured - self.standing.rival if self.raw else self.standing.gap
+
+    def result(self, point: int | None = None) -> "Evolved":
+        point = self.chosen if point is None else point
+        X, y, checked = self.origin.build(self, self.genes[point])
+        names = pd.Index(self.contest.names, name="classifier")
+        return Evolved(
+            X, y, pd.DataFrame(checked.accuracies, names), float(checked.largest.mean()), point, self
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evolved(Result):
+    """A dataset, and the gap that scikit-learn found on splits that played no part in the search."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    #: Each classifier's accuracy (the favoured one first) on each checking split.
+    checks: pd.DataFrame
+    largest_class: float
+    #: This dataset's row in `front`.
+    point: int
+    run: Run
+
+    @property
+    def accuracies(self) -> pd.Series:
+        return self.checks.mean(axis=1).rename("accuracy")
+
+    @property
+    def favored_accuracy(self) -> float:
+        return float(self.accuracies.iloc[0])
+
+    @property
+    def rival_accuracy(self) -> float:
+        """That of the strongest rival."""
+        return float(self.accuracies.iloc[1:].max())
+
+    @property
+    def gap(self) -> float:
+        """The favoured accuracy, minus the rival's or the largest class's share, whichever is higher."""
+        return self.favored_accuracy - max(self.rival_accuracy, self.largest_class)
+
+    @property
+    def search_gap(self) -> float:
+        """The search's own score. It chose the winner, so it flatters."""
+        return float(self.run.gaps[self.point])
+
+    @property
+    def class_balance(self) -> pd.Series:
+        return self.y.value_counts(normalize=True).sort_index().rename("share")
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The Pareto front, as the search scored it. `at` checks any of its points."""
+        standing = self.run.standing
+        columns = {"favored_accuracy": standing.favoured, "rival_accuracy": standing.rival}
+        return pd.DataFrame(
+            columns | {"largest_class": standing.largest, "search_gap": self.run.gaps}
+        ).rename_axis("point")
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The search's own scores, generation by generation."""
+        return self.run.history
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.run.settings
+
+    @property
+    def seed(self) -> int:
+        return self.run.seed
+
+    def at(self, point: int) -> "Evolved":
+        """The dataset at another point of the front, with its own checked gap."""
+        point = check_count("point", point, least=0, most=len(self.run.genes) - 1)
+        return self if point == self.point else self.run.result(point)
+
+    def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
+        """Search on from this front, and check the winner on new splits."""
+        return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result()
+
+    def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
+        """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`."""
+        rng = stream(resolve_seed(random_state), "draw")
+        return self.run.origin.draw(self.run.genes[self.point], check_count("n", n, most=10**7), rng)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows, and their evolved labels in the last column."""
+        return with_columns(self.X, {"label": self.y})
+
+    def to_csv(self, path: str | Path) -> Path:
+        return write_csv(self.to_frame(), path)
+
+    def scores(self) -> pd.DataFrame:
+        """The headline figures, in one row."""
+        favoured, *rivals = self.accuracies.index
+        names = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
+        return pd.DataFrame(
+            [
+                {"favor": favoured, "against": ", ".join(rivals)}
+                | {name: getattr(self, name) for name in names}
+            ]
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        stopped = ["The search was stopped early. This is the best that it had found."] * self.run.cancelled
+        return stopped + ["No dataset was found on which the favoured classifier clearly wins."] * (
+            self.gap < 0.02
+        )
+
+    def summary(self) -> list[str]:
+        favoured, *rivals = self.accuracies.index
+        scores = ", ".join(f"{name} {percent(value)}" for name, value in self.accuracies.items())
+        where = (
+            "fresh draws"
+            if self.settings.get("drawable")
+            else "shuffled splits that played no part in the search"
+        )
+        said = [
+            f"The checked gap of {favoured} over {' and '.join(rivals)} is {self.gap:.3f}, on {len(self.y):,} rows.",
+            f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
+            f"{percent(self.largest_class)}; the gap counts from there when the rival does worse.",
+            f"The search's own score was {self.search_gap:.3f}.",
+        ]
+        return said
+
+    def _shown_table(self) -> None:
+        return None
+
+
+def check_effort(effort: Any) -> float:
+    if isinstance(effort, bool) or not isinstance(effort, int | float | np.number) or not 0 < effort <= 1_000:
+        raise InputError(f"effort must be a number above 0 and at most 1,000, not {effort!r}.")
+    return float(effort)
+
+
+def joined(earlier: Run | None, history: pd.DataFrame) -> pd.DataFrame:
+    """A resumed search's history follows on from the earlier one's."""
+    parts = [history] if earlier is None else [earlier.history, history]
+    return pd.concat(parts, ignore_index=True).rename_axis("generation")

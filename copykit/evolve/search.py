@@ -1,0 +1,115 @@
+"""The default search for labels: try random rules, race the best, then climb and breed from the winner.
+
+Ascent moves many labels at once, and does best against k-NN and trees. Breeding changes one or two, and
+does best where a single row can spoil everything, as with the SVMs. The race tries both.
+"""
+
+from itertools import islice
+
+import numpy as np
+
+from copykit.evolve.ascent import Ascent, sample_sizes
+from copykit.evolve.contest import Standing
+from copykit.evolve.genetic import generations, own_operators, pareto_set
+from copykit.evolve.influence import influence
+from copykit.evolve.relabelling import Relabelling
+from copykit.evolve.rules import random_labellings
+from copykit.evolve.tracker import Tracker
+
+#: Microseconds of one core that an effort of 1 buys, and what Python adds to a step or a pymoo member.
+_WORK, _STEP_COST, _MEMBER_COST = 10e6, 700, 70
+
+
+class Search:
+    """`tracker.best` always holds the leaders, best first, and then the latest candidates."""
+
+    def __init__(
+        self,
+        problem: Relabelling,
+        algorithm: str,
+        population: int,
+        rng: np.random.Generator,
+        tracker: Tracker,
+    ) -> None:
+        self.problem, self.algorithm, self.population = problem, algorithm, population
+        self.rng, self.tracker = rng, tracker
+        self.influences = [influence(each, problem.X, rng) for each in problem.contest.classifiers]
+        self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
+
+    def run(self, effort: float, known: np.ndarray | None) -> None:
+        """`known` labellings, best first, take the place of the random rules."""
+        self.effort, tracker = effort, self.tracker
+        tracker.best = starts = self._try_rules(0.08) if known is None else known
+        starts = starts[np.arange(5) % len(starts)]
+        for start, doubt in [(starts[0], 0.1), (starts[1], 0.3), (starts[3], 0.03), (starts[4], 0.1)]:
+            self._climb(start, doubt, 0.04, least=2)
+        for start in starts[:2]:
+            self._breed(start[None], 0.05, least=0)
+        self._climb(tracker.best[0], 0.25, 0.33, least=20)
+        self._breed(tracker.best[:3], 0.33, least=12)
+        tracker.best = np.vstack([tracker.best, self.front])
+
+    def _affordable(self, share: float, cost: float, least: int) -> int:
+        """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
+        return max(int(_WORK * self.effort * share / cost), int(np.ceil(least * self.effort)))
+
+    def _try_rules(self, share: float) -> np.ndarray:
+        problem, tried, gaps = self.problem, [], []
+        count = self._affordable(share, sum(problem.costs) + 100 + problem.n / 4, least=40)
+        rounds = -(-count // (size := min(-(-count // 8), 200)))
+        for _ in range(rounds):
+            Y = problem.capped(random_labellings(problem.X, problem.k, size, self.rng), self.rng)
+            if problem.original is not None and not tried:
+                Y[0] = problem.original
+            standing = problem.judge_afresh(Y, 1, self.rng)
+            best = np.argsort(-standing.gap)[:8]
+            tried, gaps = [*tried, *Y[best]], [*gaps, *standing.gap[best]]
+            self.tracker.best = np.array(tried)[np.argsort(gaps)[::-1][:8]]
+            self._record("rules", standing, share / rounds)
+        self._keep(self.tracker.best)
+        return self.tracker.best
+
+    def _climb(self, start: np.ndarray, doubt: float, share: float, least: int) -> None:
+        problem, leaders, late = self.problem, self.tracker.best, []
+        steps = self._affordable(share, np.dot(sample_sizes(problem), problem.costs) + _STEP_COST, least)
+        ascent = Ascent(problem, self.influences, start, doubt)
+        for k in range(steps):
+            standing = ascent.step(k / steps, self.rng)
+            self.tracker.best = np.vstack([leaders, ascent.labelling(self.rng)])
+            if (steps - 1 - k) % max(steps // 16, 1) == 0 and k >= 0.8 * steps - 1:
+                late.append(self.tracker.best[-1])
+            self._record("ascent", standing, share / steps)
+        self._keep(np.array(late))
+
+    def _breed(self, parents: np.ndarray, share: float, least: int) -> None:
+        problem, rng, leaders = self.problem, self.rng, self.tracker.best
+        members = self._affordable(share, 2 * sum(problem.costs) + _MEMBER_COST, least)
+        size = int(np.clip(0.6 * np.sqrt(members), 4, self.population))
+        if not (count := members // size):
+            return
+        start = np.vstack([parents, self._mutate(parents[np.zeros(size, dtype=int)])])[:size]
+        rounds = generations(
+            self.algorithm, start, own_operators(self._mutate), lambda Y: problem.judge_afresh(Y, 1, rng), rng
+        )
+        for Y, standing in islice(rounds, count):
+            self.tracker.best = np.vstack([leaders, Y])
+            self._record(self.algorithm, standing, share / count)
+        self._keep(Y[np.argsort(-standing.gap)[:6]])
+
+    def _mutate(self, Y: np.ndarray) -> np.ndarray:
+        """Change a label or two, sparing the rows that only the favoured classifier gets right."""
+        weights, k = np.exp(-1.5 * self.problem.lead), self.problem.k
+        shifts = self.rng.integers(1, k, Y.shape) * (self.rng.random(Y.shape) < 1.5 * weights / weights.sum())
+        return self.problem.capped(((Y + shifts) % k).astype(np.uint8), self.rng)
+
+    def _keep(self, Y: np.ndarray) -> None:
+        """Rank `Y` with the leaders so far, and keep the best few."""
+        Y = np.unique(np.vstack([self.tracker.best[:2], Y]), axis=0)
+        splits = min(self._affordable(0.004, len(Y) * sum(self.problem.costs), least=1), 8)
+        standing = self.problem.judge_afresh(Y, splits, self.rng)
+        self.tracker.best = Y[np.argsort(-standing.gap)[:8]]
+        self.front = np.vstack([self.front, Y[pareto_set(standing)]])
+
+    def _record(self, stage: str, standing: Standing, share: float) -> None:
+        self.done += share
+        self.tracker.record(stage, standing, self.done)
