@@ -51,7 +51,7 @@ class _Distribution:
         )
 
     def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Standing:
-        """Train on as many rows as a fold would, and test on others: as telling as ten folds, at a tenth of the fits."""
+        """Train on as many rows as a fold would, and test on others. That tells as much as ten folds do."""
         n_train, n_test = self.n - self.n // 10, 300
         folds, standings = Folds(np.arange(n_train + n_test), np.array([0, n_test])), []
 

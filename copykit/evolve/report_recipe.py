@@ -103,11 +103,9 @@ class Alternation:
     ) -> None:
         """Alternate until the search's own gap reaches `target`, or two rounds in a row hardly raise it."""
         parts = {"mixture": slice(0, self.split), "labels": slice(self.split, None)}
-        recalled, gaps, steps = (
-            {name: best[None, part] for name, part in parts.items()},
-            [],
-            max(round(_MOST_STEPS * effort), 2),
-        )
+        recalled = {name: best[None, part] for name, part in parts.items()}
+        gaps: list[float] = []
+        steps = max(round(_MOST_STEPS * effort), 2)
         for step in range(steps):
             name, part = list(parts.items())[step % 2]
 

@@ -10,6 +10,7 @@ import pandas as pd
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
 from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.regions import Regions, regions
 from copykit.export import with_columns, write_csv
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
@@ -130,6 +131,10 @@ class Evolved(Result):
         """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`."""
         rng = stream(resolve_seed(random_state), "draw")
         return self.run.origin.draw(self.run.genes[self.point], check_count("n", n, most=10**7), rng)
+
+    def regions(self) -> Regions:
+        """Each classifier's decision regions on a telling plane through the rows."""
+        return regions(self.X, self.y, self.run.contest, stream(self.seed, "regions"))
 
     def to_frame(self) -> pd.DataFrame:
         """The rows, and their evolved labels in the last column."""

@@ -59,9 +59,8 @@ def random_labellings(X: np.ndarray, k: int, count: int, rng: Generator) -> np.n
     for y in Y:
         width = int(np.exp(rng.uniform(0, np.log(d + 1)))) if rng.random() < 0.6 else rng.integers(1, d + 1)
         heights = _RULES[rng.integers(len(_RULES))](X[:, rng.permutation(d)[:width]], rng)
-        y[np.lexsort([_plane(X, rng) if rng.random() < 0.5 else rng.random(n), heights])] = (
-            np.arange(n) * k // n
-        )
+        ties = _plane(X, rng) if rng.random() < 0.5 else rng.random(len(X))
+        y[np.lexsort(np.array([ties, heights]))] = np.arange(n) * k // n
         if rng.random() < 0.4:  # rows that tie stay together, at the price of unequal classes
             cuts = np.quantile(heights, (np.arange(1, k) + rng.uniform(-0.25, 0.25)) / k, method="lower")
             y[:] = np.searchsorted(cuts, heights)

@@ -54,17 +54,17 @@ class Search:
         return max(int(_WORK * self.effort * share / cost), int(np.ceil(least * self.effort)))
 
     def _try_rules(self, share: float) -> np.ndarray:
-        problem, tried, gaps = self.problem, [], []
+        problem, tried, gaps = self.problem, self.front, np.empty(0)
         count = self._affordable(share, sum(problem.costs) + 100 + problem.n / 4, least=40)
         rounds = -(-count // (size := min(-(-count // 8), 200)))
         for _ in range(rounds):
             Y = problem.capped(random_labellings(problem.X, problem.k, size, self.rng), self.rng)
-            if problem.original is not None and not tried:
+            if problem.original is not None and not len(tried):
                 Y[0] = problem.original
             standing = problem.judge_afresh(Y, 1, self.rng)
             best = np.argsort(-standing.gap)[:8]
-            tried, gaps = [*tried, *Y[best]], [*gaps, *standing.gap[best]]
-            self.tracker.best = np.array(tried)[np.argsort(gaps)[::-1][:8]]
+            tried, gaps = np.vstack([tried, Y[best]]), np.r_[gaps, standing.gap[best]]
+            self.tracker.best = tried[np.argsort(gaps)[::-1][:8]]
             self._record("rules", standing, share / rounds)
         self._keep(self.tracker.best)
         return self.tracker.best

@@ -1,6 +1,6 @@
 """Finished results in, figures out. Each function returns its figure, and draws on `ax` if given one."""
 
-from copykit.plots.copies import plot_boundaries, plot_fidelity, plot_queries
-from copykit.plots.trees import plot_tree
+import lazy_loader
 
-__all__ = ["plot_boundaries", "plot_fidelity", "plot_queries", "plot_tree"]
+# Lazy, so that plotting a copy does not load the compiler that searches need.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

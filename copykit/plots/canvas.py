@@ -79,7 +79,7 @@ def tint(colour: Any, strength: float = 0.45) -> np.ndarray:
     return 1 - strength * (1 - np.array(to_rgb(colour)))
 
 
-def class_legend(owner: Any, colours: dict[Any, Any], title: str, extra: Iterable[Patch] = ()) -> None:
+def class_legend(owner: Any, colours: dict[Any, Any], title: str, extra: Iterable[Any] = ()) -> None:
     """A legend beside an axes or a figure. Past two dozen classes it would be of no use."""
     shown = colours if len(colours) <= _MOST_IN_LEGEND else {}
     if handles := [*(Patch(color=colour, label=plain(label, 22)) for label, colour in shown.items()), *extra]:

@@ -20,11 +20,13 @@ def principal_plane(vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 def dots(
     ax: Axes, x: np.ndarray, y: np.ndarray, labels: Any, colours: dict[Any, Any], scale: float = 1
-) -> None:
+) -> float:
+    """Draw the rows, smaller the more there are. Returns their size."""
     size = scale * np.clip(12_000 / len(x), 4, 22)
     ax.scatter(
         x, y, s=size, c=[colours[label] for label in labels], alpha=0.75, linewidths=0, rasterized=True
     )
+    return size
 
 
 def name_axis(axis: Any, feature: Feature, codes: Any = None) -> None:

@@ -1,18 +1,20 @@
 """Seven classifiers, scored a population of labellings at a time."""
 
-from copykit.portfolio.checking import compare_classifiers, cross_validate
+from copykit.portfolio.checking import Comparison, compare_classifiers, cross_validate
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.scoring import Scorer, score_labelings
-from copykit.portfolio.table import MAX_COLUMNS, MAX_ROWS, code_labellings, standardise, zscores
+from copykit.portfolio.table import MAX_COLUMNS, MAX_ROWS, code_labellings, column_names, standardise, zscores
 
 __all__ = [
     "MAX_COLUMNS",
     "MAX_ROWS",
     "PORTFOLIO",
+    "Comparison",
     "Folds",
     "Scorer",
     "code_labellings",
+    "column_names",
     "compare_classifiers",
     "cross_validate",
     "make_classifier",

@@ -65,7 +65,8 @@ class Comparison(Result):
     def summary(self) -> list[str]:
         means = self.accuracies.mean(axis=1)
         return [
-            f"Over {self.settings['n_splits']} shuffled {N_FOLDS}-fold splits, accuracy runs from {percent(means.min())} "
+            f"Over {self.settings['n_splits']} shuffled {N_FOLDS}-fold splits, "
+            f"accuracy runs from {percent(means.min())} "
             f"({means.idxmin()}) to {percent(means.max())} ({means.idxmax()}). "
             f"Always guessing the largest class gives {percent(self.largest_class)}."
         ]

@@ -48,6 +48,17 @@ def standardise(X: Any) -> np.ndarray:
     return zscores(matrix.fillna(matrix.mean()).fillna(0).to_numpy() * varies)
 
 
+def column_names(X: pd.DataFrame) -> list[str]:
+    """A name for each column that `standardise` makes."""
+    return [
+        name
+        for each in FeatureSpace.from_data(X)
+        for name in (
+            [f"{each.name}: {c}" for c in each.categories] if each.kind == "categorical" else [str(each.name)]
+        )
+    ]
+
+
 def zscores(matrix: np.ndarray) -> np.ndarray:
     """What StandardScaler gives, without its checks, which cost more than scoring a small table does."""
     centred = matrix - matrix.mean(axis=0)
@@ -67,6 +78,7 @@ def code_labellings(labellings: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"{(codes < 0).sum():,} labels are missing. Drop those rows.")
     if len(classes) > MAX_CLASSES or (classes.dtype.kind == "f" and (classes % 1).any()):
         raise InputError(
-            f"Labels must name at most {MAX_CLASSES} classes, and these have {len(classes):,} values such as {listed(classes[:3])}."
+            f"Labels must name at most {MAX_CLASSES} classes, "
+            f"and these have {len(classes):,} values such as {listed(classes[:3])}."
         )
     return classes, codes.astype(np.uint8).reshape(labels.shape)

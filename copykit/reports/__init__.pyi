@@ -1,4 +1,6 @@
 from .inputs import audit_inputs as audit_inputs
+from .inputs import listed_names as listed_names
+from .inputs import table_input as table_input
 from .parts import keep_table as keep_table
 from .parts import say as say
 from .parts import show_record as show_record

@@ -29,6 +29,10 @@ class AuditInputs(NamedTuple):
     description: list[str]
 
 
+def listed_names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def table_input(data: str, target: str | None) -> Table:
     """A bundled table or a file, and a sentence on what was read."""
     if data in DATASETS:

@@ -1,0 +1,10 @@
+from .copies import plot_boundaries as plot_boundaries
+from .copies import plot_fidelity as plot_fidelity
+from .copies import plot_queries as plot_queries
+from .evolved import plot_front as plot_front
+from .evolved import plot_history as plot_history
+from .evolved import plot_labellings as plot_labellings
+from .evolved import plot_regions as plot_regions
+from .portfolio import plot_accuracies as plot_accuracies
+from .portfolio import plot_pairs as plot_pairs
+from .trees import plot_tree as plot_tree

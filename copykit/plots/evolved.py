@@ -1,0 +1,127 @@
+"""Pictures of searches and of the datasets that they found."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from copykit.evolve import Evolved
+from copykit.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    class_colours,
+    class_legend,
+    panels,
+    plain,
+    tint,
+)
+from copykit.plots.scatter import dots, principal_plane
+from copykit.portfolio import standardise
+
+
+def _players(found: Evolved) -> tuple[str, str]:
+    favoured, *rivals = found.accuracies.index
+    return plain(favoured), plain(rivals[0]) if len(rivals) == 1 else "the best rival"
+
+
+def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
+    """The Pareto front as the search scored it, with the chosen point and where the check put that."""
+    figure, [ax] = panels(ax, (7, 4.2))
+    front, (favoured, rival) = found.front, _players(found)
+    x, y = front["rival_accuracy"], front["favored_accuracy"]
+    if not found.run.raw:
+        x = np.maximum(x, front["largest_class"])
+    checked = found.rival_accuracy if found.run.raw else max(found.rival_accuracy, found.largest_class)
+    ax.plot(x, y, "o-", color=BLUE, markersize=4, linewidth=1, label="front, by the search's own score")
+    ring = {"markersize": 13, "markerfacecolor": "none", "markeredgewidth": 2}
+    ax.plot(x[found.point], y[found.point], "o", color=ORANGE, **ring, label="chosen")
+    ax.plot(
+        checked,
+        found.favored_accuracy,
+        "*",
+        color=RED,
+        markersize=11,
+        label=f"chosen, checked: gap {found.gap:.3f}",
+    )
+    ax.margins(0.15)
+    ax.set_xlabel(
+        f"Accuracy of {rival}" + ("" if found.run.raw else ", or the largest class's share if higher")
+    )
+    ax.set_ylabel(f"Accuracy of {favoured}")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    ax.set_title("Up and to the left is a wider gap", loc="left")
+    ax.legend(frameon=False)
+    return figure
+
+
+def plot_history(found: Evolved, *, ax: Any = None) -> Figure:
+    """The best and mean gap of each generation, by the search's own score, with its stages shaded in turn."""
+    figure, [ax] = panels(ax, (8, 3.8))
+    history = found.history
+    ax.plot(history["mean_gap"], color=tint(BLUE, 0.5), linewidth=1, label="population's mean")
+    ax.plot(history["best_gap"], color=BLUE, linewidth=1, label="best")
+    ax.axhline(found.gap, color=RED, linestyle="--", linewidth=1, label="checked gap of the result")
+    stages = history["stage"]
+    for k, (_, part) in enumerate(stages.groupby((stages != stages.shift()).cumsum())):
+        ax.axvspan(part.index[0] - 0.5, part.index[-1] + 0.5, color=GREY, alpha=0.1 * (k % 2), linewidth=0)
+        if len(part) > len(stages) / 14:
+            ax.text(
+                np.mean(part.index),
+                1.01,
+                part.iloc[0],
+                transform=ax.get_xaxis_transform(),
+                ha="center",
+                size=9,
+            )
+    ax.set(xlabel="Generation", ylabel="Gap", xlim=(-0.5, len(stages) - 0.5))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(loc="lower right", edgecolor="none")
+    return figure
+
+
+def plot_labellings(found: Evolved, *, ax: Any = None) -> Figure:
+    """The chosen dataset between those at the two ends of the front, each on its principal plane."""
+    figure, axes = panels(ax, (10, 3.7), 1, 3)
+    favoured, rival = _players(found)
+    shown = {
+        f"{rival} lowest": found.at(0),
+        "Chosen": found,
+        f"{favoured} highest": found.at(len(found.front) - 1),
+    }
+    colours = class_colours(found.y.unique().tolist())
+    for each, (title, one) in zip(axes, shown.items(), strict=True):
+        plane, names = principal_plane(standardise(one.X))
+        dots(each, plane[:, 0], plane[:, 1], one.y.tolist(), colours, scale=0.6)
+        each.set(xlabel=names[0], ylabel=names[1])
+        scores = f"{one.favored_accuracy:.0%} against {one.rival_accuracy:.0%}, gap {one.gap:.2f}"
+        each.set_title(f"{title}\n{scores}", loc="left", size=10)
+    class_legend(figure if ax is None else axes[-1], colours, "Label")
+    return figure
+
+
+def plot_regions(found: Evolved, *, ax: Any = None) -> Figure:
+    """Each classifier's boundary on one plane through the data. Rings mark rows that it got wrong."""
+    count = len(found.accuracies)
+    figure, axes = panels(ax, (min(4 * count + 1.5, 14), 4.2), 1, count, sharey=True)
+    cut, colours = found.regions(), class_colours(found.y.unique().tolist())
+    palette, (x, y) = list(colours.values()), cut.points.T
+    shades = ListedColormap([tint(colour, 0.25) for colour in palette])
+    for each, (name, accuracy), grid, missed in zip(
+        axes, found.accuracies.items(), cut.grids, cut.missed, strict=True
+    ):
+        each.pcolormesh(*cut.ticks, grid, cmap=shades, vmin=-0.5, vmax=len(palette) - 0.5, rasterized=True)
+        size = dots(each, x, y, cut.codes, dict(enumerate(palette)), scale=0.8)
+        each.scatter(x[missed], y[missed], s=1.6 * size, facecolors="none", edgecolors=INK, linewidths=0.6)
+        each.set(xlim=cut.ticks[0][[0, -1]], ylim=cut.ticks[1][[0, -1]], xlabel=plain(cut.axis_names[0]))
+        each.set_title(f"{plain(name, 28)}: {accuracy:.0%} right", loc="left")
+    axes[0].set_ylabel(plain(cut.axis_names[1]))
+    ring = Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="none", label="got wrong")
+    class_legend(figure if ax is None else axes[-1], colours, "Label", [ring])
+    return figure

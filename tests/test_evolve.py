@@ -1,0 +1,194 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import RepeatedKFold, cross_val_score
+from sklearn.preprocessing import scale
+
+import copykit as ck
+from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.relabelling import Relabelling
+from copykit.evolve.report_recipe import choose_point, cut
+from copykit.fitting import cores
+from copykit.portfolio import standardise
+
+X, Y = ck.load_dataset("haberman")
+QUICK = {"effort": 0.05, "random_state": 0}
+
+
+def recount(X, y, favor, against):
+    order = np.random.default_rng(99).permutation(len(y))
+    matrix, labels = scale(np.asarray(X, float))[order], np.asarray(y)[order]
+    folds = RepeatedKFold(n_splits=10, n_repeats=3, random_state=99)
+    ours, theirs = (
+        cross_val_score(ck.make_classifier(name), matrix, labels, cv=folds).mean()
+        for name in (favor, against)
+    )
+    return ours - max(theirs, pd.Series(labels).value_counts(normalize=True).max())
+
+
+@pytest.fixture(scope="module")
+def found():
+    return ck.evolve_labels(X, favor="knn", against="lda", **QUICK)
+
+
+@pytest.fixture(scope="module")
+def generated():
+    return ck.evolve_dataset(favor="qda", against="lda", n_samples=200, effort=0.1, random_state=0)
+
+
+@pytest.mark.parametrize("algorithm", ["nsga2", "moead"])
+@pytest.mark.parametrize(
+    ("favor", "against", "least"),
+    [("cart", "rbf_svm", 0.35), ("lda", "knn", 0.17), ("qda", "linear_svm", 0.35)],
+)
+def test_the_gap_is_wide_and_survives_a_recount(favor, against, least, algorithm):
+    found = ck.evolve_labels(X, favor=favor, against=against, algorithm=algorithm, effort=0.1, random_state=0)
+    assert found.gap > least and found.gap == pytest.approx(recount(X, found.y, favor, against), abs=0.025)
+
+
+def test_the_result_holds_together(found, tmp_path):
+    assert found.X.equals(X) and found.checks.shape == (2, 5)
+    assert found.gap == found.favored_accuracy - max(found.rival_accuracy, found.class_balance.max())
+    front = found.front
+    bars = front[["rival_accuracy", "largest_class"]].max(axis=1)
+    assert front["favored_accuracy"].is_monotonic_increasing and bars.is_monotonic_increasing
+    assert found.search_gap == front["search_gap"].max() and set(found.history["stage"]) == {
+        "rules",
+        "ascent",
+        "nsga2",
+    }
+    assert found.at(0).favored_accuracy == pytest.approx(front["favored_accuracy"][0], abs=0.03)
+    assert pd.read_csv(found.to_csv(tmp_path / "found.csv")).equals(X.assign(label=found.y))
+
+
+def test_one_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
+    first = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    cores.cache_clear()
+    again = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03, random_state=first.seed)
+    cores.cache_clear()
+    assert first.y.equals(again.y) and first.gap == again.gap
+
+
+def test_words_gaps_three_classes_and_several_rivals(mixed):
+    found = ck.evolve_labels(mixed, favor="cart", against=["nb", "knn"], n_classes=3, **QUICK)
+    assert found.gap > 0.4 and found.class_balance.min() > 1 / 6
+    assert found.rival_accuracy == found.accuracies[["nb", "knn"]].max()
+
+
+def test_a_cap_on_changes():
+    found = ck.evolve_labels(X, Y, favor="knn", against="lda", max_change=0.2, **QUICK)
+    assert all((found.at(point).y != Y).mean() <= 0.2 for point in {0, found.point, len(found.front) - 1})
+    assert found.gap > 0.15 and set(found.y) == set(Y)
+    untouched = ck.evolve_labels(X, Y, favor="knn", against="lda", max_change=0, **QUICK)
+    assert untouched.y.tolist() == Y.tolist() and "No dataset was found" in repr(untouched)
+
+
+def test_any_scikit_learn_classifier_can_play():
+    rival = RidgeClassifier()
+    found = ck.evolve_labels(X, favor="knn", against=rival, effort=0.2, random_state=0)
+    assert found.gap > 0.25 and not hasattr(rival, "coef_") and found.accuracies.index[1] == "RidgeClassifier"
+
+
+def test_no_gap_from_a_nearly_empty_class_or_from_lda_breaking():
+    X = np.column_stack([np.eye(4)[np.arange(200) % 4], np.random.default_rng(0).normal(size=200)])
+    labellings = np.array([X[:, 0] + X[:, 1], X[:, 4] > 2, X[:, 4] > 0], dtype=np.uint8)
+    problem = Relabelling(standardise(X), Contest.of("cart", "lda", 2))
+    assert problem.judge_afresh(labellings, 1, np.random.default_rng(0)).favoured.round().tolist() == [
+        0,
+        0,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("recipe", ["default", "report"])
+@pytest.mark.parametrize("verb", [lambda **options: ck.evolve_labels(X, **options), ck.evolve_dataset])
+def test_cancelling_keeps_the_best_so_far_and_resuming_goes_on(verb, recipe):
+    progress = ck.Progress(lambda step: progress.cancel())
+    early = verb(favor="nb", against="knn", recipe=recipe, population=12, random_state=0, progress=progress)
+    assert len(early.history) == 1 and "stopped early" in repr(early)
+    later = early.resume(effort=0.15)
+    assert (
+        len(later.history) > 1 and later.search_gap > early.search_gap and "stopped early" not in repr(later)
+    )
+
+
+def test_an_interrupt_is_a_cancel():
+    def interrupt(step):
+        if step.done > 300:
+            raise KeyboardInterrupt
+
+    assert ck.evolve_labels(X, favor="knn", against="lda", **QUICK, progress=ck.Progress(interrupt)).gap > 0.3
+
+
+def test_the_reports_recipe_flatters_itself():
+    found = ck.evolve_labels(X, favor="lda", against="knn", recipe="report", effort=0.5, random_state=0)
+    assert len(found.history) == 50 and found.search_gap > max(found.gap + 0.03, 0.1)
+
+
+def test_the_reports_cut_and_selection_rule():
+    assert cut(np.array([0, 0.5, 0.51, 1]), 2).tolist() == [0, 0, 1, 1]
+    front = Standing(np.array([[0.74, 0.75, 0.76, 0.8], [0.3, 0.44, 0.6, 0.72]]), np.full(4, 0.5))
+    assert choose_point(front, 306, 2) == 2
+
+
+def test_the_gap_holds_on_fresh_draws(generated):
+    X_new, y_new = generated.draw(200, random_state=1)
+    assert X_new.shape == (200, 5) and not X_new.isin(generated.X).any().any() and y_new.mean() == 0.5
+    gaps = [recount(*generated.draw(200, random_state=seed), "qda", "lda") for seed in range(6)]
+    assert generated.gap > 0.4 and np.mean(gaps) == pytest.approx(generated.gap, abs=0.025)
+    assert generated.draw(7, random_state=1)[0].equals(generated.draw(7, random_state=1)[0])
+
+
+@pytest.mark.parametrize(("d", "k"), [(1, 2), (12, 3)])
+def test_generating_other_shapes(d, k):
+    found = ck.evolve_dataset(favor="knn", against="nb", n_samples=150, n_features=d, n_classes=k, **QUICK)
+    assert found.X.shape == (150, d) and found.y.nunique() == k and found.gap > 0.15
+
+
+def test_the_reports_mixture_recipe_alternates_and_stops_at_its_target():
+    options = {"n_samples": 100, "population": 16, "recipe": "report", "random_state": 0}
+    found = ck.evolve_dataset(favor="qda", against="lda", target_gap=0.2, **options)
+    stages = found.history["stage"]
+    assert stages.iloc[0] == "mixture" and "labels" in set(stages) and found.search_gap >= 0.2
+    with pytest.raises(ck.CopykitError, match="no more can be drawn"):
+        found.draw(10)
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    return ck.evolve_pairs(X[::-1], ["knn", "nb", "lda"], **QUICK)
+
+
+def test_all_pairs_beside_the_published_table(pairs):
+    assert pairs.gaps.loc["knn", "lda"] == pairs.found["knn", "lda"].gap and len(pairs.to_frame()) == 6
+    assert pairs.published.stack().mean() == pytest.approx(0.230, abs=5e-4)
+    assert pairs.to_frame().set_index(["favor", "against"]).loc[("lda", "nb"), "published"] == 0.3261
+
+
+def test_every_plot_renders(found, generated, pairs):
+    plots = ck.plots
+    figures = [plots.plot_pairs(pairs), plots.plot_accuracies(ck.compare_classifiers(X, Y, n_splits=1))]
+    for plot in (plots.plot_front, plots.plot_history, plots.plot_labellings, plots.plot_regions):
+        figures += [plot(found), plot(generated)]
+    assert all(figure.to_png().startswith(b"\x89PNG") for figure in figures)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"favor": "lda"}, "against itself"),
+        ({"against": "svm"}, "Unknown classifier"),
+        ({"against": []}, "at least one rival"),
+        ({"max_change": 0.1}, "needs the original labels"),
+        ({"y": Y, "max_change": 10}, "share from 0 to 1"),
+        ({"y": Y, "n_classes": 3}, "y has 2 classes"),
+        ({"algorithm": "nsga"}, "Did you mean 'nsga2'"),
+        ({"effort": 0}, "effort must be"),
+        ({"X": X[:20]}, "at least 30 rows"),
+    ],
+)
+def test_bad_options_name_the_cause(options, cause):
+    with pytest.raises(ck.CopykitError, match=cause):
+        ck.evolve_labels(**{"X": X, "favor": "knn", "against": "lda"} | options)
