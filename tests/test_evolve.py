@@ -143,7 +143,9 @@ def test_the_gap_holds_on_fresh_draws(generated):
 
 @pytest.mark.parametrize(("d", "k"), [(1, 2), (12, 3)])
 def test_generating_other_shapes(d, k):
-    found = ck.evolve_dataset(favor="knn", against="nb", n_samples=150, n_features=d, n_classes=k, **QUICK)
+    found = ck.evolve_dataset(
+        favor="knn", against="nb", n_samples=150, n_features=d, n_classes=k, effort=0.2, random_state=0
+    )
     assert found.X.shape == (150, d) and found.y.nunique() == k and found.gap > 0.15
 
 

@@ -91,22 +91,3 @@ class Contest:
             trials.append((X[order], y[order], Folds.shuffled(len(y), rng)))
         largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
         return Standing(cross_validate(self.classifiers, trials), largest)
-
-
-def cost(classifier: Any, n: int, d: int) -> float:
-    """About how many microseconds of one core it takes to cross-validate one labelling.
-
-    Searches divide their effort by this formula, not by the clock, so that one seed gives one result.
-    """
-    if not isinstance(classifier, str):
-        return 40_000 + 20 * n * (1 + d / 10)
-    per_row = {
-        "knn": 0.03 + n * (d + 4) * 3e-6,
-        "nb": 0.04 + 0.002 * d,
-        "lda": 0.04 + 0.002 * d + 0.002 * d**3 / n,
-        "qda": 0.05 + 0.004 * d + 0.0003 * d**2,
-        "cart": 1.4 + 0.04 * d + n * d * 3e-5,
-        "linear_svm": 0.4 + 0.075 * d + 0.002 * d**2,
-        "rbf_svm": 0.25 + 0.0015 * n,
-    }
-    return n * (per_row[classifier] + 0.06)

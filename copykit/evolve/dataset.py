@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.errors import InputError, check_count
-from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing, cost
+from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
 from copykit.evolve.genetic import generations, own_operators, pareto_set
 from copykit.evolve.labels import RECIPES, common_settings
 from copykit.evolve.mixture import Mixture
@@ -17,12 +17,12 @@ from copykit.evolve.report_recipe import Alternation, choose_point
 from copykit.evolve.result import Evolved, Run, check_effort, joined
 from copykit.evolve.tracker import Tracker, tracking
 from copykit.fitting import in_threads
-from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, zscores
+from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
 from copykit.progress import Progress
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 
 #: Microseconds that an effort of 1 buys.
-_WORK = 8e6
+_WORK = 10e6
 _CHECK_DRAWS = 2 * CHECK_SPLITS
 
 
@@ -65,7 +65,11 @@ class _Distribution:
             # All draw with the same random numbers, which makes them easier to compare.
             job = partial(accuracies, seed=draw_seed(rng))
             table = in_threads(job, list(genes)) if 1_000 < self._cost < 500_000 else list(map(job, genes))
-            standings.append(Standing(np.transpose(table), np.full(len(genes), 1 / self.contest.n_classes)))
+            scores, chance = np.transpose(table), 1 / self.contest.n_classes
+            scores[1:] = np.maximum(
+                scores[1:], chance
+            )  # a rival's bad draw does not make up for its good one
+            standings.append(Standing(scores, np.full(len(genes), chance)))
         return Standing.mean(standings)
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from copykit.evolve.contest import Contest, Standing, cost
+from copykit.evolve.contest import Contest, Standing
 from copykit.evolve.genetic import pareto_set
-from copykit.portfolio import Folds, Scorer
+from copykit.portfolio import Folds, Scorer, cost
 
 
 class Relabelling:

@@ -84,7 +84,14 @@ class Evolved(Result):
 
     @property
     def gap(self) -> float:
-        """The favoured accuracy, minus the rival's or the largest class's share, whichever is higher."""
+        """The favoured accuracy, minus the rival's or the largest class's share, whichever is higher.
+
+        For a distribution, it is the mean of that figure over fresh draws.
+        """
+        if self.settings.get("drawable"):
+            return self.favored_accuracy - float(
+                self.checks.iloc[1:].max().clip(lower=self.largest_class).mean()
+            )
         return self.favored_accuracy - max(self.rival_accuracy, self.largest_class)
 
     @property
@@ -169,13 +176,12 @@ class Evolved(Result):
             if self.settings.get("drawable")
             else "shuffled splits that played no part in the search"
         )
-        said = [
+        return [
             f"The checked gap of {favoured} over {' and '.join(rivals)} is {self.gap:.3f}, on {len(self.y):,} rows.",
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
             f"{percent(self.largest_class)}; the gap counts from there when the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
         ]
-        return said
 
     def _shown_table(self) -> None:
         return None

@@ -15,9 +15,12 @@ from copykit.evolve.influence import influence
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.rules import random_labellings
 from copykit.evolve.tracker import Tracker
+from copykit.portfolio import Folds
 
 #: Microseconds of one core that an effort of 1 buys, and what Python adds to a step or a pymoo member.
-_WORK, _STEP_COST, _MEMBER_COST = 10e6, 700, 70
+_WORK, _STEP_COST, _MEMBER_COST = 10e6, 300, 35
+_TRIAL_STEPS = 70
+_SMOOTH = ("nb", "lda", "qda", "linear_svm", "rbf_svm")
 
 
 class Search:
@@ -34,20 +37,27 @@ class Search:
         self.problem, self.algorithm, self.population = problem, algorithm, population
         self.rng, self.tracker = rng, tracker
         self.influences = [influence(each, problem.X, rng) for each in problem.contest.classifiers]
+        self.step_cost = np.dot(sample_sizes(problem), problem.costs) + _STEP_COST
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
 
     def run(self, effort: float, known: np.ndarray | None) -> None:
         """`known` labellings, best first, take the place of the random rules."""
         self.effort, tracker = effort, self.tracker
         tracker.best = starts = self._try_rules(0.08) if known is None else known
-        starts = starts[np.arange(5) % len(starts)]
-        for start, doubt in [(starts[0], 0.1), (starts[1], 0.3), (starts[3], 0.03), (starts[4], 0.1)]:
-            self._climb(start, doubt, 0.04, least=2)
-        for start in starts[:2]:
-            self._breed(start[None], 0.05, least=0)
-        self._climb(tracker.best[0], 0.25, 0.33, least=20)
-        self._breed(tracker.best[:3], 0.33, least=12)
-        tracker.best = np.vstack([tracker.best, self.front])
+        # Among smooth classifiers the start decides most. With k-NN or a tree it hardly matters, and a long climb does.
+        smooth = all(each in _SMOOTH for each in self.problem.contest.classifiers)
+        trying, refining, climbing = (0.32, 0.28, 0.06) if smooth else (0.1, 0.06, 0.46)
+        count = int(np.clip(self._affordable(trying, _TRIAL_STEPS * self.step_cost, least=0), 3, 24))
+        doubts = np.resize([0.1, 0.3, 0.03], count)
+        tried = [
+            self._climb(starts[k % len(starts)], doubt, trying / count, least=2)
+            for k, doubt in enumerate(doubts)
+        ]
+        for start in [*self._ranked(np.array(tried))[0][: 3 if smooth else 1], starts[0]]:
+            self._breed(start[None], refining / (4 if smooth else 2), least=0)
+        self._climb(tracker.best[0], 0.05 if smooth else 0.25, climbing, least=20)
+        self._breed(tracker.best[:3], 0.92 - trying - refining - climbing, least=12)
+        tracker.best = np.vstack([tracker.best, self.front, self._eased(tracker.best[0])])
 
     def _affordable(self, share: float, cost: float, least: int) -> int:
         """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
@@ -67,11 +77,11 @@ class Search:
             self.tracker.best = tried[np.argsort(gaps)[::-1][:8]]
             self._record("rules", standing, share / rounds)
         self._keep(self.tracker.best)
-        return self.tracker.best
+        return np.vstack([self.tracker.best[:2], tried[np.argsort(-gaps)[2:48:2]]])
 
-    def _climb(self, start: np.ndarray, doubt: float, share: float, least: int) -> None:
+    def _climb(self, start: np.ndarray, doubt: float, share: float, least: int) -> np.ndarray:
         problem, leaders, late = self.problem, self.tracker.best, []
-        steps = self._affordable(share, np.dot(sample_sizes(problem), problem.costs) + _STEP_COST, least)
+        steps = self._affordable(share, self.step_cost, least)
         ascent = Ascent(problem, self.influences, start, doubt)
         for k in range(steps):
             standing = ascent.step(k / steps, self.rng)
@@ -79,7 +89,8 @@ class Search:
             if (steps - 1 - k) % max(steps // 16, 1) == 0 and k >= 0.8 * steps - 1:
                 late.append(self.tracker.best[-1])
             self._record("ascent", standing, share / steps)
-        self._keep(np.array(late))
+        self._keep(np.array(late[::-1][: max(steps // 40, 1)]))
+        return late[-1]
 
     def _breed(self, parents: np.ndarray, share: float, least: int) -> None:
         problem, rng, leaders = self.problem, self.rng, self.tracker.best
@@ -96,19 +107,33 @@ class Search:
             self._record(self.algorithm, standing, share / count)
         self._keep(Y[np.argsort(-standing.gap)[:6]])
 
+    def _eased(self, y: np.ndarray) -> np.ndarray:
+        """`y` with more and more of the favoured classifier's mistakes made right. These fill out the front."""
+        problem = self.problem
+        predicted = problem.predict(0, y[None], Folds.shuffled(problem.n, self.rng))[0]
+        shares = np.linspace(0, 1, min(self._affordable(0.002, sum(problem.costs), least=2), 12) + 1)[
+            1:, None
+        ]
+        return problem.capped(np.where(self.rng.random(problem.n) < shares, predicted, y), self.rng)
+
     def _mutate(self, Y: np.ndarray) -> np.ndarray:
         """Change a label or two, sparing the rows that only the favoured classifier gets right."""
         weights, k = np.exp(-1.5 * self.problem.lead), self.problem.k
         shifts = self.rng.integers(1, k, Y.shape) * (self.rng.random(Y.shape) < 1.5 * weights / weights.sum())
         return self.problem.capped(((Y + shifts) % k).astype(np.uint8), self.rng)
 
-    def _keep(self, Y: np.ndarray) -> None:
-        """Rank `Y` with the leaders so far, and keep the best few."""
-        Y = np.unique(np.vstack([self.tracker.best[:2], Y]), axis=0)
-        splits = min(self._affordable(0.004, len(Y) * sum(self.problem.costs), least=1), 8)
+    def _ranked(self, Y: np.ndarray) -> tuple[np.ndarray, Standing]:
+        """The distinct labellings of `Y`, best first, by several new splits."""
+        Y = np.unique(Y, axis=0)
+        splits = int(np.clip(self._affordable(0.003, len(Y) * sum(self.problem.costs), least=1), 1, 6))
         standing = self.problem.judge_afresh(Y, splits, self.rng)
-        self.tracker.best = Y[np.argsort(-standing.gap)[:8]]
-        self.front = np.vstack([self.front, Y[pareto_set(standing)]])
+        order = np.argsort(-standing.gap)
+        return Y[order], standing.take(order)
+
+    def _keep(self, Y: np.ndarray) -> None:
+        """Let `Y` challenge the leaders."""
+        Y, standing = self._ranked(np.vstack([self.tracker.best[:2], Y]))
+        self.tracker.best, self.front = Y[:8], np.vstack([self.front, Y[pareto_set(standing)]])
 
     def _record(self, stage: str, standing: Standing, share: float) -> None:
         self.done += share

@@ -49,15 +49,20 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
         markersize=11,
         label=f"chosen, checked: gap {found.gap:.3f}",
     )
-    ax.margins(0.15)
+    for limit, values in [(ax.set_xlim, [*x, checked]), (ax.set_ylim, [*y, found.favored_accuracy])]:
+        room = max(0.12 * np.ptp(values), 0.03)
+        limit(min(values) - room, min(max(values) + room, 1.005))
+    level = np.array(ax.get_xlim())
+    ax.plot(level, level + found.gap, ":", color=GREY, linewidth=1, label="the same gap")
     ax.set_xlabel(
         f"Accuracy of {rival}" + ("" if found.run.raw else ", or the largest class's share if higher")
     )
     ax.set_ylabel(f"Accuracy of {favoured}")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_title("Up and to the left is a wider gap", loc="left")
-    ax.legend(frameon=False)
+    ax.legend(loc="lower right", edgecolor="none")
     return figure
 
 

@@ -16,6 +16,25 @@ from copykit.portfolio.folds import Folds
 from copykit.portfolio.table import code_labellings, standardise
 
 
+def cost(classifier: Any, n: int, d: int) -> float:
+    """About how many microseconds of one core it takes to cross-validate one labelling.
+
+    Searches divide their effort by this formula, not by the clock, so that one seed gives one result.
+    """
+    if not isinstance(classifier, str):
+        return 40_000 + 20 * n * (1 + d / 10)
+    per_row = {
+        "knn": 0.03 + n * (d + 4) * 3e-6,
+        "nb": 0.04 + 0.002 * d,
+        "lda": 0.04 + 0.002 * d + 0.002 * d**3 / n,
+        "qda": 0.05 + 0.004 * d + 0.0003 * d**2,
+        "cart": 1.4 + 0.04 * d + n * d * 3e-5,
+        "linear_svm": 0.4 + 0.075 * d + 0.002 * d**2,
+        "rbf_svm": 0.6 + 0.0015 * n,
+    }
+    return n * (per_row[classifier] + 0.04)
+
+
 @cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """Threads that outlive a call, since a search makes thousands. A forked process needs its own."""
@@ -70,7 +89,8 @@ class Scorer:
         def run(part: slice) -> None:
             kernel(*shared, folds.order, folds.starts, k, Y[part], predicted[part], margins[part])
 
-        size = -(-len(Y) // cores())
+        worth_sharing = len(Y) * k * cost(classifier, *self.X.shape) > 4_000  # waking a thread takes time too
+        size = -(-len(Y) // cores()) if worth_sharing else len(Y)
         own, *others = [slice(start, start + size) for start in range(0, len(Y), size)]
         running = _helpers(os.getpid()).map(run, others)
         run(own)
