@@ -66,6 +66,8 @@ class TestSamePredictionsAsScikitLearn:
     def test_knn_where_no_neighbours_tie(self, problem):
         X, y, folds = problem
         ours, _, theirs = both("knn", X, y, folds)
+        scorer = Scorer(X)  # its second split goes by shortlists
+        assert all(np.array_equal(scorer.predict("knn", y[None], folds)[0][0], ours) for _ in range(2))
         for train, test in folds.splits():
             distances = np.sort(pairwise_distances(X[test], X[train]))
             clear = test[distances[:, 5] - distances[:, 4] > 1e-6]

@@ -8,6 +8,7 @@ import numpy as np
 
 from copykit.errors import InputError, check_count
 from copykit.portfolio import Folds, cross_validate, make_classifier, name_of
+from copykit.progress import Progress
 
 CHECK_SPLITS = 5
 MAX_CLASSES = 10
@@ -83,11 +84,16 @@ class Contest:
         """Each class's share (down) in each labelling (across)."""
         return np.array([np.count_nonzero(c == Y, axis=-1) for c in range(self.n_classes)]) / Y.shape[-1]
 
-    def check(self, tables: Sequence[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> Standing:
+    def check(
+        self,
+        tables: Sequence[tuple[np.ndarray, np.ndarray]],
+        rng: np.random.Generator,
+        progress: Progress | bool,
+    ) -> Standing:
         """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order."""
         trials = []
         for X, y in tables:
             order = rng.permutation(len(y))
             trials.append((X[order], y[order], Folds.shuffled(len(y), rng)))
         largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
-        return Standing(cross_validate(self.classifiers, trials), largest)
+        return Standing(cross_validate(self.classifiers, trials, progress), largest)

@@ -121,10 +121,9 @@ class _Distribution:
             if standing.gap.mean() >= self.settings["target_gap"]:
                 return
 
-    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
-        rng = stream(run.seed, f"check {len(run.history)}")
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
         tables = [self.mixture.draw(genes, self.n, rng) for _ in range(_CHECK_DRAWS)]
-        return *_named(*tables[0]), self.contest.check([(zscores(X), y) for X, y in tables], rng)
+        return *_named(*tables[0]), [(zscores(X), y) for X, y in tables]
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         return _named(*self.mixture.draw(genes, n, rng))
@@ -164,11 +163,9 @@ class _LabelledSample:
             seed,
         )
 
-    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
         X, y = self.problem.table(genes)
-        return *_named(X, y), self.contest.check(
-            [(zscores(X), y)] * CHECK_SPLITS, stream(run.seed, f"check {len(run.history)}")
-        )
+        return *_named(X, y), [(zscores(X), y)] * CHECK_SPLITS
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         raise InputError(
@@ -215,9 +212,9 @@ def evolve_dataset(
     settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}
     if RECIPES[recipe]:
         sample = _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
-        return sample.search(effort, seed, None, progress).result()
+        return sample.search(effort, seed, None, progress).result(progress)
     return (
         _Distribution(contest, Mixture(d, contest.n_classes), n, settings)
         .search(effort, seed, None, progress)
-        .result()
+        .result(progress)
     )

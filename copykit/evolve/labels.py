@@ -8,7 +8,7 @@ import pandas as pd
 
 from copykit.errors import InputError, check_count, choose
 from copykit.evolve import report_recipe
-from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
+from copykit.evolve.contest import CHECK_SPLITS, Contest
 from copykit.evolve.genetic import ALGORITHMS, pareto_set
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.result import Evolved, Run, check_effort, joined
@@ -73,11 +73,12 @@ class _Table:
             self, self.contest, Y[front], standing, chosen, raw, history, tracker.cancelled, settings, seed
         )
 
-    def build(self, run: Run, genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
-        checked = self.contest.check(
-            [(self.matrix, genes)] * CHECK_SPLITS, stream(run.seed, f"check {len(run.history)}")
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
+        return (
+            self.X,
+            pd.Series(self.classes[genes], self.X.index, name="label"),
+            [(self.matrix, genes)] * CHECK_SPLITS,
         )
-        return self.X, pd.Series(self.classes[genes], self.X.index, name="label"), checked
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         raise InputError(
@@ -140,4 +141,4 @@ def evolve_labels(
         most_changed = int(max_change * len(table) + 1e-9)
     settings = common_settings(contest, recipe, algorithm, population) | {"max_change": max_change}
     origin = _Table(table, matrix, contest, classes, original, most_changed, settings)
-    return origin.search(effort, seed, None, progress).result()
+    return origin.search(effort, seed, None, progress).result(progress)

@@ -24,6 +24,8 @@ class Relabelling:
         self.costs = [cost(each, *X.shape) for each in contest.classifiers]
         #: For each row, how much more often the favoured classifier was right in the latest judging.
         self.lead = np.zeros(self.n)
+        #: How many candidates deserve a second look. On a large table one split is nearly exact, and slow.
+        self.shortlist = int(np.clip(4e5 / sum(self.costs), 1, 8))
         #: No class may shrink below half an equal share, or below what it began with.
         self.least_shares = np.full(self.k, 0.5 / self.k)
         if original is not None and most_changed is not None:
@@ -49,8 +51,10 @@ class Relabelling:
     ) -> tuple[np.ndarray, Standing]:
         """Those of `Y` on the front or near the lead, each judged on as many new splits as is quick."""
         first = self.judge_afresh(Y, 1, rng)
-        Y = Y[np.union1d(pareto_set(first), np.argsort(-first.gap)[:8])]
-        splits = 1 if hurried else int(np.clip(4e5 / (len(Y) * sum(self.costs)), 1, 20))
+        if hurried or self.shortlist == 1:
+            return Y, first
+        Y = Y[np.union1d(pareto_set(first), np.argsort(-first.gap)[: self.shortlist])]
+        splits = int(np.clip(4e5 / (len(Y) * sum(self.costs)), 1, 20))
         return Y, self.judge_afresh(Y, splits, rng)
 
     def capped(

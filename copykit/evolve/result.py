@@ -19,8 +19,8 @@ from copykit.randomness import RandomState, resolve_seed, stream
 class Origin(Protocol):
     """The problem that a result came from. It turns a candidate's genes back into a table."""
 
-    def build(self, run: "Run", genes: np.ndarray) -> tuple[pd.DataFrame, pd.Series, Standing]:
-        """The rows, their labels, and scikit-learn's verdict."""
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
+        """The rows, their labels, and the standardised tables and class codes on which to check them."""
 
     def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run": ...
 
@@ -47,9 +47,11 @@ class Run:
     def gaps(self) -> np.ndarray:
         return self.standing.favoured - self.standing.rival if self.raw else self.standing.gap
 
-    def result(self, point: int | None = None) -> "Evolved":
+    def result(self, progress: Progress | bool, point: int | None = None) -> "Evolved":
         point = self.chosen if point is None else point
-        X, y, checked = self.origin.build(self, self.genes[point])
+        rng = stream(self.seed, f"check after {len(self.history)}")
+        X, y, tables = self.origin.build(self.genes[point], rng)
+        checked = self.contest.check(tables, rng, progress)
         names = pd.Index(self.contest.names, name="classifier")
         return Evolved(
             X, y, pd.DataFrame(checked.accuracies, names), float(checked.largest.mean()), point, self
@@ -128,11 +130,11 @@ class Evolved(Result):
     def at(self, point: int) -> "Evolved":
         """The dataset at another point of the front, with its own checked gap."""
         point = check_count("point", point, least=0, most=len(self.run.genes) - 1)
-        return self if point == self.point else self.run.result(point)
+        return self if point == self.point else self.run.result(False, point)
 
     def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
         """Search on from this front, and check the winner on new splits."""
-        return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result()
+        return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result(progress)
 
     def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`."""

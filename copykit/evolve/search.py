@@ -38,6 +38,8 @@ class Search:
         self.rng, self.tracker = rng, tracker
         self.influences = [influence(each, problem.X, rng) for each in problem.contest.classifiers]
         self.step_cost = np.dot(sample_sizes(problem), problem.costs) + _STEP_COST
+        #: Where one labelling takes most of a second, even the least is cut.
+        self.thrift = min(1, np.sqrt(2e5 / sum(problem.costs)))
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
 
     def run(self, effort: float, known: np.ndarray | None) -> None:
@@ -61,7 +63,7 @@ class Search:
 
     def _affordable(self, share: float, cost: float, least: int) -> int:
         """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
-        return max(int(_WORK * self.effort * share / cost), int(np.ceil(least * self.effort)))
+        return max(int(_WORK * self.effort * share / cost), int(np.ceil(least * self.effort * self.thrift)))
 
     def _try_rules(self, share: float) -> np.ndarray:
         problem, tried, gaps = self.problem, self.front, np.empty(0)
@@ -76,7 +78,7 @@ class Search:
             tried, gaps = np.vstack([tried, Y[best]]), np.r_[gaps, standing.gap[best]]
             self.tracker.best = tried[np.argsort(gaps)[::-1][:8]]
             self._record("rules", standing, share / rounds)
-        self._keep(self.tracker.best)
+        self._keep(self.tracker.best[: problem.shortlist])
         return np.vstack([self.tracker.best[:2], tried[np.argsort(-gaps)[2:48:2]]])
 
     def _climb(self, start: np.ndarray, doubt: float, share: float, least: int) -> np.ndarray:
@@ -96,7 +98,7 @@ class Search:
         problem, rng, leaders = self.problem, self.rng, self.tracker.best
         members = self._affordable(share, 2 * sum(problem.costs) + _MEMBER_COST, least)
         size = int(np.clip(0.6 * np.sqrt(members), 4, self.population))
-        if not (count := members // size):
+        if not (count := max(members // size, least > 0)):
             return
         start = np.vstack([parents, self._mutate(parents[np.zeros(size, dtype=int)])])[:size]
         rounds = generations(
@@ -105,7 +107,7 @@ class Search:
         for Y, standing in islice(rounds, count):
             self.tracker.best = np.vstack([leaders, Y])
             self._record(self.algorithm, standing, share / count)
-        self._keep(Y[np.argsort(-standing.gap)[:6]])
+        self._keep(Y[np.argsort(-standing.gap)[: problem.shortlist]])
 
     def _eased(self, y: np.ndarray) -> np.ndarray:
         """`y` with more and more of the favoured classifier's mistakes made right. These fill out the front."""

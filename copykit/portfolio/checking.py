@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from copykit.fitting import seeded, side_by_side
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import N_FOLDS, Folds
 from copykit.portfolio.table import code_labellings, standardise
+from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, resolve_seed, stream
 
 
@@ -36,16 +38,22 @@ def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> 
 
 
 def cross_validate(
-    classifiers: Sequence[Any], trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]]
+    classifiers: Sequence[Any],
+    trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]],
+    progress: Progress | bool = False,
 ) -> np.ndarray:
     """The accuracy of each classifier (down) in each trial (across) of a matrix, its class codes and folds."""
 
     def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> float:
         classifier, (X, y, folds) = job
-        return float((out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
+        score = float((out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
+        follower.report(Step("Checking", next(finished), len(jobs)))
+        return score
 
     jobs = [(classifier, trial) for classifier in classifiers for trial in trials]
-    return np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials)))
+    finished = count(1)
+    with following(progress) as follower:
+        return np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials)))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,6 +87,7 @@ def compare_classifiers(
     *,
     n_splits: int = 5,
     random_state: RandomState = None,
+    progress: Progress | bool = True,
 ) -> Comparison:
     """The cross-validated accuracy of the portfolio, or of other classifiers, on any table."""
     matrix, seed = standardise(X), resolve_seed(random_state)
@@ -95,5 +104,5 @@ def compare_classifiers(
         (matrix, codes, Folds.shuffled(len(codes), rng)) for _ in range(check_count("n_splits", n_splits))
     ]
     names = pd.Index([name_of(each) for each in classifiers], name="classifier")
-    accuracies = pd.DataFrame(cross_validate(classifiers, trials), names)
+    accuracies = pd.DataFrame(cross_validate(classifiers, trials, progress), names)
     return Comparison(accuracies, np.bincount(codes).max() / len(codes), {"n_splits": n_splits}, seed)

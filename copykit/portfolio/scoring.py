@@ -24,7 +24,7 @@ def cost(classifier: Any, n: int, d: int) -> float:
     if not isinstance(classifier, str):
         return 40_000 + 20 * n * (1 + d / 10)
     per_row = {
-        "knn": 0.03 + n * (d + 4) * 3e-6,
+        "knn": 0.04,
         "nb": 0.04 + 0.002 * d,
         "lda": 0.04 + 0.002 * d + 0.002 * d**3 / n,
         "qda": 0.05 + 0.004 * d + 0.0003 * d**2,
@@ -45,11 +45,12 @@ class Scorer:
     """Out-of-fold predictions on a standardised matrix."""
 
     def __init__(self, X: np.ndarray) -> None:
-        self.X = X
+        self.X, self._splits_seen = X, 0
 
     _linear = cached_property(lambda self: gaussian.powers(self.X, 1))
     _squared = cached_property(lambda self: gaussian.powers(self.X, 2))
     _ranked = cached_property(lambda self: tree.ranked(self.X))
+    _shortlists = cached_property(lambda self: neighbours.shortlists(self.X))
     _kernel_matrix = cached_property(lambda self: rbf_svm.kernel_matrix(self.X))
 
     def _prepare(self, name: str, folds: Folds) -> tuple[Any, ...]:
@@ -72,7 +73,10 @@ class Scorer:
             case "cart":
                 return tree.cart, self._ranked, folds.seed
             case "knn":
-                return neighbours.knn, neighbours.neighbour_lists(X, folds)
+                # Shortlists pay off over many splits, or at once on a large table.
+                known = self._shortlists if self._splits_seen or folds.starts[-1] * X.size > 2e7 else None
+                self._splits_seen += 1
+                return neighbours.knn, neighbours.neighbour_lists(X, folds, known)
             case "linear_svm":
                 return linear_svm.linear_svm, self._linear
         return rbf_svm.rbf_svm, self._kernel_matrix
