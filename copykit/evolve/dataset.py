@@ -23,7 +23,8 @@ from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 
 #: Microseconds that an effort of 1 buys.
 _WORK = 10e6
-_CHECK_DRAWS = 2 * CHECK_SPLITS
+_TEST_ROWS = 300
+_CHECK_DRAWS = 3 * CHECK_SPLITS
 
 
 def _named(X: np.ndarray, y: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
@@ -42,7 +43,7 @@ class _Distribution:
     @property
     def _cost(self) -> float:
         """Microseconds to judge one candidate. Threads help when it is high, until memory is the worry."""
-        n, players = self.n + 300, self.contest.classifiers
+        n, players = self.n + _TEST_ROWS, self.contest.classifiers
         pairwise = sum(player in ("rbf_svm", "knn") for player in players)
         return (
             300
@@ -52,14 +53,16 @@ class _Distribution:
 
     def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Standing:
         """Train on as many rows as a fold would, and test on others. That tells as much as ten folds do."""
-        n_train, n_test = self.n - self.n // 10, 300
+        n_train, n_test = self.n - self.n // 10, _TEST_ROWS
         folds, standings = Folds(np.arange(n_train + n_test), np.array([0, n_test])), []
 
         def accuracies(each: np.ndarray, seed: int) -> list[float]:
             X, y = self.mixture.draw(each, n_train + n_test, np.random.default_rng(seed))
             scorer, split = Scorer(zscores(X)), folds._replace(seed=seed)
             answers = [scorer.predict(player, y[None], split)[0][0] for player in self.contest.classifiers]
-            return [np.count_nonzero(answer[:n_test] == y[:n_test]) / n_test for answer in answers]
+            # The classes are equal, so weighting them equally only takes out noise.
+            weights = 1 / (np.bincount(y[:n_test])[y[:n_test]] * self.contest.n_classes)
+            return [(answer[:n_test] == y[:n_test]) @ weights for answer in answers]
 
         for _ in range(repeats):
             # All draw with the same random numbers, which makes them easier to compare.
@@ -81,9 +84,9 @@ class _Distribution:
         genes = np.unique(
             tracker.best if earlier is None else np.vstack([tracker.best, earlier.genes]), axis=0
         )
-        if not tracker.cancelled:
-            genes = genes[np.argsort(-self.judge(genes, rng, 2).gap)[:10]]
-        standing = self.judge(genes, rng, 1 if tracker.cancelled else int(np.clip(draws / 300, 2, 16)))
+        genes, standing = (
+            (genes, self.judge(genes, rng)) if tracker.cancelled else self._race(genes, draws // 8, rng)
+        )
         front = pareto_set(standing)
         standing, history = standing.take(front), joined(earlier, tracker.history)
         settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
@@ -100,24 +103,30 @@ class _Distribution:
             seed,
         )
 
+    def _race(self, genes: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, Standing]:
+        """Three rounds, each judging fewer candidates on more draws."""
+        for _ in range(3):
+            standing = self.judge(genes, rng, int(np.clip(draws / 3 / len(genes), 1, 60)))
+            best = np.argsort(-standing.gap)[: max(len(genes) // 3, 6)]
+            genes, standing = genes[best], standing.take(best)
+        return genes, standing
+
     def _evolve(self, draws: int, rng: np.random.Generator, tracker: Tracker) -> None:
-        """A quarter of the draws tries random distributions, and the rest breeds from the best."""
-        size = int(np.clip(0.45 * np.sqrt(draws), 4, self.settings["population"]))
-        kept, gaps, rounds = self.mixture.random(0, rng), np.empty(0), max(draws // 4 // size, 1)
-        for k in range(rounds if tracker.best is None else 0):
-            tried = self.mixture.random(size, rng)
-            standing = self.judge(tried, rng)
-            kept, gaps = np.vstack([kept, tried]), np.r_[gaps, standing.gap]
-            best = np.argsort(-gaps)[:size]
-            tracker.best, gaps = (kept := kept[best]), gaps[best]
-            tracker.record("random", standing, (k + 1) / rounds / 4)
-        start, count = tracker.best[np.arange(size) % len(tracker.best)], max(3 * draws // 8 // size, 1)
-        operators = own_operators(lambda genes: self.mixture.mutate(genes, rng), crossing=0.3)
-        breeding = generations(
-            self.settings["algorithm"], start, operators, lambda genes: self.judge(genes, rng), rng
-        )
-        for k, (tracker.best, standing) in enumerate(islice(breeding, count), 1):
-            tracker.record(self.settings["algorithm"], standing, 0.25 + 0.75 * k / count)
+        """Try random distributions, unless there are some to go on from, then breed from the best."""
+        size = int(np.clip(0.35 * np.sqrt(draws), 4, self.settings["population"]))
+        rounds, count = max(draws // 5 // size, 1) if tracker.best is None else 0, max(draws // 3 // size, 1)
+        tried, gaps, algorithm = self.mixture.random(0, rng), np.empty(0), self.settings["algorithm"]
+        for done in range(1, rounds + 1):
+            standing = self.judge(new := self.mixture.random(size, rng), rng)
+            tried, gaps = np.vstack([tried, new]), np.r_[gaps, standing.gap]
+            tracker.best = tried[np.argsort(-gaps)[:size]]
+            tracker.record("random", standing, done / (rounds + count))
+        start = tracker.best[np.arange(size) % len(tracker.best)]
+        operators = own_operators(partial(self.mixture.mutate, rng=rng), crossing=0.5)
+        breeding = generations(algorithm, start, operators, partial(self.judge, rng=rng), rng)
+        for done, (genes, standing) in enumerate(islice(breeding, count), rounds + 1):
+            tracker.best = genes
+            tracker.record(algorithm, standing, done / (rounds + count))
             if standing.gap.mean() >= self.settings["target_gap"]:
                 return
 
@@ -206,7 +215,7 @@ def evolve_dataset(
     contest.require_rows(n)
     settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": n, "n_features": d}
     if target_gap is None:
-        target_gap = 0.25 if RECIPES[recipe] else 1 - 1 / contest.n_classes
+        target_gap = 0.25 if RECIPES[recipe] else 0.997 - 1 / contest.n_classes
     if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
         raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
     settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}

@@ -44,8 +44,8 @@ class _Mutation(Mutation):
 
 
 def real_operators() -> tuple[Crossover, Mutation]:
-    """Simulated binary crossover and polynomial mutation, at the defaults of R's mco, which the report used."""
-    return SBX(prob=0.7, eta=5), PM(prob=1.0, prob_var=0.2, eta=10)
+    """Simulated binary crossover and polynomial mutation, as pymoo's NSGA-II has them. The report gives no settings."""
+    return SBX(prob=0.9, eta=15), PM(eta=20)
 
 
 def own_operators(

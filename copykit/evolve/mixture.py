@@ -53,13 +53,17 @@ class Mixture:
         return np.where(used | self._structural, rng.random(used.shape), self.neutral)
 
     def mutate(self, genes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Nudge a few genes, by steps of many sizes, and sometimes switch some off."""
+        """Nudge a few genes, by steps of many sizes, and switch one or two on or off."""
         rates = np.exp(rng.uniform(0.5, 3, (len(genes), 1))) * self._weights / self._weights.sum()
         steps = np.exp(rng.uniform(-3.5, -0.8, (len(genes), 1))) * rng.normal(size=genes.shape)
         moved = np.clip(genes + steps * (rng.random(genes.shape) < rates), 0, 1)
-        return np.where(
-            ~self._structural & (rng.random(genes.shape) < 0.7 / self._weights.sum()), self.neutral, moved
+        switched = rng.random(genes.shape) < 2 * self._weights / self._weights.sum()
+        moved = np.where(
+            switched, np.where(rng.random(genes.shape) < 0.5, self.neutral, rng.random(genes.shape)), moved
         )
+        # Now and then a whole group starts afresh, which no small step could bring about.
+        group = rng.integers(3 * len(self._parts), size=(len(genes), 1)) == self.group
+        return np.where(group, self.random(len(genes), rng), moved)
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Rows and class codes. The classes are as equal as `n` allows."""

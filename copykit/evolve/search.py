@@ -40,6 +40,8 @@ class Search:
         self.step_cost = np.dot(sample_sizes(problem), problem.costs) + _STEP_COST
         #: Where one labelling takes most of a second, even the least is cut.
         self.thrift = min(1, np.sqrt(2e5 / sum(problem.costs)))
+        #: What is left between the leader and the widest gap possible. Little room gets little work.
+        self.room = 1.0
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
 
     def run(self, effort: float, known: np.ndarray | None) -> None:
@@ -63,7 +65,8 @@ class Search:
 
     def _affordable(self, share: float, cost: float, least: int) -> int:
         """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
-        return max(int(_WORK * self.effort * share / cost), int(np.ceil(least * self.effort * self.thrift)))
+        work = _WORK * self.effort * np.clip(self.room / 0.12, 0.1, 1)
+        return max(int(work * share / cost), int(np.ceil(least * self.effort * self.thrift)))
 
     def _try_rules(self, share: float) -> np.ndarray:
         problem, tried, gaps = self.problem, self.front, np.empty(0)
@@ -136,6 +139,7 @@ class Search:
         """Let `Y` challenge the leaders."""
         Y, standing = self._ranked(np.vstack([self.tracker.best[:2], Y]))
         self.tracker.best, self.front = Y[:8], np.vstack([self.front, Y[pareto_set(standing)]])
+        self.room = 1 - 1 / self.problem.k - standing.gap[0]
 
     def _record(self, stage: str, standing: Standing, share: float) -> None:
         self.done += share

@@ -37,7 +37,8 @@ def search(n, d, favor, against):
     progress = ck.Progress(lambda step: step.task == "Evolving" and marks.append(perf_counter()))
     start = perf_counter()
     found = ck.evolve_labels(X, favor=favor, against=against, random_state=0, progress=progress)
-    return f"{favor} over {against}: gap {found.gap:.2f}, search {marks[-1] - start:.0f} s, check {perf_counter() - marks[-1]:.0f} s; {peak()}"
+    times = f"search {marks[-1] - start:.0f} s, check {perf_counter() - marks[-1]:.0f} s"
+    return f"{favor} over {against}: gap {found.gap:.2f}, {times}; {peak()}"
 
 
 if __name__ == "__main__":
