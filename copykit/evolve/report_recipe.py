@@ -101,7 +101,7 @@ class Alternation:
         rng: np.random.Generator,
         tracker: Tracker,
     ) -> None:
-        """Alternate until the search's own gap reaches `target`, or two rounds in a row hardly raise it."""
+        """Alternate until the lead over rival and chance reaches `target`, or two rounds in a row hardly raise it."""
         parts = {"mixture": slice(0, self.split), "labels": slice(self.split, None)}
         recalled = {name: best[None, part] for name, part in parts.items()}
         gaps: list[float] = []
@@ -120,7 +120,7 @@ class Alternation:
             front = pareto_set(standing, raw=True)
             leader = front[choose_point(standing.take(front), self.n, self.contest.n_classes)]
             recalled[name] = genes[np.r_[leader, np.argsort(-own)[: size // 2]]]
-            best, gaps = whole(genes)[leader], [*gaps, own[leader]]
+            best, gaps = whole(genes)[leader], [*gaps, standing.gap[leader]]
             if gaps[-1] >= target or (len(gaps) > 4 and gaps[-1] - gaps[-5] < _PLATEAU):
                 return
 

@@ -52,8 +52,9 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
     for limit, values in [(ax.set_xlim, [*x, checked]), (ax.set_ylim, [*y, found.favored_accuracy])]:
         room = max(0.12 * np.ptp(values), 0.03)
         limit(min(values) - room, min(max(values) + room, 1.005))
-    level = np.array(ax.get_xlim())
-    ax.plot(level, level + found.gap, ":", color=GREY, linewidth=1, label="the same gap")
+    if not found.run.raw:
+        level = np.array(ax.get_xlim())
+        ax.plot(level, level + found.gap, ":", color=GREY, linewidth=1, label="the same gap")
     ax.set_xlabel(
         f"Accuracy of {rival}" + ("" if found.run.raw else ", or the largest class's share if higher")
     )
@@ -62,7 +63,7 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
         axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_title("Up and to the left is a wider gap", loc="left")
-    ax.legend(loc="lower right", edgecolor="none")
+    ax.legend(edgecolor="none")
     return figure
 
 
