@@ -33,3 +33,8 @@ if __name__ == "__main__":
     )
     print(table.set_index(["balancer", "seed"]).sort_index().round(3).to_string(), "\n")
     print(table.drop(columns="seed").groupby("balancer").mean().round(3).to_string())
+    errors = table.set_index(["balancer", "seed"]).filter(like="error")
+    differences = errors.loc["seeded"] - errors.loc["rejection, spherical"]
+    print(
+        "\nSeeded minus spherical rejection", differences.agg(["mean", "sem"]).round(3).to_string(), sep="\n"
+    )
