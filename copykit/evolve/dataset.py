@@ -10,11 +10,11 @@ import pandas as pd
 
 from copykit.errors import InputError, check_count
 from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
-from copykit.evolve.genetic import generations, own_operators, pareto_set
+from copykit.evolve.genetic import generations, own_operators
 from copykit.evolve.labels import RECIPES, common_settings
 from copykit.evolve.mixture import Mixture
-from copykit.evolve.report_recipe import Alternation, choose_point
-from copykit.evolve.result import Evolved, Run, check_effort, joined
+from copykit.evolve.report_recipe import Alternation
+from copykit.evolve.result import Evolved, Run, check_effort, conclude
 from copykit.evolve.tracker import Tracker, tracking
 from copykit.fitting import in_threads
 from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
@@ -87,21 +87,7 @@ class _Distribution:
         genes, standing = (
             (genes, self.judge(genes, rng)) if tracker.cancelled else self._race(genes, draws // 8, rng)
         )
-        front = pareto_set(standing)
-        standing, history = standing.take(front), joined(earlier, tracker.history)
-        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-        return Run(
-            self,
-            self.contest,
-            genes[front],
-            standing,
-            int(standing.gap.argmax()),
-            False,
-            history,
-            tracker.cancelled,
-            settings,
-            seed,
-        )
+        return conclude(self, genes, standing, tracker, earlier, effort, seed)
 
     def _race(self, genes: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, Standing]:
         """Three rounds, each judging fewer candidates on more draws."""
@@ -155,22 +141,8 @@ class _LabelledSample:
         algorithm, size, target = (self.settings[key] for key in ("algorithm", "population", "target_gap"))
         with tracking(progress) as tracker:
             problem.run(best, algorithm, size, effort, target, rng, tracker)
-        front = pareto_set(standing := problem.judge(tracker.best), raw=True)
-        standing, history = standing.take(front), joined(earlier, tracker.history)
-        chosen = choose_point(standing, problem.n, self.contest.n_classes)
-        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-        return Run(
-            self,
-            self.contest,
-            tracker.best[front],
-            standing,
-            chosen,
-            True,
-            history,
-            tracker.cancelled,
-            settings,
-            seed,
-        )
+        standing = problem.judge(tracker.best)
+        return conclude(self, tracker.best, standing, tracker, earlier, effort, seed, report_rows=problem.n)
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
         X, y = self.problem.table(genes)

@@ -9,9 +9,9 @@ import pandas as pd
 from copykit.errors import InputError, check_count, choose
 from copykit.evolve import report_recipe
 from copykit.evolve.contest import CHECK_SPLITS, Contest
-from copykit.evolve.genetic import ALGORITHMS, pareto_set
+from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
-from copykit.evolve.result import Evolved, Run, check_effort, joined
+from copykit.evolve.result import Evolved, Run, check_effort, conclude
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
 from copykit.portfolio import Folds, code_labellings, standardise
@@ -58,19 +58,12 @@ class _Table:
         Y, standing = (
             (Y, problem.judge(Y, folds)) if raw else problem.finalists(Y, rng, hurried=tracker.cancelled)
         )
-        front = pareto_set(standing, raw)
-        standing = standing.take(front)
         if not standing.favoured.any():
             raise InputError(
                 "No labelling was found in which every class keeps enough rows. Raise effort or max_change."
             )
-        chosen = (
-            report_recipe.choose_point(standing, problem.n, problem.k) if raw else int(standing.gap.argmax())
-        )
-        settings = self.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-        history = joined(earlier, tracker.history)
-        return Run(
-            self, self.contest, Y[front], standing, chosen, raw, history, tracker.cancelled, settings, seed
+        return conclude(
+            self, Y, standing, tracker, earlier, effort, seed, report_rows=problem.n if raw else None
         )
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:

@@ -10,7 +10,10 @@ import pandas as pd
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
 from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.genetic import pareto_set
 from copykit.evolve.regions import Regions, regions
+from copykit.evolve.report_recipe import choose_point
+from copykit.evolve.tracker import Tracker
 from copykit.export import with_columns, write_csv
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
@@ -18,6 +21,12 @@ from copykit.randomness import RandomState, resolve_seed, stream
 
 class Origin(Protocol):
     """The problem that a result came from. It turns a candidate's genes back into a table."""
+
+    @property
+    def contest(self) -> Contest: ...
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
         """The rows, their labels, and the standardised tables and class codes on which to check them."""
@@ -195,7 +204,31 @@ def check_effort(effort: Any) -> float:
     return float(effort)
 
 
-def joined(earlier: Run | None, history: pd.DataFrame) -> pd.DataFrame:
-    """A resumed search's history follows on from the earlier one's."""
-    parts = [history] if earlier is None else [earlier.history, history]
-    return pd.concat(parts, ignore_index=True).rename_axis("generation")
+def conclude(
+    origin: Origin,
+    genes: np.ndarray,
+    standing: Standing,
+    tracker: Tracker,
+    earlier: Run | None,
+    effort: float,
+    seed: int,
+    *,
+    report_rows: int | None = None,
+) -> Run:
+    """Keep the candidates' front and choose its widest gap, or follow the report's rule for `report_rows` rows.
+
+    A resumed search's history and effort follow on from the earlier one's.
+    """
+    contest, raw = origin.contest, report_rows is not None
+    front = pareto_set(standing, raw)
+    standing = standing.take(front)
+    if report_rows is None:
+        chosen = int(standing.gap.argmax())
+    else:
+        chosen = choose_point(standing, report_rows, contest.n_classes)
+    parts = [tracker.history] if earlier is None else [earlier.history, tracker.history]
+    history = pd.concat(parts, ignore_index=True).rename_axis("generation")
+    settings = origin.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
+    return Run(
+        origin, contest, genes[front], standing, chosen, raw, history, tracker.cancelled, settings, seed
+    )
