@@ -182,15 +182,15 @@ class Evolved(Result):
     def summary(self) -> list[str]:
         favoured, *rivals = self.accuracies.index
         scores = ", ".join(f"{name} {percent(value)}" for name, value in self.accuracies.items())
-        where = (
-            "fresh draws"
+        where, when = (
+            ("fresh draws", "on each draw where")
             if self.settings.get("drawable")
-            else "shuffled splits that played no part in the search"
+            else ("shuffled splits that played no part in the search", "when")
         )
         return [
             f"The checked gap of {favoured} over {' and '.join(rivals)} is {self.gap:.3f}, on {len(self.y):,} rows.",
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
-            f"{percent(self.largest_class)}; the gap counts from there when the rival does worse.",
+            f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
         ]
 

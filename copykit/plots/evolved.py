@@ -88,7 +88,7 @@ def plot_history(found: Evolved, *, ax: Any = None) -> Figure:
             )
     ax.set(xlabel="Generation", ylabel="Gap", xlim=(-0.5, len(stages) - 0.5))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(loc="lower right", edgecolor="none")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, edgecolor="none")
     return figure
 
 

@@ -174,7 +174,7 @@ def lda(
 def _class_products(
     values: np.ndarray, order: np.ndarray, starts: np.ndarray, y: np.ndarray, sums: np.ndarray
 ) -> None:
-    """sums[f, c] = the lower triangle of v v', summed over fold f's test rows of class c. The last holds all rows."""
+    """sums[f, c] = v v', summed over fold f's test rows of class c. The last holds all rows."""
     folds, width = len(starts) - 1, values.shape[1]
     sums[:] = 0
     for f in range(folds + 1):
