@@ -35,7 +35,8 @@ def test_families_fit_a_clean_boundary_closely(family):
 
 
 def test_auto_picks_the_family_that_suits(tree):
-    copy = tree.refit("auto")
+    assert tree.refit("auto").candidates.index[0] in ("small_trees", "boosting")
+    copy = ck.copy_classifier(three_way, tree.space, sampler="marginal", n_queries=800, random_state=0)
     assert copy.family in ("tree", "boosting") and copy.candidates["linear"] > copy.candidates[copy.family]
 
 

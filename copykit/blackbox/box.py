@@ -69,9 +69,11 @@ class BlackBox:
             rows = rows.set_axis(names, axis=1)
         return self.answer(rows, row_keys(rows), purpose)
 
-    def answer(self, rows: pd.DataFrame, keys: np.ndarray, purpose: str) -> np.ndarray:
+    def answer(
+        self, rows: pd.DataFrame, keys: np.ndarray, purpose: str, *, remember: bool = True
+    ) -> np.ndarray:
         """`predict`, for a caller that has the `row_keys` already."""
-        known = self._answers[tuple(rows.columns)]
+        known = self._answers[tuple(rows.columns)] if remember else Ledger()
         new = known.unseen(keys)
         self.require(len(new))
         fresh, waiting = rows if len(new) == len(rows) else rows.take(new), keys[new]

@@ -2,8 +2,20 @@
 
 from copykit.copying.auditing import Audit, audit
 from copykit.copying.copy import Copy, copy_classifier
+from copykit.copying.curve import Curve
 from copykit.copying.families import FAMILIES
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
+from copykit.copying.until import copy_until
 
-__all__ = ["FAMILIES", "Audit", "BoundarySlice", "Copy", "Score", "audit", "copy_classifier"]
+__all__ = [
+    "FAMILIES",
+    "Audit",
+    "BoundarySlice",
+    "Copy",
+    "Curve",
+    "Score",
+    "audit",
+    "copy_classifier",
+    "copy_until",
+]

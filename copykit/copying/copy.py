@@ -1,34 +1,38 @@
 """`copy_classifier` and its result."""
 
-from dataclasses import dataclass
+import warnings
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from copykit.blackbox import BlackBox
-from copykit.copying.encoding import model_input
-from copykit.copying.evaluation import score_copy
+from copykit.copying.curve import Curve, stages
+from copykit.copying.evaluation import default_rows, score_copy
 from copykit.copying.families import check_family
 from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
+from copykit.copying.streaming import stream_into
 from copykit.copying.training import train
 from copykit.display import Result
-from copykit.errors import InputError, check_count
-from copykit.progress import Progress
-from copykit.randomness import RandomState, resolve_seed
+from copykit.errors import CopykitWarning, InputError, check_count
+from copykit.progress import Progress, following
+from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.samplers import DEFAULT, Queries, query
-from copykit.space import FeatureSpace
+from copykit.space import FeatureSpace, model_input
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Copy(Result):
     """A copy of a black box. `model` is plain scikit-learn, and holds nothing of the original.
 
-    After `into="auto"`, `candidates` has each family's error on held-out queries. It served to
-    choose, so it is no measure of the copy: `evaluate` is.
+    After `into="auto"`, `candidates` shows what it was chosen from: each guide's share of the trust, or with
+    another sampler each family's error on held-out queries. That is no measure of the copy: `evaluate` is.
     """
 
     model: Pipeline
@@ -36,7 +40,11 @@ class Copy(Result):
     candidates: pd.Series | None
     queries: Queries
     box: BlackBox
+    into: Any
     settings: dict[str, Any]
+    #: The checks of `copy_until`.
+    curve: Curve | None = None
+    n_streamed: int = 0
 
     @property
     def space(self) -> FeatureSpace:
@@ -48,7 +56,7 @@ class Copy(Result):
 
     @property
     def n_queries(self) -> int:
-        return self.queries.n_queries
+        return self.queries.n_queries + self.n_streamed
 
     def predict(self, X: Any) -> np.ndarray:
         """The copy's label for each row. It costs no query."""
@@ -72,7 +80,52 @@ class Copy(Result):
 
     def refit(self, into: Any) -> "Copy":
         """A copy of another kind from the same queries, at no further cost."""
-        return _copy(self.queries, self.box, into)
+        return make_copy(self.queries, self.box, into)
+
+    def extend(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
+        """A copy from these queries and up to `n_queries` more, chosen in the light of them."""
+        if self.n_streamed:
+            raise InputError(
+                "Extending refits the copy, which would lose the streamed rows. Use stream again."
+            )
+        check_family(self.into, self.n_queries + check_count("n_queries", n_queries))
+        return make_copy(self.queries.extended(self.box, n_queries, progress), self.box, self.into)
+
+    def stream(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
+        """A copy trained further on `n_queries` typical rows, through `partial_fit`, in constant memory.
+
+        The rows are not kept. If the run fails or is interrupted, the exception's `copy` has what was learnt.
+        """
+        if len(self.model) < 2 or not hasattr(self.model[-1], "partial_fit"):
+            raise InputError(
+                f"Streaming needs an estimator with partial_fit, and this copy is of the kind {self.family}. "
+                "Use refit(SGDClassifier()) or refit(MLPClassifier()) first."
+            )
+        self.box.require(check_count("n_queries", n_queries))
+        copy = replace(self, model=deepcopy(self.model), curve=None)
+        rng = stream(self.seed, f"stream after {self.n_queries}")
+        try:
+            with following(progress) as follower:
+                for n in stream_into(copy.model, self.box, self.queries, n_queries, rng, follower):
+                    copy = replace(copy, n_streamed=copy.n_streamed + n)
+        except BaseException as error:
+            vars(error)["copy"] = copy
+            error.add_note(f"This exception's `copy` has learnt from {copy.n_streamed:,} streamed rows.")
+            raise
+        return copy
+
+    def learning_curve(self, X: Any = None, *, n_rows: int | None = None) -> Curve:
+        """The error of copies refitted on ever more of the queries. It costs the queries of one `evaluate`."""
+        total = self.queries.n_queries
+        parts = [self.queries.first(n) for n in stages(max(total // 16, 50), total, 1.75)[:-1]]
+        copies = [make_copy(part, self.box, self.into) for part in parts if part.y[part.kept].nunique() > 1]
+        n_rows = n_rows or (None if X is not None else default_rows(self.box))
+        with warnings.catch_warnings(action="ignore", category=CopykitWarning):
+            scores = {
+                copy.n_queries: score_copy(copy.predict, self.box, self.queries, X, None, n_rows, self.seed)
+                for copy in copies
+            }
+        return Curve(scores | {self.n_queries: self.evaluate(X, n_rows=n_rows)}, {}, self.seed)
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` synthetic rows and the copy's labels for them. It costs no query."""
@@ -92,8 +145,17 @@ class Copy(Result):
         return slice_boundaries(self.predict, self.box, self.space, features, resolution, self.seed)
 
     def summary(self) -> list[str]:
-        chosen = "" if self.candidates is None else ", chosen on held-out queries"
-        return [f"A copy of the kind {self.family}{chosen}.", *self.queries.summary()]
+        said = f"A copy of the kind {self.family}"
+        if self.candidates is not None:
+            parts = ", ".join(f"{name} {share:.0%}" for name, share in self.candidates.items())
+            said += f" ({parts})" * (self.family == "blend") + ", chosen on queries that it had not yet seen"
+        streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
+        return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]
+
+    @property
+    def cautions(self) -> list[str]:
+        missed = self.curve is not None and not self.curve.met
+        return ["The run ended before the error was shown to be under its target."] * missed
 
     def to_frame(self) -> pd.DataFrame:
         """The labelled queries."""
@@ -103,9 +165,9 @@ class Copy(Result):
         return self.queries.class_counts()
 
 
-def _copy(queries: Queries, box: BlackBox, into: Any) -> Copy:
+def make_copy(queries: Queries, box: BlackBox, into: Any) -> Copy:
     settings = {"into": into if isinstance(into, str) else repr(into), **queries.settings}
-    return Copy(*train(queries, into), queries, box, settings)
+    return Copy(*train(queries, into), queries, box, into if isinstance(into, str) else clone(into), settings)
 
 
 def copy_classifier(
@@ -115,13 +177,15 @@ def copy_classifier(
     into: Any = "auto",
     sampler: Any = DEFAULT,
     n_queries: int = 2_000,
+    reference: Any = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Copy:
     """Ask `box` for at most `n_queries` labels, and fit a classifier that answers alike.
 
     `box` is a BlackBox, a fitted estimator or a function of a DataFrame. `into` is a family's name,
-    "auto" or a scikit-learn classifier, which is cloned.
+    "auto" or a scikit-learn classifier, which is cloned. `reference` is a few unlabelled real rows: they
+    steer the queries toward where real rows lie, and are never sent or stored themselves.
 
     >>> space = FeatureSpace({"age": range(18, 91), "job": ["clerk", "nurse"]})
     >>> copy = copy_classifier(lambda rows: rows["age"] > 64, space, into="tree", sampler="grid")
@@ -131,6 +195,12 @@ def copy_classifier(
     box = BlackBox.of(box)
     check_family(into, check_count("n_queries", n_queries, least=2))
     queries = query(
-        box, space, sampler=sampler, n_queries=n_queries, random_state=random_state, progress=progress
+        box,
+        space,
+        sampler=sampler,
+        n_queries=n_queries,
+        reference=reference,
+        random_state=random_state,
+        progress=progress,
     )
-    return _copy(queries, box, into)
+    return make_copy(queries, box, into)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from copykit.randomness import stream
 from copykit.samplers import Queries
 
 _SYNTHETIC_ROWS = 2_000
+
+
+def default_rows(box: BlackBox) -> int:
+    return int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
 
 
 def score_copy(
@@ -31,8 +36,9 @@ def score_copy(
     if X is not None and n_rows is not None:
         raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
     if X is None:
-        default = int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
-        rows = _fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
+        rows = _fresh_rows(
+            queries, default_rows(box) if n_rows is None else check_count("n_rows", n_rows), seed
+        )
         truth, left_out = None, 0
     else:
         rows = queries.space.conform(X)
@@ -40,9 +46,8 @@ def score_copy(
         usable = _played_no_part(queries, rows)
         rows, truth, left_out = rows[usable], None if truth is None else truth[usable], int((~usable).sum())
     copied = predict(rows)  # first, so that rows which the copy cannot take cost nothing
-    original = box.predict(rows, purpose="evaluation")
-    unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
-    score = Score(original, copied, truth, X is None, unseen, {"left_out": left_out}, seed)
+    score = Score.of(box, queries, rows, copied, synthetic=X is None)
+    score = replace(score, true_labels=truth, settings={"left_out": left_out}, seed=seed)
     for caution in score.cautions:
         warnings.warn(caution, CopykitWarning, stacklevel=3)
     return score
@@ -77,7 +82,7 @@ def _was_asked(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
 
 
 def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
-    """Leave out the training queries, unless they may well be real rows too.
+    """Leave out the reference, and the training queries unless they may well be real rows too.
 
     Among whole numbers and categories, real rows and queries coincide by chance, and dropping
     those would leave an unfair sample.
@@ -87,7 +92,9 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     continuous = (~space.discrete & (space.low < points) & (points < space.high)).any(axis=1)
     if (asked & continuous).all() or rows.equals(queries.X):
         raise InputError("These rows are the copy's own training queries. Evaluate on others, or pass none.")
-    return ~(asked & continuous)
+    if (steering := queries.steered_by(rows)).all():
+        raise InputError("These rows are the copy's own reference. Evaluate on others, or pass none.")
+    return ~(asked & continuous) & ~steering
 
 
 def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:

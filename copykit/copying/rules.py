@@ -94,7 +94,7 @@ def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
             def goes_left(value: float) -> bool:  # in float32, as the tree compares
                 return float(np.float32((value - scaler.mean_[j]) / scaler.scale_[j])) <= threshold
 
-            cut, left = threshold * scaler.scale_[j] + scaler.mean_[j], goes_left(imputer.statistics_[j])
+            cut, left = threshold * scaler.scale_[j] + scaler.mean_[j], goes_left(scaler.mean_[j])
             if numbers[j].kind != "real":
                 cut = round(cut) if goes_left(round(cut)) else round(cut) - 1
             return Condition(numbers[j], high=cut, missing=left), Condition(
@@ -107,7 +107,7 @@ def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
         return lambda threshold: (left, right)
 
     if numbers:
-        imputer, scaler = model["encode"].named_transformers_["numbers"]
+        scaler, imputer = model["encode"].named_transformers_["numbers"]
         splits += [number(j) for j in range(len(numbers))]
         for feature in (numbers[j] for j in imputer.indicator_.features_):
             splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.stats import beta, binom, binomtest
 
+from copykit.blackbox import BlackBox
 from copykit.display import Result, percent
 from copykit.errors import listed
+from copykit.samplers import Queries
 
 
 def exact_interval(k: int, n: int) -> tuple[float, float]:
@@ -19,6 +21,25 @@ def exact_interval(k: int, n: int) -> tuple[float, float]:
     """
     low, high = binomtest(int(k), int(n)).proportion_ci(0.95, method="exact")
     return float(low), float(high)
+
+
+def upper_bound(k: int, n: int, risk: float) -> float:
+    """The rate above which `k` or fewer events in `n` trials have a probability under `risk`."""
+    return float(beta.ppf(1 - risk, k + 1, n - k)) if k < n else 1.0
+
+
+def fewer_mistakes(wrong: np.ndarray, other_wrong: np.ndarray) -> float:
+    """McNemar's exact one-sided p-value for the first making fewer mistakes on the same rows."""
+    return float(binom.cdf(np.sum(wrong & ~other_wrong), np.sum(wrong != other_wrong), 0.5))
+
+
+def counted(
+    events: np.ndarray, count: str = "disagreements", share: str = "fidelity_error"
+) -> dict[str, Any]:
+    """Rows, events, their share and its interval: one row of a table."""
+    k, n = int(np.sum(events)), len(events)
+    low, high = exact_interval(k, n) if n else (0.0, 1.0)
+    return {"rows": n, count: k, share: k / n if n else np.nan, "low": low, "high": high}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +54,19 @@ class Score(Result):
     unseen_classes: list[Any]
     settings: dict[str, Any]
     seed: int
+
+    @classmethod
+    def of(
+        cls, box: BlackBox, queries: Queries, rows: pd.DataFrame, copied: np.ndarray, *, synthetic: bool
+    ) -> "Score":
+        """Ask the box about `rows`, to which a copy made from `queries` answered `copied`."""
+        original = box.predict(rows, purpose="evaluation")
+        unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
+        return cls(original, copied, None, synthetic, unseen, {"left_out": 0}, queries.seed)
+
+    @property
+    def counted(self) -> dict[str, Any]:
+        return counted(self.disagrees)
 
     @property
     def n_rows(self) -> int:
@@ -65,9 +99,8 @@ class Score(Result):
     @property
     def per_class(self) -> pd.DataFrame:
         """Rows, disagreements, error and its interval, for each of the original's classes."""
-        table = pd.Series(self.disagrees).groupby(self.original_labels).agg(rows="size", disagreements="sum")
-        table["fidelity_error"] = table["disagreements"] / table["rows"]
-        table[["low", "high"]] = list(map(exact_interval, table["disagreements"], table["rows"]))
+        classes = pd.Series(self.disagrees).groupby(self.original_labels)
+        table = pd.DataFrame.from_dict({label: counted(each) for label, each in classes}, orient="index")
         return table.rename_axis("class")
 
     @property

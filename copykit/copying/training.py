@@ -3,15 +3,18 @@
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from copykit.copying.encoding import encodes_itself, make_encoder, model_input
 from copykit.copying.families import check_family, compare_families, make_estimator
+from copykit.copying.teaching import free_rows, taught_model
 from copykit.errors import BoxError, InputError
 from copykit.fitting import steady
 from copykit.randomness import draw_seed, stream
 from copykit.samplers import Queries
+from copykit.space import embed, make_encoder, model_input
 
 
 class Trained(NamedTuple):
@@ -21,27 +24,40 @@ class Trained(NamedTuple):
 
 
 def train(queries: Queries, into: Any) -> Trained:
-    """Fit `into` on the kept queries. Their seed is its seed."""
+    """Fit `into` on the kept queries, and on free rows if their sampler left a teacher. Their seed is its seed."""
     if queries.y.nunique() < 2:
         raise BoxError(f"There is no boundary to copy. {queries.cautions[0]}")
     check_family(into, queries.n_kept)
-    rng = stream(queries.seed, "training")
+    space, rng = queries.space, stream(queries.seed, "training")
     seed, candidates = draw_seed(rng), None
-    rows, y = model_input(queries.space, queries.X[queries.kept]), queries.y.to_numpy()[queries.kept]
-    encoder = None if encodes_itself(into) else make_encoder(queries.space)
-    vectors = rows if encoder is None else encoder.fit_transform(rows)
+    points, y = space.encode(queries.X[queries.kept]), queries.y.to_numpy()[queries.kept]
+    if queries.teacher is not None:
+        if isinstance(into, str) and (taught := taught_model(queries, into, rng)):
+            family, estimator = taught
+            trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
+            model = Pipeline([("encode", make_encoder(space)), ("classify", estimator)])
+            return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
+        more_points, more_y = free_rows(queries.teacher, make_estimator(into, len(y), seed), rng)
+        points, y = np.vstack([points, more_points]), np.r_[y, more_y]
     if into == "auto":
-        candidates = compare_families(vectors, y, rng, seed)
+        candidates = compare_families(embed(space, points), y, rng, seed)
         into = candidates.index[0]
     family = into if isinstance(into, str) else type(into).__name__
-    estimator = make_estimator(into, len(y), seed)
+    estimator, raw = make_estimator(into, len(y), seed), _encodes_itself(into)
     try:
         with steady() if isinstance(into, str) else nullcontext():
-            estimator.fit(vectors, y)
+            estimator.fit(model_input(space, space.decode(points)) if raw else embed(space, points), y)
     except Exception as error:
         raise InputError(
             f"{family} could not be fitted on the queries. {type(error).__name__}: {error} The labels stay "
             "on the BlackBox, so another try with the same box and random_state is free."
         ) from error
-    steps = [("encode", encoder), ("classify", estimator)]
-    return Trained(Pipeline([step for step in steps if step[1] is not None]), family, candidates)
+    steps = [("encode", make_encoder(space)), ("classify", estimator)]
+    return Trained(Pipeline(steps[raw:]), family, candidates)
+
+
+def _encodes_itself(estimator: Any) -> bool:
+    """Whether a user's estimator picks its own columns, and so needs the rows as they are."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[0]
+    return isinstance(estimator, ColumnTransformer)

@@ -12,7 +12,7 @@ from copykit.errors import choose
 from copykit.plots.canvas import BLUE, GREY, INK, class_colours, class_legend, panels, plain, tint
 from copykit.plots.scatter import dots, name_axis, principal_plane
 from copykit.samplers import Queries
-from copykit.samplers.geometry import embed
+from copykit.space import embed
 
 _MOST_DOTS = 5_000
 _MOST_BARS = 40

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from copykit.compiled import kernel
+from copykit.portfolio.algebra import cholesky, decide, solve
 from copykit.portfolio.classifiers import QDA_RIDGE, QDA_SHRINKAGE
-from copykit.portfolio.compiled import cholesky, decide, kernel, solve
 from copykit.portfolio.folds import Folds
 
 #: A variance of standardised values that is this small is rounding left by the subtraction.

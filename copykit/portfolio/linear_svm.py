@@ -6,7 +6,8 @@ converges to the same hinge-loss solution. Each fold starts from the solution on
 
 import numpy as np
 
-from copykit.portfolio.compiled import cholesky, kernel, solve
+from copykit.compiled import kernel
+from copykit.portfolio.algebra import cholesky, solve
 from copykit.portfolio.voting import TOLERANCE, bias, bound, fold_of_row, tally, vote
 
 _COLD, _WARM, _GROWTH = 0.3, 10.0, 3.0

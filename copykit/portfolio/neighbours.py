@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from copykit.portfolio.compiled import decide, kernel
+from copykit.compiled import kernel
+from copykit.portfolio.algebra import decide
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.voting import fold_of_row
 

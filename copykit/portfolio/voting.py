@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from copykit.portfolio.compiled import kernel
+from copykit.compiled import kernel
 
 #: libsvm's stopping tolerance, on the margins.
 TOLERANCE = 1e-3

@@ -9,10 +9,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from copykit.blackbox import load_model
-from copykit.copying.encoding import make_encoder
 from copykit.datasets import DATASETS, load_dataset, read_table, split_target
 from copykit.errors import InputError
-from copykit.space import FeatureSpace
+from copykit.space import FeatureSpace, make_encoder
 
 
 class Table(NamedTuple):

@@ -1,5 +1,6 @@
 """Which rows to ask."""
 
+from copykit.samplers.adaptive.sampler import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import Sampler
 from copykit.samplers.bayesian import Bayesian
@@ -13,6 +14,7 @@ from copykit.samplers.session import Session
 __all__ = [
     "DEFAULT",
     "SAMPLERS",
+    "Adaptive",
     "Balanced",
     "Bayesian",
     "Boundary",

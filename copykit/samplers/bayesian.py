@@ -9,9 +9,9 @@ from sklearn.gaussian_process.kernels import RBF
 from copykit.errors import InputError
 from copykit.fitting import steady
 from copykit.samplers.base import Sampler
-from copykit.samplers.geometry import embed
 from copykit.samplers.plain import Marginal, Uniform
 from copykit.samplers.session import Session
+from copykit.space import embed
 
 _ROUNDS = 16
 _SUBSET = 500

@@ -1,16 +1,8 @@
-"""Distances and small moves among points whose columns are of mixed kinds."""
+"""Small moves among points whose columns are of mixed kinds."""
 
 import numpy as np
 
 from copykit.space import FeatureSpace, Points
-
-
-def embed(space: FeatureSpace, points: Points) -> np.ndarray:
-    """Points as vectors: the standardised numbers, then each categorical one-hot, then marks for gaps."""
-    numbers = (points - space.mean) / np.where(space.std > 0, space.std, 1)
-    parts = [np.nan_to_num(numbers[:, space.numeric])]
-    parts += [points[:, [j]] == np.arange(space.high[j] + 1) for j in np.flatnonzero(~space.numeric)]
-    return np.hstack([*parts, np.isnan(points[:, space.missing > 0])], dtype=float)
 
 
 def between(space: FeatureSpace, a: Points, b: Points, rng: np.random.Generator) -> Points:

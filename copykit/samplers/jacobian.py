@@ -9,10 +9,9 @@ from sklearn.neural_network import MLPClassifier
 from copykit.fitting import steady
 from copykit.randomness import draw_seed
 from copykit.samplers.base import Sampler
-from copykit.samplers.geometry import embed
 from copykit.samplers.plain import Normal
 from copykit.samplers.session import Session
-from copykit.space import FeatureSpace, Points
+from copykit.space import FeatureSpace, Points, embed, owners
 
 _MOST_FITTED = 5_000
 
@@ -57,13 +56,14 @@ def _gradient(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) 
 
 def _step(space: FeatureSpace, points: Points, slopes: np.ndarray, rng: np.random.Generator) -> Points:
     """Numbers move a fixed share of a deviation. That share of categories switch to the steepest one."""
-    share, start = min(0.5, 1.5 / np.sqrt(len(space))), space.numeric.sum()
+    share, owner, moved = min(0.5, 1.5 / np.sqrt(len(space))), owners(space), points.copy()
     strides = np.maximum(share * space.std, space.discrete * (rng.random(points.shape) < share))
-    moved = points.copy()
-    moved[:, space.numeric] += strides[:, space.numeric] * np.sign(slopes[:, :start])
-    for j in np.flatnonzero(~space.numeric):
-        possible = np.array(space.features[j].frequencies) > 0
-        steepest = np.where(possible, slopes[:, start : start + len(possible)], -np.inf).argmax(axis=1)
-        moved[:, j] = np.where(rng.random(len(points)) < share, steepest, points[:, j])
-        start += len(possible)
+    for j, feature in enumerate(space):
+        own = slopes[:, owner == j]
+        if feature.kind == "categorical":
+            codes = np.argsort(feature.categories)
+            steepest = codes[np.where(np.array(feature.frequencies)[codes] > 0, own, -np.inf).argmax(axis=1)]
+            moved[:, j] = np.where(rng.random(len(points)) < share, steepest, points[:, j])
+        else:
+            moved[:, j] += strides[:, j] * np.sign(own[:, 0])
     return np.where(np.isnan(points), np.nan, moved)

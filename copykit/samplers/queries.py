@@ -1,7 +1,8 @@
 """Running a sampler against a box, and the labelled rows that come of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,15 @@ from copykit.display import Result
 from copykit.errors import CopykitError, InputError, check_count
 from copykit.export import with_columns
 from copykit.progress import Progress, following
-from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.samplers.adaptive.population import Population
+from copykit.samplers.adaptive.reference import Reference
+from copykit.samplers.adaptive.sampler import Adaptive
+from copykit.samplers.adaptive.teacher import Teacher, studied
+from copykit.samplers.base import Sampler
 from copykit.samplers.registry import DEFAULT, as_sampler
 from copykit.samplers.session import Session, SessionOver
-from copykit.space import FeatureSpace
+from copykit.space import FeatureSpace, embed
 
 MAX_QUERIES = 2_000_000
 MAX_CELLS = 200_000_000
@@ -31,6 +37,81 @@ class Queries(Result):
     space: FeatureSpace
     settings: dict[str, Any]
     seed: int
+    sampler: Sampler
+    reference: Reference | None = None
+    teachers: tuple[Teacher, ...] = ()
+
+    @classmethod
+    def begin(
+        cls, space: FeatureSpace, sampler: Any, n_planned: int, reference: Any, random_state: RandomState
+    ) -> "Queries":
+        """No queries yet, and settings that have been checked."""
+        chosen, seed, stand_ins = as_sampler(sampler), resolve_seed(random_state), None
+        check_count("n_queries", n_planned, most=_most_queries(space))
+        settings: dict[str, Any] = {"sampler": sampler if isinstance(sampler, str) else repr(chosen)}
+        if reference is not None:
+            if not isinstance(chosen, Adaptive):
+                raise InputError(
+                    f"Only the adaptive sampler follows reference rows, and not {settings['sampler']}."
+                )
+            stand_ins = Reference(space, space.encode(reference), n_planned, stream(seed, "reference"))
+            settings["reference_rows"] = stand_ins.n_rows
+        nothing = space.decode(np.empty((0, len(space)))), pd.Series([]), np.empty(0, dtype=bool)
+        return cls(*nothing, space, settings, seed, chosen, stand_ins)
+
+    def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
+        """These queries and up to `n_more` others, chosen by the same sampler."""
+        total = check_count("n_queries", self.n_queries + int(n_more), most=_most_queries(self.space))
+        box.require(n_more)
+        with following(progress) as follower, suppress(SessionOver):
+            session = Session(box, self.space, total, follower)
+            session.reference, session.teachers = self.reference, list(self.teachers)
+            if self.n_queries:
+                session.recall(self.X, self.y.to_numpy())
+            self.sampler.run(session, stream(self.seed, f"queries{self.n_queries or ''}"))
+        if not session.classes:
+            raise CopykitError("The run ended before its first query.")
+        return replace(
+            self,
+            X=self.space.decode(session.points),
+            y=pd.Series(session.labels, name="label"),
+            kept=self.sampler.keep(session),
+            settings=self.settings | {"n_queries": total},
+            teachers=tuple(session.teachers),
+        )
+
+    def first(self, n: int) -> "Queries":
+        """The queries as they stood after `n`."""
+        teachers = tuple(teacher for teacher in self.teachers if teacher.n_queries < n)
+        cut = replace(self, X=self.X.head(n), y=self.y.head(n), kept=self.kept[:n], teachers=teachers)
+        return self if n >= self.n_queries else cut
+
+    def steered_by(self, rows: pd.DataFrame) -> np.ndarray:
+        """Which of `rows` were given as the reference."""
+        return (
+            self.reference.reveals(self.space.encode(rows))
+            if self.reference
+            else np.zeros(len(rows), dtype=bool)
+        )
+
+    @property
+    def population(self) -> Population:
+        """The best guess at where real rows lie."""
+        return self.teachers[-1].population if self.teachers else Population(self.space, self.reference)
+
+    @cached_property
+    def teacher(self) -> Teacher | None:
+        """The adaptive sampler's trusted guides, fitted thoroughly on all the queries."""
+        if not self.teachers:
+            return None
+        rng, rows, (committee, population, _) = (
+            stream(self.seed, "teacher"),
+            studied(self.y.to_numpy()),
+            self.teachers[-1],
+        )
+        vectors = embed(self.space, self.space.encode(self.X.iloc[rows]), np.float32)
+        committee = committee.finished(vectors, self.y.to_numpy()[rows], draw_seed(rng))
+        return Teacher(committee, population, self.n_queries)
 
     @property
     def n_queries(self) -> int:
@@ -75,6 +156,7 @@ def query(
     *,
     sampler: Any = DEFAULT,
     n_queries: int = 2_000,
+    reference: Any = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Queries:
@@ -83,18 +165,15 @@ def query(
     >>> query(lambda rows: rows["x0"] > 0, FeatureSpace(3), sampler="grid", n_queries=1_000)
     The grid sampler spent 1,000 queries on 2 classes.
     """
-    box, chosen, seed = BlackBox.of(box), as_sampler(sampler), resolve_seed(random_state)
+    box = BlackBox.of(box)
+    return Queries.begin(space, sampler, n_queries, reference, random_state).extended(
+        box, n_queries, progress
+    )
+
+
+def _most_queries(space: FeatureSpace) -> int:
     if not isinstance(space, FeatureSpace):
         raise InputError(
             f"space must be a FeatureSpace, not {type(space).__name__}. Use FeatureSpace.from_data(X)."
         )
-    n_queries = check_count("n_queries", n_queries, most=min(MAX_QUERIES, MAX_CELLS // len(space)))
-    box.require(n_queries)
-    with following(progress) as follower, suppress(SessionOver):
-        session = Session(box, space, n_queries, follower)
-        chosen.run(session, stream(seed, "queries"))
-    if not session.classes:
-        raise CopykitError("The run ended before its first query.")
-    y = pd.Series(np.array(list(session.classes))[session.codes], name="label")
-    settings = {"sampler": sampler if isinstance(sampler, str) else repr(chosen), "n_queries": n_queries}
-    return Queries(space.decode(session.points), y, chosen.keep(session), space, settings, seed)
+    return min(MAX_QUERIES, MAX_CELLS // len(space))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from copykit.errors import InputError, choose
+from copykit.samplers.adaptive.sampler import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import FromFunction, Sampler
 from copykit.samplers.bayesian import Bayesian
@@ -11,6 +12,7 @@ from copykit.samplers.jacobian import Jacobian
 from copykit.samplers.plain import Grid, Marginal, Normal, Sphere, Uniform
 
 SAMPLERS: dict[str, Sampler] = {
+    "adaptive": Adaptive(),
     "grid": Grid(),
     "uniform": Uniform(),
     "normal": Normal(),
@@ -22,7 +24,7 @@ SAMPLERS: dict[str, Sampler] = {
     "bayesian_reoptimised": Bayesian(reoptimised=True),
     "jacobian": Jacobian(),
 }
-DEFAULT = "bayesian"
+DEFAULT = "adaptive"
 
 
 def as_sampler(sampler: Any) -> Sampler:

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
 from copykit.progress import Progress, Step
+from copykit.samplers.adaptive.reference import Reference
+from copykit.samplers.adaptive.teacher import Teacher
 from copykit.space import FeatureSpace, Points
 
 #: After this many calls in a row that hold nothing new, the space counts as exhausted.
@@ -27,6 +30,10 @@ class Session:
         #: Checked after every `batch_size` rows: True ends the session early.
         self.satisfied: Callable[[], bool] = lambda: False
         self.batch_size = box.batch_size
+        #: Stand-ins for the user's real rows, if any were given.
+        self.reference: Reference | None = None
+        #: What an adaptive sampler had learnt by each round.
+        self.teachers: list[Teacher] = []
         self._box, self._progress = box, progress
         self._code_of = Ledger()
         self._points = np.empty((n_queries, len(space)), order="F")
@@ -45,6 +52,25 @@ class Session:
     def codes(self) -> np.ndarray:
         """The class of each of `points`."""
         return self._codes[: len(self._code_of)]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The box's own name for each of `codes`."""
+        return np.array(list(self.classes))[self.codes]
+
+    def unasked(self, points: Points) -> Points:
+        """The distinct new ones among valid `points`, in their order."""
+        return points[self._code_of.unseen(row_keys(self.space.decode(points)))]
+
+    def recall(self, rows: pd.DataFrame, labels: np.ndarray) -> None:
+        """Take in an earlier session's queries. They count toward `n_queries`."""
+        self._record(self.space.encode(rows), row_keys(rows), labels)
+
+    def _record(self, points: Points, keys: np.ndarray, labels: np.ndarray) -> None:
+        codes = code_labels(labels, self.classes)
+        place = slice(len(self._code_of), len(self._code_of) + len(codes))
+        self._points[place], self._codes[place] = points, codes
+        self._code_of.add(keys, codes)
 
     def ask(self, points: Points) -> np.ndarray:
         """The class code of the valid point nearest to each of `points`. Repeats cost nothing."""
@@ -66,10 +92,7 @@ class Session:
         new = unseen[: self.left]
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
-        codes = code_labels(self._box.answer(rows, keys[new], "training"), self.classes)
-        place = slice(len(self._code_of), len(self._code_of) + len(codes))
-        self._points[place], self._codes[place] = points, codes
-        self._code_of.add(keys[new], codes)
+        self._record(points, keys[new], self._box.answer(rows, keys[new], "training"))
         found = f"{len(self.classes)} classes"
         self._progress.report(Step("Asking", len(self._code_of), self.n_queries, found, self))
         if len(new) < len(unseen):

@@ -149,6 +149,7 @@ class FeatureSpace:
     high = cached_property(lambda self: self._each("high"))
     mean = cached_property(lambda self: self._each("mean"))
     std = cached_property(lambda self: self._each("std"))
+    scale = cached_property(lambda self: np.where(self.std > 0, self.std, 1))
     missing = cached_property(lambda self: self._each("missing"))
     numeric = cached_property(lambda self: self._each("numeric"))
     discrete = cached_property(lambda self: self._each("kind") != "real")

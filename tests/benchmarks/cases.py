@@ -14,8 +14,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.copying.encoding import make_encoder
 from copykit.fitting import steady
+from copykit.space import make_encoder
 from tests.benchmarks.tables import load
 
 ORIGINALS = {
@@ -61,6 +61,7 @@ class Case(NamedTuple):
     reference: pd.DataFrame
     X_test: pd.DataFrame
     answers: np.ndarray
+    X_train: pd.DataFrame = None
 
     def error(self, copy):
         """Fidelity error on the held-out rows, with half a row added so that ratios stay finite."""
@@ -81,7 +82,7 @@ def make_case(name, seed):
     with steady():
         original = make_pipeline(make_encoder(space), ORIGINALS[kind](seed)).fit(X.iloc[train], y.iloc[train])
     X_test = X.iloc[test[:3_000]]
-    return Case(original, space, X.iloc[reference], X_test, original.predict(X_test))
+    return Case(original, space, X.iloc[reference], X_test, original.predict(X_test), X.iloc[train])
 
 
 def geometric_mean(ratios):

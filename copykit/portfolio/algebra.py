@@ -1,36 +1,13 @@
-"""What the kernels share: how they are compiled, and a little linear algebra.
+"""What the classifiers' kernels share.
 
 Every classifier's kernel ends with the same arguments: the folds' `order` and `starts`, the number of
 classes `k`, labellings `Y` (one a row, as codes), and the arrays `predicted` and `margins` to fill.
 A margin is how far the winning class led, in that classifier's own units.
 """
 
-import sys
-from typing import Any
-
-import numba
 import numpy as np
-from numba.core import event
 
-#: Reordered sums let loops vectorise. Infinities keep their meaning.
-kernel: Any = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"}
-)
-
-
-class _Notice(event.Listener):
-    said = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.said = True
-            print("copykit is compiling its scorer. This takes some seconds, and only once.", file=sys.stderr)
-
-    def on_end(self, happening: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
+from copykit.compiled import kernel
 
 
 @kernel

@@ -1,0 +1,63 @@
+"""Training with the adaptive sampler's guides at hand.
+
+Its queries crowd the boundary, which misleads a tree or a neighbour vote. So a copy is one of the guides,
+or else learns also from typical rows that the guides label for free.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from copykit.samplers import Queries
+from copykit.samplers.adaptive.small_trees import smallest
+from copykit.samplers.adaptive.teacher import Teacher
+from copykit.space import Points, embed, owners
+
+_CHUNK = 10_000
+_MOST_CELLS = 10_000_000
+
+
+def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple[str, Any] | None:
+    """The name and model of the guides that are a copy of the kind `into` already, if any are."""
+    assert queries.teacher is not None
+    committee, population, _ = queries.teacher
+    best = max(committee.trust, key=committee.trust.__getitem__)
+    if into == "auto":
+        firsts = np.unique(queries.y, return_index=True)[1]
+        vectors = embed(queries.space, queries.space.encode(queries.X.iloc[firsts]))
+        model = committee.as_model(vectors, queries.y.to_numpy()[firsts])
+        return best if len(committee.guides) == 1 else "blend", model
+    if into == "tree" and committee.trust.get("small_trees", 0) > 0.7:
+        return into, smallest(committee.guides[best], embed(queries.space, population.draw(_CHUNK, rng)))
+    return (into, committee.guides[into]) if into == best else None
+
+
+def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple[Points, np.ndarray]:
+    """Typical rows with the teacher's labels, as many as `student` can use in some seconds."""
+    committee, population, n_queries = teacher
+    space = population.space
+    while isinstance(student, Pipeline):
+        student = student[-1]
+    tree = isinstance(student, DecisionTreeClassifier)
+    n = min(120 * n_queries, 300_000) if tree else min(10 * n_queries, _CHUNK)
+    n = min(n, _MOST_CELLS // len(owners(space)))
+    population = population.steered(committee, min(n, _CHUNK), rng)
+    parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
+    scores = np.vstack([committee.scores(embed(space, part, np.float32)) for part in parts])
+    points, codes = np.vstack(parts), scores.argmax(axis=1)
+    if tree and student.max_depth is None and student.max_leaf_nodes is None and len(points) > 100:
+        # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.
+        margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
+        share = min(0.7 * _tree_error(embed(space, parts[0], np.float32), codes[: len(parts[0])]), 0.6)
+        clear = pd.Series(margins).groupby(codes).rank(pct=True).to_numpy() >= share
+        points, codes = points[clear], codes[clear]
+    return points, committee.classes[codes]
+
+
+def _tree_error(vectors: np.ndarray, codes: np.ndarray) -> float:
+    cut = len(codes) // 5
+    tree = DecisionTreeClassifier(random_state=0).fit(vectors[cut:], codes[cut:])
+    return 1 - tree.score(vectors[:cut], codes[:cut])

@@ -1,0 +1,87 @@
+"""Asking for a fidelity in place of a count."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from copykit.blackbox import BlackBox
+from copykit.copying.copy import Copy, make_copy
+from copykit.copying.curve import RISK, Curve, stages
+from copykit.copying.families import check_family
+from copykit.copying.score import Score
+from copykit.errors import InputError, check_count
+from copykit.progress import Progress, following
+from copykit.randomness import RandomState, stream
+from copykit.samplers import DEFAULT, Queries
+from copykit.space import FeatureSpace
+
+_FIRST_STAGE = 250
+
+
+def copy_until(
+    box: Any,
+    space: FeatureSpace,
+    *,
+    max_error: float,
+    X: Any = None,
+    budget: int = 20_000,
+    into: Any = "auto",
+    sampler: Any = DEFAULT,
+    reference: Any = None,
+    random_state: RandomState = None,
+    progress: Progress | bool = True,
+) -> Copy:
+    """Query until the fidelity error is at most `max_error` with 95% confidence, or `budget` is spent.
+
+    The error is checked on the real rows `X`, or else on synthetic ones, and `budget` includes those.
+    The checks are planned before the first query and share the 5% risk, so stopping early is safe.
+    `copy.curve` holds them, and `copy.curve.met` says how it ended.
+
+    >>> copy_until(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(2), max_error=0.05).curve.met
+    True
+    """
+    box = BlackBox.of(box)
+    if not isinstance(max_error, Real) or not 0 < max_error < 1:
+        raise InputError(f"max_error must be a share between 0 and 1, such as 0.02, not {max_error!r}.")
+    budget = int(min(check_count("budget", budget, least=100), box.left))
+    box.require(100)
+    queries = Queries.begin(space, sampler, budget, reference, random_state)
+    check_family(into, budget)
+
+    # Rows are set aside once. Their labels decide when to stop, and nothing else.
+    rng, n_rows = stream(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
+    if X is None:
+        rows = space.decode(space.draw(n_rows, rng))
+    else:
+        rows = space.conform(X)
+        rows = rows[~queries.steered_by(rows)]
+        rows = rows.iloc[rng.permutation(len(rows))[:n_rows]]
+    plan = stages(_FIRST_STAGE, budget - len(rows), 2)
+    needed = int(np.ceil(np.log(RISK / len(plan)) / np.log1p(-max_error)))
+    if len(rows) < needed:
+        way_out = f"Raise budget to {3 * needed:,} or more" if len(rows) == n_rows else "Give more rows in X"
+        raise InputError(
+            f"Even a perfect copy needs {needed:,} untouched rows to show an error under {max_error:g}, and "
+            f"there is room for {len(rows):,}. {way_out}, or raise max_error."
+        )
+
+    settings = {"max_error": max_error, "budget": budget, "planned_checks": len(plan)}
+    scores: dict[int, Score] = {}
+    with following(progress) as follower:
+        for n in plan:
+            queries = queries.extended(box, n - queries.n_queries, follower)
+            ending = follower.cancelled or queries.n_queries < n or n == plan[-1]
+            if queries.y.nunique() < 2 and not ending:
+                continue
+            copy = make_copy(queries, box, into)
+            checked = rows if n == plan[-1] else rows.head(max(2 * needed, n // 2))
+            copied = copy.predict(checked)
+            scores[queries.n_queries] = Score.of(box, queries, checked, copied, synthetic=X is None)
+            copy = replace(
+                copy, curve=Curve(dict(scores), settings, queries.seed), settings=copy.settings | settings
+            )
+            if ending or (copy.curve and copy.curve.met):
+                break
+    return copy

@@ -1,0 +1,102 @@
+"""Ways to choose a round's queries."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.metrics.pairwise import euclidean_distances
+
+from copykit.samplers.adaptive.committee import Committee
+from copykit.samplers.geometry import jitter, one_of_each
+from copykit.samplers.plain import Uniform
+from copykit.space import FeatureSpace, Points, embed, owners
+
+_MOST_COMPARED = 2_000
+
+
+def stretched(space: FeatureSpace, points: Points, most: float, rng: np.random.Generator) -> Points:
+    """Each point up to `most` times as far from the mean."""
+    far = space.mean + (points - space.mean) * rng.uniform(1, most, (len(points), 1))
+    return space.snap(np.where(space.numeric, far, points))
+
+
+def around_classes(
+    space: FeatureSpace, asked: Points, codes: np.ndarray, want: np.ndarray, n: int, rng: np.random.Generator
+) -> Points:
+    """Points near known rows of each class, in proportion to `want`.
+
+    Some move a little in every column. The others draw some columns afresh, which shows those that do not matter.
+    """
+    anchors = asked[one_of_each(codes, rng.choice(len(want), n, p=want / want.sum()), rng)]
+    moved = jitter(space, anchors, np.exp(rng.uniform(-2, -0.3, n)), rng)
+    crossed = np.where(
+        rng.random(anchors.shape) < rng.uniform(0.15, 0.6, (n, 1)), space.draw(n, rng), anchors
+    )
+    return np.where(rng.random((n, 1)) < 0.4, moved, crossed)
+
+
+def unexplored(
+    space: FeatureSpace, typical: Points, asked: Points, n: int, rng: np.random.Generator
+) -> Points:
+    """`n` points far from every query: in each group of like candidates, the farthest."""
+    wide = int(n * 0.2)
+    pool = np.vstack(
+        [
+            typical[rng.integers(len(typical), size=8 * (n - wide))],
+            space.snap(Uniform().draw(space, 8 * wide, rng)),
+        ]
+    )
+    known = embed(space, asked[rng.permutation(len(asked))[:_MOST_COMPARED]], np.float32)
+    parts = np.array_split(embed(space, pool, np.float32), len(pool) // _MOST_COMPARED + 1)
+    distances = np.concatenate([euclidean_distances(part, known, squared=True).min(axis=1) for part in parts])
+    return pool[8 * np.arange(n) + distances.reshape(n, 8).argmax(axis=1)]
+
+
+def most_doubtful(scores: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Positions in order of doubt, with a bonus for classes that have few rows, and a little chance."""
+    chances = softmax(scores.astype(float), axis=1)
+    worth = (1 - chances.max(axis=1)) * (chances / np.sqrt(counts + 5)).sum(axis=1)
+    return np.argsort(-np.log(worth + 1e-15) - 0.25 * rng.gumbel(size=len(worth)), kind="stable")
+
+
+def onto_boundary(
+    space: FeatureSpace, committee: Committee, pool: Points, scores: np.ndarray, chosen: np.ndarray,
+    rng: np.random.Generator,
+) -> Points:  # fmt: skip
+    """Bisect, on the committee and so for free, from each chosen point to a near one of its second class."""
+    classes, seconds = scores.argmax(axis=1), np.argsort(scores[chosen], axis=1)[:, -2]
+    start, others = pool[chosen], pool[:_MOST_COMPARED]
+    distances = euclidean_distances(embed(space, start, np.float32), embed(space, others, np.float32))
+    end = others[(distances + 1e4 * (classes[: len(others)] != seconds[:, None])).argmin(axis=1)]
+    switches, sliding = rng.random(start.shape), space.numeric & ~np.isnan(start + end)
+
+    def at(share: np.ndarray) -> Points:
+        return space.snap(
+            np.where(sliding, start + share * (end - start), np.where(switches < share, end, start))
+        )
+
+    share = np.full((len(start), 1), 0.25)
+    for step in 0.25 / 2 ** np.arange(1, 6):
+        same = committee.scores(embed(space, at(share), np.float32)).argmax(axis=1) == classes[chosen]
+        share += np.where(same, step, -step)[:, None]
+    return at(share)
+
+
+def junctions(
+    space: FeatureSpace, committee: Committee, points: Points, ties: np.ndarray, counts: np.ndarray,
+    rng: np.random.Generator,
+) -> Points:  # fmt: skip
+    """Move each point to where `ties` classes meet, scarce ones above all, by the radial guide.
+
+    An answer there chooses among many classes, and so tells several times as much as one on a boundary.
+    A point where all known classes tie is where an unknown one would show.
+    """
+    guide, columns = committee.guides["radial"], np.flatnonzero(space.numeric)
+    slopes = guide[-1].coef_[:, np.unique(owners(space), return_index=True)[1][columns]]
+    inverse = np.linalg.pinv(slopes - slopes.mean(axis=0), rcond=1e-3).T * space.std[columns]
+    scores = guide.decision_function(embed(space, points))
+    ranks = np.argsort(np.argsort(np.log(counts) - rng.gumbel(size=scores.shape), axis=1), axis=1)
+    level = np.sort(scores, axis=1)[:, [-2]]
+    wanted = np.where(ranks < ties[:, None], level, np.minimum(scores, level))
+    for _ in range(3):  # clipping and rounding undo a part of each step
+        points[:, columns] += (wanted - guide.decision_function(embed(space, points))) @ inverse
+        points = space.snap(points)
+    return points

@@ -1,0 +1,129 @@
+"""The guides together, each trusted as far as it foresaw answers that it had not yet seen."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from copykit.fitting import side_by_side, steady
+from copykit.samplers.adaptive.guides import GUIDES, Task
+from copykit.samplers.adaptive.softmax import softmax_layer
+
+#: Below this share of trust a guide is left out of the vote, and refitted only now and then.
+_LEAST_TRUST = 0.03
+_MEMORY = 0.75
+_MOST_JUDGED = 1_000
+
+
+def _floor(name: str) -> float:
+    """No guide is believed to give a class less than this."""
+    return 0.02 if name == "small_trees" else 1e-7
+
+
+class Forecast(NamedTuple):
+    """Every guide's log probabilities for one round's rows, and the position of each true class."""
+
+    scores: np.ndarray
+    truth: np.ndarray
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Fitted guides. Their log probabilities are added up, with `weights`."""
+
+    guides: dict[str, Any] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=lambda: dict.fromkeys(GUIDES, 1 / len(GUIDES)))
+    #: Each guide's share in the spread of the summed scores.
+    trust: dict[str, float] = field(default_factory=lambda: dict.fromkeys(GUIDES, 1 / len(GUIDES)))
+    record: tuple[Forecast, ...] = ()
+
+    @property
+    def classes(self) -> np.ndarray:
+        return next(iter(self.guides.values())).classes_
+
+    @property
+    def voters(self) -> list[str]:
+        return [name for name in self.guides if self.trust[name] >= _LEAST_TRUST]
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        """For each row and class, a log probability up to a constant."""
+        each = side_by_side(lambda name: self.weights[name] * self._scores(name, vectors), self.voters)
+        return np.sum(each, axis=0)
+
+    def _scores(self, name: str, vectors: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(self.guides[name].predict_proba(vectors), _floor(name)))
+
+    def refitted(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
+        everyone = (
+            len(self.record) < 3 or len(self.record) % 3 == 1 or len(np.unique(labels)) > len(self.classes)
+        )
+        names = [name for name in GUIDES if everyone or name in [*self.voters, "linear", "radial"]]
+        return replace(self, guides=self.guides | self._fit(names, Task(vectors, labels, seed)))
+
+    def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
+        fits = side_by_side(lambda name: GUIDES[name](task._replace(earlier=self.guides.get(name))), names)
+        return dict(zip(names, fits, strict=True))
+
+    def judged(self, vectors: np.ndarray, labels: np.ndarray) -> Self:
+        """The committee with the weights that would best have foretold these answers and earlier ones."""
+        known = np.flatnonzero(np.isin(labels, self.classes))
+        known = known[:: len(known) // _MOST_JUDGED + 1]
+        if not len(known):
+            return self
+        scores = np.array(side_by_side(lambda name: self._scores(name, vectors[known]), list(GUIDES)))
+        record = (*self.record, Forecast(scores, np.searchsorted(self.classes, labels[known])))
+        found = _stack(record[-8:])
+        spread = found * (np.sqrt(scores.var(axis=2).mean(axis=1)) + 1e-9)
+        weights, trust = (
+            dict(zip(GUIDES, each.tolist(), strict=True)) for each in (found, spread / spread.sum())
+        )
+        return replace(self, weights=weights, trust=trust, record=record)
+
+    def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
+        """The most trusted guides alone, fitted thoroughly."""
+        names = [name for name in GUIDES if self.trust[name] >= 0.2 * max(self.trust.values())]
+        total = sum(self.trust[name] for name in names)
+        trust = {name: self.trust[name] / total for name in names}
+        return replace(self, guides=self._fit(names, Task(vectors, labels, seed, thorough=True)), trust=trust)
+
+    def as_model(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
+        """A finished committee as one scikit-learn classifier."""
+        if len(self.guides) == 1:
+            return next(iter(self.guides.values()))
+        classes, firsts = np.unique(labels, return_index=True)
+        members = [(name, FrozenEstimator(guide)) for name, guide in self.guides.items()]
+        floors = np.repeat([_floor(name) for name in self.guides], len(classes))
+        weights = np.hstack([self.weights[name] * np.eye(len(classes)) for name in self.guides])
+        return make_pipeline(
+            VotingClassifier(members, voting="soft").fit(vectors[firsts], classes),
+            FunctionTransformer(np.clip, kw_args={"min": floors}),
+            FunctionTransformer(np.log),
+            softmax_layer(weights, np.zeros(len(classes)), classes),
+        )
+
+
+@steady()
+def _stack(record: tuple[Forecast, ...]) -> np.ndarray:
+    """Positive weights of least log loss, with recent rounds counting most."""
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = weights @ weights, 2 * weights
+        for age, (scores, truth) in enumerate(reversed(record)):
+            logs, right = (
+                log_softmax(np.tensordot(weights, scores, 1), axis=1),
+                (np.arange(len(truth)), truth),
+            )
+            errors = np.exp(logs)
+            errors[right] -= 1
+            value -= _MEMORY**age * logs[right].sum()
+            slope += _MEMORY**age * np.tensordot(scores, errors, 2)
+        return value, slope
+
+    start = np.full(len(GUIDES), 0.1)
+    return minimize(loss, start, jac=True, bounds=[(1e-4, None)] * len(GUIDES), method="L-BFGS-B").x

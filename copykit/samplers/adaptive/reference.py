@@ -1,0 +1,96 @@
+"""Invented rows that resemble a few real ones, and never equal them."""
+
+import numpy as np
+import pandas as pd
+from sklearn.covariance import ledoit_wolf_shrinkage
+from sklearn.metrics.pairwise import euclidean_distances
+
+from copykit.blackbox import row_keys
+from copykit.fitting import steady
+from copykit.space import FeatureSpace, Points, embed
+
+_MOST_ROWS = 2_000
+
+
+def point_keys(points: Points) -> np.ndarray:
+    return row_keys(pd.DataFrame(np.where(np.isnan(points), np.inf, points + 0.0)))
+
+
+class Neighbourhoods:
+    """Each row with its nearest others. Draws vary as those do, so they keep the columns' correlations."""
+
+    @steady()
+    def __init__(self, space: FeatureSpace, rows: Points) -> None:
+        self.space, self.rows = space, rows
+        self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[:, :8]
+        self.scaled = np.nan_to_num((rows - space.mean) / space.scale)
+        self.centres = self.scaled[self.nearest].mean(axis=1)
+        residuals = self.scaled - self.centres
+        # A handful of rows says little of the spread, and nothing of a column that is constant among them.
+        self.spread = np.sqrt(((residuals**2).sum(axis=0) + 1) / (len(rows) + 1))
+        moving = residuals[:, space.numeric] / self.spread[space.numeric]
+        #: The share of the noise that is independent from column to column.
+        self.independent = max(ledoit_wolf_shrinkage(moving), 0.05) if len(rows) > 4 and moving.any() else 1.0
+
+    def around(self, anchors: np.ndarray, closeness: np.ndarray, rng: np.random.Generator) -> Points:
+        """A point for each of `anchors`, whose correlation with that row is about `closeness`."""
+        space, nearest, centres = self.space, self.nearest[anchors], self.centres[anchors]
+        shape, count = (len(anchors), len(space)), nearest.shape[1]
+        noise = np.sqrt(self.independent) * self.spread * rng.standard_normal(shape)
+        for neighbours in nearest.T:
+            size = rng.standard_normal((len(anchors), 1)) * np.sqrt(
+                (1 - self.independent) / max(count - 1, 1)
+            )
+            noise += size * (self.scaled[neighbours] - centres)
+        scaled = (
+            centres + closeness * (self.scaled[anchors] - centres) + 1.1 * np.sqrt(1 - closeness**2) * noise
+        )
+        numbers = space.mean + space.std * scaled
+        if space.numeric.all() and not space.missing.any():
+            return space.snap(numbers)
+        # Categories and gaps come from the row itself, from a neighbour, or from the space.
+        source, neighbours = (
+            rng.random(shape),
+            np.take_along_axis(nearest, rng.integers(count, size=shape), 1),
+        )
+        cells = np.take_along_axis(self.rows, np.where(source < closeness, anchors[:, None], neighbours), 0)
+        cells = np.where(source > (1 + closeness) / 2, space.draw(len(anchors), rng), cells)
+        return space.snap(np.where(space.numeric & ~np.isnan(cells), numbers, cells))
+
+
+class Reference:
+    """What is kept of the real rows: blurred stand-ins, and fingerprints by which to avoid them."""
+
+    def __init__(self, space: FeatureSpace, points: Points, n_queries: int, rng: np.random.Generator) -> None:
+        self.n_rows = len(points)
+        # A row that blind queries would ask anyway gives nothing away, whereas its absence would.
+        self.private = np.unique(point_keys(points[n_queries * _chance(space, points) < 3]))
+        rows = points[rng.permutation(len(points))[:_MOST_ROWS]]
+        rows = np.where(np.isnan(rows) & (space.missing == 0), space.draw(len(rows), rng), space.snap(rows))
+        real, blurred = Neighbourhoods(space, rows), np.empty_like(rows)
+        waiting = np.arange(len(rows))
+        for closeness in (0.96, 0.9, 0.9, 0.8, 0.6, 0.3, 0):
+            blurred[waiting] = real.around(waiting, np.array(closeness), rng)
+            waiting = waiting[self.reveals(blurred[waiting])]
+        blurred = np.delete(blurred, waiting, axis=0)
+        self._near = Neighbourhoods(space, blurred if len(blurred) else space.draw(10, rng))
+
+    def reveals(self, points: Points) -> np.ndarray:
+        return np.isin(point_keys(points), self.private)
+
+    def draw(self, n: int, rng: np.random.Generator) -> Points:
+        anchors = rng.integers(len(self._near.rows), size=n)
+        return self._near.around(anchors, rng.uniform(0.3, 1, (n, 1)), rng)
+
+
+def _chance(space: FeatureSpace, points: Points) -> np.ndarray:
+    """Roughly, the probability that one draw from the space equals each point."""
+    chance = np.ones(len(points))
+    for feature, values in zip(space, points.T, strict=True):
+        if feature.categories:
+            each = np.array(feature.frequencies)[np.nan_to_num(values).astype(int)]
+        else:
+            whole = feature.kind == "integer" or feature.low == feature.high
+            each = whole / (feature.high - feature.low + 1)
+        chance *= np.where(np.isnan(values), feature.missing, (1 - feature.missing) * each)
+    return chance

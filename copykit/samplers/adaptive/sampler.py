@@ -1,0 +1,104 @@
+"""The rounds of the adaptive sampler."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from copykit.fitting import steady
+from copykit.randomness import draw_seed
+from copykit.samplers.adaptive import choosing
+from copykit.samplers.adaptive.committee import Committee
+from copykit.samplers.adaptive.population import Population
+from copykit.samplers.adaptive.teacher import Teacher, studied
+from copykit.samplers.base import Sampler
+from copykit.samplers.plain import Uniform
+from copykit.samplers.session import Session
+from copykit.space import Points, embed, owners
+
+_MOST_POOL_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Adaptive(Sampler):
+    """Explore; then each round fit several guides, and ask where those that have foreseen best are least sure."""
+
+    def run(self, session: Session, rng: np.random.Generator) -> None:
+        space, total = session.space, session.n_queries
+        size = max(-(-total // 12), min(total // 3, 25), 1)
+        committee, population = Committee(), Population(space, session.reference)
+        if session.teachers:
+            committee, population = session.teachers[-1].committee, session.teachers[-1].population
+        while session.left:
+            n, before = min(size, session.left), len(session.codes)
+            if len(session.classes) < 2:
+                session.ask(_exploring(population, n, before > 0, rng))
+                continue
+            rows = studied(session.codes)
+            vectors = embed(space, session.points[rows], np.float32)
+            committee = committee.refitted(vectors, session.labels[rows], draw_seed(rng))
+            population = population.steered(committee, 1_500, rng)
+            session.teachers.append(Teacher(committee, population, before))
+            points = population.allowed(_round(session, committee, population, n, rng))
+            session.ask(session.unasked(points)[:n])
+            if len(session.codes) - before < n / 2:  # a small space is running out of rows
+                session.ask(_exploring(population, n, True, rng))
+            new = slice(before, None)
+            committee = committee.judged(embed(space, session.points[new], np.float32), session.labels[new])
+            session.teachers[-1] = Teacher(committee, population, before)
+
+
+def _exploring(population: Population, n: int, widely: bool, rng: np.random.Generator) -> Points:
+    space = population.space
+    wide = choosing.stretched(space, space.draw(n // 2, rng), 2, rng)
+    if widely:
+        wide[::2] = space.snap(Uniform().draw(space, len(wide[::2]), rng))
+    return np.vstack([population.draw(n - n // 2, rng), population.allowed(wide)])
+
+
+@steady()
+def _round(
+    session: Session, committee: Committee, population: Population, n: int, rng: np.random.Generator
+) -> Points:
+    """Candidates in order of merit. The first `n` that are new will be asked."""
+    space, asked, codes = session.space, session.points, session.codes
+    counts = np.unique(session.labels, return_counts=True)[1]  # in the committee's order of classes
+    size = max(min(15 * n, _MOST_POOL_CELLS // len(owners(space))), 2 * n, 200)
+    typical = population.draw(size, rng)
+    near = choosing.around_classes(space, asked, codes, 1 / np.bincount(codes), size // 10, rng)
+    pool = session.unasked(np.vstack([typical, near]))
+    if len(pool) <= n or not len(typical):
+        return pool
+    scores = committee.scores(embed(space, pool, np.float32))
+    order = choosing.most_doubtful(scores, counts, rng)
+    smooth = (1 - committee.trust["boosting"] - committee.trust["small_trees"]) ** 2
+    most_ties = min(8, len(counts), space.numeric.sum() // 4)
+    parts: list[Points] = []
+
+    def share(part: float) -> int:
+        """That part of the queries which are not yet spoken for."""
+        return int(np.ceil(part * max(n - sum(map(len, parts)), 0)))
+
+    # A class with few rows cannot yet sway the committee, so it is grown without its advice.
+    # The cap keeps a class that does not grow from taking every round.
+    have = np.bincount(codes)
+    lacking = np.clip(0.3 * len(codes) / len(have) - have, 0, 15 + 5 * have)
+    if lacking.any():
+        growing = share(min(2 * lacking.sum() / n, 0.5 if most_ties <= 3 else 0.1))
+        parts.append(choosing.around_classes(space, asked, codes, lacking, growing, rng))
+
+    # Once the boundary is nearly known, a class or an island not yet found is the greater risk.
+    doubt = 1 - softmax(scores[: len(typical)], axis=1).max(axis=1).mean()
+    if exploring := share(0.1 + 0.7 / (1 + (doubt / 0.003) ** 2)):
+        parts.append(choosing.unexplored(space, typical, asked, exploring, rng))
+
+    if most_ties > 2 and (tied := share(0.9 * smooth)):
+        wide = choosing.stretched(space, space.draw(tied // 8, rng), 2, rng)
+        usual = choosing.stretched(space, typical[: tied - len(wide)], 1.3, rng)
+        some = rng.integers(max(most_ties // 2, 2), most_ties + 1, len(usual))
+        ties = np.r_[np.full(len(wide), len(counts)), some]
+        parts.append(choosing.junctions(space, committee, np.vstack([wide, usual]), ties, counts, rng))
+
+    if bisected := min(share(0.7 * smooth), 5_000):
+        parts.append(choosing.onto_boundary(space, committee, pool, scores, order[:bisected], rng))
+    return np.vstack([*parts, pool[order[bisected : bisected + 2 * n]]])
