@@ -3,6 +3,7 @@
 from copykit.copying.auditing import Audit, audit
 from copykit.copying.copy import Copy, copy_classifier
 from copykit.copying.curve import Curve
+from copykit.copying.diagnosis import Diagnosis, diagnose
 from copykit.copying.families import FAMILIES
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
@@ -14,8 +15,10 @@ __all__ = [
     "BoundarySlice",
     "Copy",
     "Curve",
+    "Diagnosis",
     "Score",
     "audit",
     "copy_classifier",
     "copy_until",
+    "diagnose",
 ]

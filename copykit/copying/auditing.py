@@ -1,36 +1,33 @@
 """A whole audit from one total of queries."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
 from copykit.blackbox import BlackBox
-from copykit.copying.copy import Copy, copy_classifier
-from copykit.copying.evaluation import true_labels
+from copykit.copying.copy import Copy
+from copykit.copying.diagnosis import Diagnosis, diagnose
+from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
 from copykit.display import Result, percent
-from copykit.errors import InputError, check_count
+from copykit.errors import check_count
 from copykit.progress import Progress
-from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.randomness import RandomState
 from copykit.samplers import DEFAULT
-from copykit.space import FeatureSpace, as_frame
-
-_READABLE_LEAVES = 8
+from copykit.space import FeatureSpace
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Result):
-    """The closest copy and a small tree, each scored on the same rows, and a slice through the boundary."""
+    """A copy and its score, the diagnosis, and a slice through the boundary."""
 
     copy: Copy
     score: Score
-    small_tree: Copy
-    small_tree_score: Score
+    diagnosis: Diagnosis
     boundaries: BoundarySlice
     spent: dict[str, int]
     settings: dict[str, Any]
@@ -53,17 +50,12 @@ class Audit(Result):
             said.append(
                 f"The copy is weakest where the original answers “{worst}”: it differs on {wrong:,} of {rows:,} rows."
             )
-        small = self.small_tree_score
-        said.append(
-            f"A summary in {len(self.small_tree.rules())} rules agrees with the original on "
-            f"{percent(1 - small.fidelity_error)} of the same rows."
-        )
-        return said
+        return [*said, *(sentence for each in self.diagnosis.findings().values() for sentence in each)]
 
     def to_frame(self) -> pd.DataFrame:
-        """The figures of both copies."""
+        """The figures of the copy and of the readable tree."""
         names = pd.Index([self.copy.family, "small tree"], name="copy")
-        return pd.concat([self.score.to_frame(), self.small_tree_score.to_frame()]).set_axis(names)
+        return pd.concat([self.score.to_frame(), self.diagnosis.complexity.score.to_frame()]).set_axis(names)
 
     def spending(self) -> pd.DataFrame:
         """Queries sent, by purpose."""
@@ -80,46 +72,42 @@ def audit(
     *,
     X: Any = None,
     y: Any = None,
+    group: Any = None,
+    without: Any = None,
+    tolerance: float = 0.05,
     budget: int = 5_000,
     into: Any = "auto",
     sampler: Any = DEFAULT,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Audit:
-    """Copy, score and picture a black box with at most `budget` queries in all.
+    """`diagnose`, with a copy of the kind `into` and a picture of the boundary, in at most `budget` queries.
 
-    Scoring takes up to a quarter, the picture up to a tenth, and training the rest. Without a
-    `space`, real rows `X` are split at random: some describe the space, and the others only score.
+    The picture takes up to a tenth of them.
     """
-    box, seed = BlackBox.of(box), resolve_seed(random_state)
-    budget = check_count("budget", budget, least=100)
-    box.require(budget)
-    if X is None and (space is None or y is not None):
-        raise InputError("An audit needs real rows, a space or both, and true labels need their rows.")
-    n_scoring, n_describing, resolution = min(budget // 4, 10_000), 0, min(int(np.sqrt(budget / 10)), 60)
-    scoring: dict[str, Any] = {"n_rows": n_scoring}
-    if X is not None:
-        table, truth = as_frame(X), None if y is None else true_labels(X, y)
-        order = stream(seed, "split").permutation(
-            check_count("The number of real rows", len(table), least=10)
-        )
-        n_scoring = min(n_scoring, len(table) // 2 if space is None else len(table))
-        scored, rest = order[:n_scoring], order[n_scoring:]
-        if space is None:
-            described = table.iloc[rest] if hasattr(X, "columns") else table.iloc[rest].to_numpy()
-            space, n_describing = FeatureSpace.from_data(described), len(rest)
-        rows = space.conform(X).iloc[scored]
-        scoring = {"X": rows, "y": None if truth is None else truth[scored]}
-    assert space is not None
-
-    before, n_training = Counter(box.counts), budget - n_scoring - resolution**2
-    copy = copy_classifier(
-        box, space, into=into, sampler=sampler, n_queries=n_training, random_state=seed, progress=progress
+    box = BlackBox.of(box)
+    box.require(budget := check_count("budget", budget, least=100))
+    check_family(into, budget)
+    before, resolution = Counter(box.counts), min(int(np.sqrt(budget / 10)), 60)
+    diagnosis = diagnose(
+        box,
+        space,
+        X=X,
+        y=y,
+        group=group,
+        without=without,
+        tolerance=tolerance,
+        budget=budget - resolution**2,
+        sampler=sampler,
+        random_state=random_state,
+        progress=progress,
     )
-    small = copy.refit(DecisionTreeClassifier(max_leaf_nodes=_READABLE_LEAVES))
-    score, small_score = copy.evaluate(**scoring), small.evaluate(**scoring)
+    copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
+    score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.rows))
     boundaries = copy.boundary_slice(resolution=resolution)
-    settings = {"budget": budget, "into": copy.settings["into"], "kind of copy": copy.family}
-    settings |= {"sampler": copy.settings["sampler"]}
-    settings |= {"real rows that describe the space": n_describing, "rows that score": score.n_rows}
-    return Audit(copy, score, small, small_score, boundaries, dict(box.counts - before), settings, seed)
+    settings = diagnosis.settings | {
+        "budget": budget,
+        "into": copy.settings["into"],
+        "kind of copy": copy.family,
+    }
+    return Audit(copy, score, diagnosis, boundaries, dict(box.counts - before), settings, diagnosis.seed)

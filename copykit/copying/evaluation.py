@@ -36,25 +36,42 @@ def score_copy(
     if X is not None and n_rows is not None:
         raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
     if X is None:
-        rows = _fresh_rows(
+        rows = fresh_rows(
             queries, default_rows(box) if n_rows is None else check_count("n_rows", n_rows), seed
         )
-        truth, left_out = None, 0
-    else:
-        rows = queries.space.conform(X)
-        truth = None if y is None else true_labels(X, y, queries.y)
-        usable = _played_no_part(queries, rows)
-        rows, truth, left_out = rows[usable], None if truth is None else truth[usable], int((~usable).sum())
+        return score_rows(predict, box, queries, rows, None, True, seed)
+    rows, truth = queries.space.conform(X), None if y is None else true_labels(X, y)
+    usable = _played_no_part(queries, rows)
+    score = score_rows(
+        predict, box, queries, rows[usable], None if truth is None else truth[usable], False, seed
+    )
+    return replace(score, settings={"left_out": int((~usable).sum())})
+
+
+def score_rows(
+    predict: Callable[[Any], np.ndarray],
+    box: BlackBox,
+    queries: Queries,
+    rows: pd.DataFrame,
+    truth: Any,
+    synthetic: bool,
+    seed: int,
+) -> Score:
+    """The score on rows that are known to have played no part in the copy."""
+    if truth is not None and not set(truth.tolist()) & set(answers := queries.y.unique().tolist()):
+        raise InputError(
+            f"The true labels ({listed(pd.unique(truth))}) and the black box's answers "
+            f"({listed(answers)}) share no class. Give them the same names."
+        )
     copied = predict(rows)  # first, so that rows which the copy cannot take cost nothing
-    score = Score.of(box, queries, rows, copied, synthetic=X is None)
-    score = replace(score, true_labels=truth, settings={"left_out": left_out}, seed=seed)
+    score = replace(Score.of(box, queries, rows, copied, synthetic=synthetic), true_labels=truth, seed=seed)
     for caution in score.cautions:
-        warnings.warn(caution, CopykitWarning, stacklevel=3)
+        warnings.warn(caution, CopykitWarning, stacklevel=4)
     return score
 
 
-def true_labels(X: Any, y: Any, answers: pd.Series | None = None) -> np.ndarray:
-    """`y` as an array in the order of `X`, provided that it speaks of the same classes as `answers`."""
+def true_labels(X: Any, y: Any) -> np.ndarray:
+    """`y` as an array in the order of `X`."""
     labels = np.asarray(y)
     if labels.shape not in [(len(X),), (len(X), 1)]:
         raise InputError(
@@ -68,11 +85,6 @@ def true_labels(X: Any, y: Any, answers: pd.Series | None = None) -> np.ndarray:
     labels = labels.ravel()
     if (gaps := pd.isna(labels)).any():
         raise InputError(f"{gaps.sum():,} of the true labels are missing. Drop those rows.")
-    if answers is not None and not set(labels.tolist()) & set(answers.unique().tolist()):
-        raise InputError(
-            f"The true labels ({listed(pd.unique(labels))}) and the black box's answers "
-            f"({listed(answers.unique())}) share no class. Give them the same names."
-        )
     return labels
 
 
@@ -97,7 +109,7 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     return ~(asked & continuous) & ~steering
 
 
-def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
+def fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
     space, rng, found = queries.space, stream(seed, "evaluation"), []
     for _ in range(20):
         rows = space.decode(space.draw(max(n, 1_000), rng))

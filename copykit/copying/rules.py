@@ -67,6 +67,8 @@ class Node:
     answer: Any
     share: float
     purity: float
+    #: Its number in the scikit-learn tree.
+    position: int
     branches: list[tuple[Condition, "Node"]] = field(default_factory=list, repr=False)
 
     def leaves(self) -> Iterator[tuple[list[Condition], "Node"]]:
@@ -129,7 +131,7 @@ def read_tree(model: Pipeline, space: FeatureSpace) -> Node:
     shares, values = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], tree.value[:, 0]
     nodes: dict[int, Node] = {}
     for at in reversed(range(tree.node_count)):  # children come after their parents
-        nodes[at] = Node(classes[values[at].argmax()], float(shares[at]), float(values[at].max()))
+        nodes[at] = Node(classes[values[at].argmax()], float(shares[at]), float(values[at].max()), at)
         children = [
             nodes.pop(child) for child in (tree.children_left[at], tree.children_right[at]) if child >= 0
         ]

@@ -30,8 +30,8 @@ def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple
         vectors = embed(queries.space, queries.space.encode(queries.X.iloc[firsts]))
         model = committee.as_model(vectors, queries.y.to_numpy()[firsts])
         return best if len(committee.guides) == 1 else "blend", model
-    if into == "tree" and committee.trust.get("small_trees", 0) > 0.7:
-        return into, smallest(committee.guides[best], embed(queries.space, population.draw(_CHUNK, rng)))
+    if into == "tree" and committee.trees:
+        return into, smallest(committee.trees, embed(queries.space, population.draw(_CHUNK, rng)))
     return (into, committee.guides[into]) if into == best else None
 
 

@@ -31,7 +31,9 @@ def problem(name, seed):
     if name == "moons":
         X, y = make_moons(600, noise=0.3, random_state=seed)
     elif name.startswith("shells"):
-        X, y = make_gaussian_quantiles(n_samples=800, n_features=int(name[6:]), n_classes=2, random_state=seed)
+        X, y = make_gaussian_quantiles(
+            n_samples=800, n_features=int(name[6:]), n_classes=2, random_state=seed
+        )
         X = np.exp(0.3 * X + np.random.default_rng(seed).normal(0, 0.08, X.shape)) + 0.3 * y[:, None]
     elif name.startswith("clusters"):
         d, k = map(int, name[8:].split("x"))

@@ -51,6 +51,11 @@ class Committee:
     def voters(self) -> list[str]:
         return [name for name in self.guides if self.trust[name] >= _LEAST_TRUST]
 
+    @property
+    def trees(self) -> Any:
+        """The annealed trees, if the original seems to be a tree itself."""
+        return self.guides["small_trees"] if self.trust.get("small_trees", 0) > 0.7 else None
+
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """For each row and class, a log probability up to a constant."""
         each = side_by_side(lambda name: self.weights[name] * self._scores(name, vectors), self.voters)

@@ -50,10 +50,10 @@ def _kernel_machine(task: Task, features: FunctionTransformer, gram: np.ndarray,
     )
 
 
-def _smooth(task: Task) -> Any:
-    centres, gamma = _centres(task), 0.5 / max(float(task.vectors.var(axis=0).sum()), 1e-9)
+def smooth_kernel(task: Task, sharpness: float = 0.5, penalty: float = 1e-4) -> Any:
+    centres, gamma = _centres(task), sharpness / max(float(task.vectors.var(axis=0).sum()), 1e-9)
     features = FunctionTransformer(rbf_kernel, kw_args={"Y": centres, "gamma": gamma})
-    return _kernel_machine(task, features, rbf_kernel(centres.astype(float), gamma=gamma), 1e-4)
+    return _kernel_machine(task, features, rbf_kernel(centres.astype(float), gamma=gamma), penalty)
 
 
 def _local(task: Task) -> Any:
@@ -99,7 +99,7 @@ GUIDES: dict[str, Callable[[Task], Any]] = {
     "boosting": _boosting,
     "small_trees": _trees,
     "local_kernel": _local,
-    "smooth_kernel": _smooth,
+    "smooth_kernel": smooth_kernel,
     "mlp": _mlp,
     "radial": _radial,
     "linear": _linear,

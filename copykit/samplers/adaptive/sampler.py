@@ -84,7 +84,7 @@ def _round(
     have = np.bincount(codes)
     lacking = np.clip(0.3 * len(codes) / len(have) - have, 0, 15 + 5 * have)
     if lacking.any():
-        growing = share(min(2 * lacking.sum() / n, 0.5 if most_ties <= 3 else 0.1))
+        growing = share(min(2 * lacking.sum() / n, max(1.5 / len(have), 0.1), 0.5))
         parts.append(choosing.around_classes(space, asked, codes, lacking, growing, rng))
 
     # Once the boundary is nearly known, a class or an island not yet found is the greater risk.

@@ -1,0 +1,74 @@
+"""How complex the original is: fidelity against the leaves of a tree."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from copykit.copying.copy import Copy
+from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.score import Score, counted
+from copykit.display import Result, percent
+from copykit.fitting import side_by_side
+from copykit.samplers.adaptive.small_trees import smallest
+from copykit.space import make_encoder
+
+_LEAVES = [256, 128, 64, 32, 24, 16, 12, 8, 6, 5, 4, 3, 2]
+READABLE_LEAVES, _SUMMARY_LEAVES = 32, 8
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Complexity(Result):
+    """`tree` is the smallest readable tree `within` the tolerance of the closest copy, or else a short summary."""
+
+    tree: Copy
+    score: Score
+    within: bool
+    tolerance: float
+    #: The closest copy's error, and that of a tree of each size, on the scoring rows.
+    closest_error: float
+    curve: pd.DataFrame
+
+    def summary(self) -> list[str]:
+        rules, near = len(self.tree.rules()), f"within {percent(self.tolerance)} of the closest copy"
+        agrees = f"agrees with the original on {percent(1 - self.score.fidelity_error)} of the scoring rows"
+        if self.within:
+            return [f"{rules} rule{'s come' if rules > 1 else ' comes'} {near}. That tree {agrees}."]
+        return [
+            f"No tree of up to {READABLE_LEAVES} rules comes {near}. A summary in {rules} rules {agrees}."
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.curve
+
+
+def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
+    """Trees learn from the copy's labels and are chosen on them, so the scoring rows stay untouched."""
+    copy, cut = bench.copy, len(bench.free_labels) * 3 // 4
+    vectors, labels = bench.free_vectors, bench.free_labels
+
+    def fit(leaves: int) -> Any:
+        return DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(
+            vectors[:cut], labels[:cut]
+        )
+
+    trees = side_by_side(fit, _LEAVES)
+    if copy.queries.teacher and (forest := copy.queries.teacher.committee.trees):
+        trees.append(smallest(forest, vectors))
+    encoder, copies = make_encoder(copy.space), {}
+    strays: dict[int, float] = {}
+    for tree in trees:
+        model = Pipeline([("encode", encoder), ("classify", tree)])
+        each = replace(copy, model=model, family="tree", into="tree", candidates=None)
+        rules, stray = len(list(each.tree().leaves())), np.mean(tree.predict(vectors[cut:]) != labels[cut:])
+        if stray < strays.get(rules, np.inf):
+            copies[rules], strays[rules] = each, stray
+    close = [rules for rules in copies if strays[rules] <= tolerance and 1 < rules <= READABLE_LEAVES]
+    chosen = copies[min(close) if close else max(rules for rules in copies if rules <= _SUMMARY_LEAVES)]
+    rows = {rules: counted(bench.wrong(copies[rules].model[-1])) for rules in sorted(copies)}
+    curve = pd.DataFrame.from_dict(rows, orient="index").rename_axis("leaves")
+    score = replace(bench.score, copy_labels=chosen.predict(bench.rows))
+    return Complexity(chosen, score, bool(close), tolerance, bench.score.fidelity_error, curve)

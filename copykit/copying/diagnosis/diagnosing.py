@@ -1,0 +1,108 @@
+"""`diagnose`: one total of queries, divided before the first is sent."""
+
+from collections import Counter
+from numbers import Real
+from typing import Any
+
+from copykit.blackbox import BlackBox
+from copykit.copying.copy import copy_classifier
+from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.diagnosis.challenge import challenge
+from copykit.copying.diagnosis.complexity import find_complexity
+from copykit.copying.diagnosis.disagreement import compare_groups, find_disagreements
+from copykit.copying.diagnosis.kind import find_kind
+from copykit.copying.diagnosis.real_rows import split_rows
+from copykit.copying.diagnosis.reliance import find_reliance, leave_out
+from copykit.copying.diagnosis.result import Diagnosis
+from copykit.copying.evaluation import fresh_rows, score_rows
+from copykit.errors import InputError, check_count
+from copykit.progress import Progress, Step, following
+from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.samplers import DEFAULT, Adaptive, as_sampler
+from copykit.space import FeatureSpace
+
+
+def diagnose(
+    box: Any,
+    space: FeatureSpace | None = None,
+    *,
+    X: Any = None,
+    y: Any = None,
+    group: Any = None,
+    without: Any = None,
+    tolerance: float = 0.05,
+    budget: int = 5_000,
+    sampler: Any = DEFAULT,
+    random_state: RandomState = None,
+    progress: Progress | bool = True,
+) -> Diagnosis:
+    """What kind of model a black box is, how complex, and what it relies on, from at most `budget` queries.
+
+    With real rows `X` it also says where a copy fails, and compares the groups of the column `group`.
+    With their true labels `y` it tests whether a copy beats the original. `without` names features
+    to hide from a copy. A readable tree may differ from the closest copy on a share `tolerance` of rows.
+
+    >>> diagnose(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(3), budget=1_000, random_state=0).kind
+    'linear'
+    """
+    box, seed = BlackBox.of(box), resolve_seed(random_state)
+    box.require(budget := check_count("budget", budget, least=80))
+    if not isinstance(tolerance, Real) or not 0 <= tolerance < 1:
+        raise InputError(f"tolerance must be a share from 0 to 1, such as 0.05, not {tolerance!r}.")
+    if space is not None and not isinstance(space, FeatureSpace):
+        raise InputError(f"space must be a FeatureSpace, not {type(space).__name__}. Pass real rows as X=.")
+    n_scoring, scored, rest = min(budget // 4, 10_000), None, None
+    if X is not None:
+        space, scored, rest = split_rows(space, X, y, group, n_scoring, stream(seed, "split"))
+        n_scoring = len(scored.rows)
+    elif space is None or y is not None:
+        raise InputError("This needs real rows, a space or both, and true labels need their rows.")
+    elif group is not None:
+        raise InputError("Groups are compared on real rows only, since synthetic ones hide proxies. Pass X.")
+    named = [] if without is None else [without] if isinstance(without, str | int) else without
+    hidden = list(dict.fromkeys(space[name].name for name in named))
+    if len(hidden) == len(space):
+        raise InputError("without must leave the copy at least one feature.")
+    n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
+    steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
+
+    before, rng = Counter(box.counts), stream(seed, "diagnosis")
+    with following(progress) as follower:
+        copy = copy_classifier(
+            box,
+            space,
+            sampler=sampler,
+            n_queries=budget - n_scoring - n_swapped,
+            reference=rest.rows if rest and steered else None,
+            random_state=seed,
+            progress=follower,
+        )
+        follower.report(Step("Diagnosing", 0, 3, "scoring"))
+        rows = scored.rows if scored else fresh_rows(copy.queries, n_scoring, seed)
+        score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
+        bench = Bench.of(copy, score, rows, rng)
+        follower.report(Step("Diagnosing", 1, 3, "kind of boundary"))
+        boundary = find_kind(bench, rng)
+        follower.report(Step("Diagnosing", 2, 3, "complexity and features"))
+        complexity, reliance = (
+            find_complexity(bench, tolerance, draw_seed(rng)),
+            find_reliance(bench, n_swapped, rng),
+        )
+    real, part_seed = space.encode(rest.rows) if rest else None, draw_seed(rng)
+    settings = {"budget": budget, "sampler": copy.settings["sampler"], "tolerance": tolerance}
+    settings |= {"real rows that help to make the copy": len(rest.rows) if rest and steered else 0}
+    return Diagnosis(
+        copy,
+        score,
+        rows,
+        boundary,
+        complexity,
+        reliance,
+        omission=leave_out(bench, hidden, real, rng) if hidden else None,
+        disagreements=find_disagreements(bench, part_seed) if scored else None,
+        groups=compare_groups(score, scored.groups) if scored and scored.groups is not None else None,
+        challenge=challenge(bench, real, rest.truth, part_seed) if rest and rest.truth is not None else None,
+        spent=dict(box.counts - before),
+        settings=settings | {"rows that score": score.n_rows},
+        seed=seed,
+    )

@@ -1,0 +1,134 @@
+"""Which kind of boundary the original has: the kind of model that best foretells held-out queries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsOneClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.score import counted, fewer_mistakes
+from copykit.display import Result, percent
+from copykit.fitting import side_by_side, steady
+from copykit.randomness import draw_seed
+from copykit.samplers.adaptive.guides import GUIDES, Task, smooth_kernel
+from copykit.space import embed
+
+MEANINGS = {
+    "linear": "flat, as a logistic regression's or a linear SVM's is",
+    "axis-aligned": "made of thresholds on single features, as a tree's, a forest's or a boosted model's is",
+    "smooth": "curved, as a kernel SVM's, a QDA's or a neural network's is",
+    "local": "ragged, following nearby examples as a nearest-neighbour model's does",
+}
+_MOST_ROWS = 4_000
+_LEAST_HELD_OUT = 60
+#: A lead counts as clear below the first p-value, and as none above the second.
+_CLEAR, _NONE = 0.01, 0.25
+
+
+def _tree(leaves: int, task: Task) -> Any:
+    return DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=task.seed).fit(
+        task.vectors, task.labels
+    )
+
+
+def _neighbours(k: int, task: Task) -> Any:
+    return KNeighborsClassifier(min(k, len(task.labels))).fit(task.vectors, task.labels)
+
+
+#: Within each kind, capacity rises.
+_LADDER: dict[tuple[str, str], Callable[[Task], Any]] = {
+    ("linear", "planes"): GUIDES["linear"],
+    ("axis-aligned", "tree, 8 leaves"): partial(_tree, 8),
+    ("axis-aligned", "tree, 64 leaves"): partial(_tree, 64),
+    ("axis-aligned", "annealed trees"): GUIDES["small_trees"],
+    ("axis-aligned", "boosting"): GUIDES["boosting"],
+    ("smooth", "wide kernel"): partial(smooth_kernel, sharpness=0.15, penalty=1e-6),
+    ("smooth", "medium kernel"): partial(smooth_kernel, sharpness=0.6, penalty=3e-5),
+    ("smooth", "neural network"): lambda task: GUIDES["mlp"](task._replace(earlier=GUIDES["mlp"](task))),
+    ("local", "15 neighbours"): partial(_neighbours, 15),
+    ("local", "1 neighbour"): partial(_neighbours, 1),
+    ("local", "distance kernel"): GUIDES["local_kernel"],
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Kind(Result):
+    """`name` is "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
+
+    name: str | None
+    reason: str
+    #: Each model's error on held-out queries. These crowd the boundary, so the errors are high.
+    ladder: pd.DataFrame
+
+    def summary(self) -> list[str]:
+        if self.name is None:
+            return ["The evidence does not say which kind of boundary the original has.", self.reason]
+        return [f"The original's boundary looks {self.name}: {MEANINGS[self.name]}.", self.reason]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.ladder
+
+
+def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
+    queries = bench.copy.queries
+    labels, order = queries.y.to_numpy(), rng.permutation(queries.n_queries)[:_MOST_ROWS]
+    firsts = np.unique(labels, return_index=True)[1]
+    held = np.setdiff1d(order[: len(order) * 3 // 10], firsts)
+    taught = np.union1d(np.setdiff1d(order, held), firsts)
+    vectors = embed(queries.space, queries.space.encode(queries.X.iloc[np.r_[taught, held]]), np.float32)
+    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=True)
+
+    def mistakes(fit: Callable[[Task], Any]) -> np.ndarray:
+        return fit(task).predict(vectors[len(taught) :]) != labels[held] if len(held) else np.zeros(0, bool)
+
+    wrong = dict(zip(_LADDER, side_by_side(mistakes, list(_LADDER.values())), strict=True))
+    index = pd.MultiIndex.from_tuples(wrong, names=["kind", "model"])
+    ladder = pd.DataFrame([counted(each, share="error") for each in wrong.values()], index)
+    if len(held) < _LEAST_HELD_OUT:
+        return Kind(
+            None, f"Only {len(held)} queries could be held out, and it takes {_LEAST_HELD_OUT}.", ladder
+        )
+    best = {kind: wrong[ladder.loc[[kind], "error"].idxmin()] for kind in MEANINGS}
+    name, reason = _verdict(best, bench)
+    errors = ", ".join(f"{kind} {percent(each.mean())}" for kind, each in best.items())
+    return Kind(name, f"{reason} Least errors on {len(held):,} held-out queries: {errors}.", ladder)
+
+
+def _verdict(best: dict[str, np.ndarray], bench: Bench) -> tuple[str | None, str]:
+    """The thresholds were set on originals other than those of the benchmark."""
+    linear, axes, smooth, local = best.values()
+    curved = min(smooth, local, key=np.sum)
+    if bench.score.fidelity_error > max(bench.score.baseline_error / 2, 0.05):
+        return None, "No copy comes close enough to the original for its kind to count."
+    if axes.sum() <= linear.sum() and axes.mean() < 0.02 and curved.sum() >= axes.sum():
+        return "axis-aligned", "Thresholds on single features foretell nearly every answer."
+    if fewer_mistakes(min(axes, curved, key=np.sum), linear) > _CLEAR or linear.mean() < 0.04:
+        if linear.mean() < 0.15 or _planes_error(bench) < 0.05:
+            return "linear", "Planes foretell the answers about as well as any richer model does."
+        return None, "No richer model clearly beats planes, and yet planes do not fit."
+    if fewer_mistakes(axes, curved) < _NONE:
+        return "axis-aligned", "Models of thresholds foretell the answers best."
+    # Planes that vote pair by pair leave thin ties between classes, and the queries gather just there.
+    if len(np.unique(bench.free_labels)) > 2 and (error := _planes_error(bench)) < 0.02:
+        return (
+            "linear",
+            f"A plane for each pair of classes differs on only {percent(error)} of the scoring rows.",
+        )
+    if fewer_mistakes(curved, axes) > _NONE:
+        return None, "Thresholds and curves foretell the answers about equally well."
+    if smooth.sum() > 1.25 * local.sum() or (smooth.sum() > 0.9 * local.sum() and smooth.mean() > 0.24):
+        return "local", "Smooth models stall, and do no better than those that follow the nearest queries."
+    return "smooth", "Smooth models foretell the answers well, and clearly better than planes do."
+
+
+@steady()
+def _planes_error(bench: Bench) -> float:
+    planes = OneVsOneClassifier(LogisticRegression(C=100, max_iter=200))
+    return float(bench.wrong(planes.fit(bench.free_vectors, bench.free_labels)).mean())

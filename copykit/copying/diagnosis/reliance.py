@@ -1,0 +1,126 @@
+"""Which features the original relies on, and what a copy loses without some."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+
+from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.score import counted, fewer_mistakes
+from copykit.display import Result, percent
+from copykit.randomness import draw_seed
+from copykit.samplers.geometry import one_of_each
+from copykit.space import Points, embed, owners
+
+_LEAST_ROWS = 40
+_GUESSES = 15
+OTHERS = "(all others at once)"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reliance(Result):
+    """How often the original's answer changes when a feature is swapped for another row's.
+
+    `by_copy` is the same share for the copy, on more rows. It costs nothing, and only puts the features in order.
+    """
+
+    table: pd.DataFrame
+
+    def summary(self) -> list[str]:
+        changed = self.table[self.table["changes"] > 0].drop(index=OTHERS, errors="ignore")
+        if changed.empty:
+            return [
+                "Swapping one feature at a time changed none of the original's answers on the rows tried."
+            ]
+        top = changed.nlargest(3, "share")
+        named = ", ".join(f"{row.Index} ({row.changes} of {row.rows} rows)" for row in top.itertuples())
+        return [f"The original's answer changed most often on swapping {named}."]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table
+
+
+def find_reliance(bench: Bench, n_queries: int, rng: np.random.Generator) -> Reliance:
+    """If the queries cannot cover every feature, those that the copy uses least are swapped together."""
+    copy, rows, names = bench.copy, bench.rows, bench.copy.space.names
+    by_copy = _copy_reliance(bench, rng)
+    order, most = np.argsort(-by_copy, kind="stable"), max(n_queries // _LEAST_ROWS, 2)
+    groups = {names[j]: [names[j]] for j in order[: most - (len(names) > most)]}
+    if len(names) > most:
+        groups[OTHERS] = [names[j] for j in order[most - 1 :]]
+    size = min(n_queries // len(groups), len(rows))
+    picked = [rng.permutation(len(rows))[:size] for _ in groups]
+    swapped = []
+    for columns, each in zip(groups.values(), picked, strict=True):
+        swapped.append(rows.iloc[each].reset_index(drop=True))
+        swapped[-1][columns] = rows[columns].iloc[rng.integers(len(rows), size=size)].reset_index(drop=True)
+    answers = copy.box.predict(pd.concat(swapped, ignore_index=True), purpose="reliance")
+    changed = answers.reshape(len(groups), size) != bench.score.original_labels[np.array(picked)]
+    table = pd.DataFrame(
+        [counted(each, "changes", "share") for each in changed], pd.Index(groups, name="feature")
+    )
+    return Reliance(table.assign(by_copy=pd.Series(by_copy, names)))
+
+
+def _copy_reliance(bench: Bench, rng: np.random.Generator) -> np.ndarray:
+    space = bench.copy.space
+    n = int(np.clip(3_000_000 // (len(space) * len(owners(space))), 20, 1_000))
+    points = space.encode(bench.rows)[rng.integers(len(bench.rows), size=n)]
+    model, donors, shares = bench.copy.model[-1], np.roll(points, 1, axis=0), np.empty(len(space))
+    before = model.predict(embed(space, points))
+    for group in np.array_split(np.arange(len(space)), len(space) // 25 + 1):
+        swapped = np.tile(points, (len(group), 1, 1))
+        swapped[np.arange(len(group)), :, group] = donors[:, group].T
+        after = model.predict(embed(space, swapped.reshape(-1, len(space))))
+        shares[group] = (after.reshape(len(group), n) != before).mean(axis=1)
+    return shares
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Omission(Result):
+    """The fidelity of a copy that is not shown `features`, beside that of the full copy."""
+
+    features: list[Any]
+    table: pd.DataFrame
+    p_value: float
+    #: Whether real rows showed how the other features stand in for these.
+    with_proxies: bool
+
+    def summary(self) -> list[str]:
+        full, without = (percent(error) for error in self.table["fidelity_error"])
+        names = " and ".join(map(str, self.features))
+        verdict = "a clear loss" if self.p_value < 0.05 else "no clear loss"
+        how = (
+            "It is guessed from the other features, so a small loss can also mean that they are proxies for it."
+            if self.with_proxies
+            else "Without real rows, this cannot show whether other features are proxies for it."
+        )
+        return [f"Without {names}, the copy's error goes from {full} to {without}: {verdict}. {how}"]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table
+
+
+def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.random.Generator) -> Omission:
+    """The copy votes over guesses at the hidden features, borrowed from rows that are alike in the others."""
+    space = bench.copy.space
+    hidden = [space.names.index(name) for name in features]
+    donors, points = (space.draw(2_000, rng) if real is None else real[:5_000]), space.encode(bench.rows)
+    vectors, shown = embed(space, donors), ~np.isin(owners(space), hidden)
+    forest = RandomForestRegressor(
+        _GUESSES, min_samples_leaf=5, max_features=0.5, random_state=draw_seed(rng)
+    )
+    forest.fit(vectors[:, shown], vectors[:, ~shown].squeeze())
+    votes = []
+    for theirs, ours in zip(
+        forest.apply(vectors[:, shown]).T, forest.apply(bench.vectors[:, shown]).T, strict=True
+    ):
+        points[:, hidden] = donors[one_of_each(theirs, ours, rng)][:, hidden]
+        votes.append(bench.copy.model[-1].predict(embed(space, points)))
+    classes, codes = np.unique(votes, return_inverse=True)
+    winners = np.array([(codes == code).sum(axis=0) for code in range(len(classes))]).argmax(axis=0)
+    wrong, full = classes[winners] != bench.score.original_labels, bench.score.disagrees
+    table = pd.DataFrame([counted(full), counted(wrong)], pd.Index(["all features", "without"], name="copy"))
+    return Omission(features, table, fewer_mistakes(full, wrong), real is not None)

@@ -1,0 +1,63 @@
+"""The findings of a diagnosis, together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from copykit.copying.copy import Copy
+from copykit.copying.diagnosis.challenge import Challenge
+from copykit.copying.diagnosis.complexity import Complexity
+from copykit.copying.diagnosis.disagreement import Disagreements, Groups
+from copykit.copying.diagnosis.kind import Kind
+from copykit.copying.diagnosis.reliance import Omission, Reliance
+from copykit.copying.score import Score
+from copykit.display import Result
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Diagnosis(Result):
+    """The closest copy, its score, and a result for each question. A part that lacked its input is None."""
+
+    copy: Copy
+    score: Score
+    #: The rows behind `score`.
+    rows: pd.DataFrame
+    boundary: Kind
+    complexity: Complexity
+    reliance: Reliance
+    omission: Omission | None
+    disagreements: Disagreements | None
+    groups: Groups | None
+    challenge: Challenge | None
+    spent: dict[str, int]
+    settings: dict[str, Any]
+    seed: int
+
+    @property
+    def kind(self) -> str | None:
+        """ "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
+        return self.boundary.name
+
+    @property
+    def cautions(self) -> list[str]:
+        return self.score.cautions
+
+    def findings(self) -> dict[str, list[str]]:
+        """The sentences on each question."""
+        names = ["complexity", "reliance", "omission", "disagreements", "groups", "challenge"]
+        parts = {name: getattr(self, name).summary() for name in names if getattr(self, name)}
+        return {"kind": self.boundary.summary()[:1], **parts}
+
+    def summary(self) -> list[str]:
+        return [
+            *(sentence for each in self.findings().values() for sentence in each),
+            self.score.summary()[0],
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        findings = {name: " ".join(each) for name, each in self.findings().items()}
+        return pd.Series(findings, name="finding").rename_axis("question").to_frame()
+
+    def _shown_table(self) -> None:
+        return None
