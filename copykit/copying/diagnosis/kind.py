@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsOneClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -18,6 +17,7 @@ from copykit.display import Result, percent
 from copykit.fitting import side_by_side, steady
 from copykit.randomness import draw_seed
 from copykit.samplers.adaptive.guides import GUIDES, Task, smooth_kernel
+from copykit.samplers.adaptive.softmax import fit_softmax
 from copykit.space import embed
 
 MEANINGS = {
@@ -116,7 +116,9 @@ def _verdict(best: dict[str, np.ndarray], bench: Bench) -> tuple[str | None, str
     if fewer_mistakes(axes, curved) < _NONE:
         return "axis-aligned", "Models of thresholds foretell the answers best."
     # Planes that vote pair by pair leave thin ties between classes, and the queries gather just there.
-    if len(np.unique(bench.free_labels)) > 2 and (error := _planes_error(bench)) < 0.02:
+    if len(np.unique(bench.free_labels)) > 2 and (error := _planes_error(bench)) < min(
+        bench.score.fidelity_error + 0.025, 0.06
+    ):
         return (
             "linear",
             f"A plane for each pair of classes differs on only {percent(error)} of the scoring rows.",
@@ -130,5 +132,21 @@ def _verdict(best: dict[str, np.ndarray], bench: Bench) -> tuple[str | None, str
 
 @steady()
 def _planes_error(bench: Bench) -> float:
-    planes = OneVsOneClassifier(LogisticRegression(C=100, max_iter=200))
-    return float(bench.wrong(planes.fit(bench.free_vectors, bench.free_labels)).mean())
+    """The error on the scoring rows of a plane for each pair of classes, fitted to the copy's labels.
+
+    Tied votes go to the first class, as in libsvm. So that class's rows on the wrong side are dropped and the
+    plane is fitted again.
+    """
+    classes, codes = np.unique(bench.free_labels, return_inverse=True)
+    votes = np.zeros((len(bench.vectors), len(classes)))
+    for first, second in combinations(range(len(classes)), 2):
+        rows = np.isin(codes, [first, second])
+        vectors, labels = bench.free_vectors[rows].astype(np.float32), codes[rows]
+        for _ in range(6 if 2 < len(classes) <= 12 else 1):
+            plane = fit_softmax(vectors, labels, 1e-3)
+            kept = (labels == second) | (plane.predict(vectors) == first)
+            if kept.all() or first not in labels[kept]:
+                break
+            vectors, labels = vectors[kept], labels[kept]
+        votes[np.arange(len(votes)), plane.predict(bench.vectors)] += 1
+    return float(np.mean(classes[votes.argmax(axis=1)] != bench.score.original_labels))
