@@ -42,3 +42,17 @@ def test_a_slice_is_the_box_on_a_grid_and_is_counted_apart():
     assert {feature.name for feature in cut.features} == {"x0", "x1"}
     assert np.array_equal(cut.original_labels, np.add.outer(*cut.ticks[::-1]) > 0)
     assert 90 < copy.box.counts["plotting"] <= 100
+
+
+def test_curves_mark_their_target_or_their_plateau():
+    def box(rows):
+        return rows["x0"] > 0
+
+    checked = ck.copy_until(
+        box, ck.FeatureSpace(1), max_error=0.05, into="linear", sampler="normal", random_state=0
+    )
+    lines = {line.get_label(): line for line in ck.plots.plot_curve(checked.curve).axes[0].lines}
+    assert lines["target"].get_ydata()[0] == 0.05
+    curve = checked.extend(1_000).learning_curve(n_rows=200)
+    lines = {line.get_label(): line for line in ck.plots.plot_curve(curve).axes[0].lines}
+    assert lines["no clear gain beyond here"].get_xdata()[0] == curve.enough

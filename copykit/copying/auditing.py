@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import Copy
+from copykit.copying.curve import Curve
 from copykit.copying.diagnosis import Diagnosis, diagnose
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
@@ -32,6 +34,11 @@ class Audit(Result):
     spent: dict[str, int]
     settings: dict[str, Any]
     seed: int
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The copy's error against its queries. It costs no further query."""
+        return self.copy.curve_on(self.diagnosis.rows, self.score)
 
     @property
     def cautions(self) -> list[str]:

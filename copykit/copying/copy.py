@@ -1,6 +1,5 @@
 """`copy_classifier` and its result."""
 
-import warnings
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from copykit.blackbox import BlackBox
 from copykit.copying.curve import Curve, stages
-from copykit.copying.evaluation import default_rows, score_copy
+from copykit.copying.evaluation import score_copy
 from copykit.copying.families import check_family
 from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
@@ -20,7 +19,8 @@ from copykit.copying.slices import BoundarySlice, slice_boundaries
 from copykit.copying.streaming import stream_into
 from copykit.copying.training import train
 from copykit.display import Result
-from copykit.errors import CopykitWarning, InputError, check_count
+from copykit.errors import InputError, check_count
+from copykit.fitting import steady
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.samplers import DEFAULT, Queries, query
@@ -62,7 +62,8 @@ class Copy(Result):
         """The copy's label for each row. It costs no query."""
         rows = self.space.conform(X)
         try:
-            return self.model.predict(model_input(self.space, rows))
+            with steady():  # on a busy machine, boosting's threads wait on each other many times over
+                return self.model.predict(model_input(self.space, rows))
         except (ValueError, TypeError) as error:
             self.space.encode(rows)  # names the column at fault, if there is one
             raise InputError(f"The copy cannot take these rows. {error}") from error
@@ -76,7 +77,7 @@ class Copy(Result):
         They follow from the copy's seed unless `random_state` is given. Each row is a query.
         """
         seed = self.seed if random_state is None else resolve_seed(random_state)
-        return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
+        return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)[1]
 
     def refit(self, into: Any) -> "Copy":
         """A copy of another kind from the same queries, at no further cost."""
@@ -116,16 +117,17 @@ class Copy(Result):
 
     def learning_curve(self, X: Any = None, *, n_rows: int | None = None) -> Curve:
         """The error of copies refitted on ever more of the queries. It costs the queries of one `evaluate`."""
-        total = self.queries.n_queries
-        parts = [self.queries.first(n) for n in stages(max(total // 16, 50), total, 1.75)[:-1]]
-        copies = [make_copy(part, self.box, self.into) for part in parts if part.y[part.kept].nunique() > 1]
-        n_rows = n_rows or (None if X is not None else default_rows(self.box))
-        with warnings.catch_warnings(action="ignore", category=CopykitWarning):
-            scores = {
-                copy.n_queries: score_copy(copy.predict, self.box, self.queries, X, None, n_rows, self.seed)
-                for copy in copies
-            }
-        return Curve(scores | {self.n_queries: self.evaluate(X, n_rows=n_rows)}, {}, self.seed)
+        return self.curve_on(*score_copy(self.predict, self.box, self.queries, X, None, n_rows, self.seed))
+
+    def curve_on(self, rows: pd.DataFrame, score: Score) -> Curve:
+        """`learning_curve`, on rows whose `score` is at hand."""
+        total, scores = self.queries.n_queries, {}
+        for part in map(self.queries.first, stages(max(total // 16, 50), total)[:-1]):
+            if part.y[part.kept].nunique() > 1:
+                scores[part.n_queries] = replace(
+                    score, copy_labels=make_copy(part, self.box, self.into).predict(rows)
+                )
+        return Curve(scores | {self.n_queries: score}, {}, self.seed)
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` synthetic rows and the copy's labels for them. It costs no query."""

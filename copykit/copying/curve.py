@@ -70,12 +70,12 @@ class Curve(Result):
         return table.set_axis(pd.Index(self.scores, name="queries")).assign(bound=self.bounds)
 
 
-def stages(least: int, most: int, factor: float) -> list[int]:
-    """Counts that grow by about `factor`, from `least` to `most`.
+def stages(least: int, most: int) -> list[int]:
+    """Counts that about double, from `least` to `most`.
 
-    >>> stages(250, 2_000, 2)
+    >>> stages(250, 2_000)
     [250, 500, 1000, 2000]
     """
     least = min(least, most)
-    steps = int(np.ceil(np.log(most / least) / np.log(factor) - 1e-9))
+    steps = max(round(np.log2(most / least)), least < most)
     return sorted({round(n) for n in np.geomspace(least, most, steps + 1).tolist()})

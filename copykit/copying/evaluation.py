@@ -17,10 +17,6 @@ from copykit.samplers import Queries
 _SYNTHETIC_ROWS = 2_000
 
 
-def default_rows(box: BlackBox) -> int:
-    return int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
-
-
 def score_copy(
     predict: Callable[[Any], np.ndarray],
     box: BlackBox,
@@ -29,23 +25,22 @@ def score_copy(
     y: Any,
     n_rows: int | None,
     seed: int,
-) -> Score:
-    """The work behind `Copy.evaluate`."""
+) -> tuple[pd.DataFrame, Score]:
+    """The work behind `Copy.evaluate`: the rows that score, and the score."""
     if X is None and y is not None:
         raise InputError("True labels need their rows: pass X too.")
     if X is not None and n_rows is not None:
         raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
     if X is None:
-        rows = fresh_rows(
-            queries, default_rows(box) if n_rows is None else check_count("n_rows", n_rows), seed
-        )
-        return score_rows(predict, box, queries, rows, None, True, seed)
+        default = int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
+        rows = fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
+        return rows, score_rows(predict, box, queries, rows, None, True, seed)
     rows, truth = queries.space.conform(X), None if y is None else true_labels(X, y)
     usable = _played_no_part(queries, rows)
     score = score_rows(
         predict, box, queries, rows[usable], None if truth is None else truth[usable], False, seed
     )
-    return replace(score, settings={"left_out": int((~usable).sum())})
+    return rows[usable], replace(score, settings={"left_out": int((~usable).sum())})
 
 
 def score_rows(

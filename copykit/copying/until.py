@@ -58,7 +58,7 @@ def copy_until(
         rows = space.conform(X)
         rows = rows[~queries.steered_by(rows)]
         rows = rows.iloc[rng.permutation(len(rows))[:n_rows]]
-    plan = stages(_FIRST_STAGE, budget - len(rows), 2)
+    plan = stages(_FIRST_STAGE, budget - len(rows))
     needed = int(np.ceil(np.log(RISK / len(plan)) / np.log1p(-max_error)))
     if len(rows) < needed:
         way_out = f"Raise budget to {3 * needed:,} or more" if len(rows) == n_rows else "Give more rows in X"

@@ -1,6 +1,11 @@
 from .copies import plot_boundaries as plot_boundaries
 from .copies import plot_fidelity as plot_fidelity
 from .copies import plot_queries as plot_queries
+from .diagnoses import plot_complexity as plot_complexity
+from .diagnoses import plot_curve as plot_curve
+from .diagnoses import plot_groups as plot_groups
+from .diagnoses import plot_kinds as plot_kinds
+from .diagnoses import plot_reliance as plot_reliance
 from .evolved import plot_front as plot_front
 from .evolved import plot_history as plot_history
 from .evolved import plot_labellings as plot_labellings

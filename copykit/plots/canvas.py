@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -96,3 +97,18 @@ def class_legend(owner: Any, colours: dict[Any, Any], title: str, extra: Iterabl
             alignment="left",
             **place,
         )
+
+
+def percent_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+
+
+def interval_bars(ax: Axes, table: Any, column: str, names: Iterable[str], colour: Any = None) -> None:
+    """A bar for each row's share in `column`, with a whisker from its `low` to its `high`."""
+    shares, places = table[column], np.arange(len(table))
+    ax.barh(places, shares, height=0.6, color=tint(BLUE, 0.6) if colour is None else colour)
+    whiskers = [shares - table["low"], table["high"] - shares]
+    ax.errorbar(shares, places, xerr=whiskers, fmt="none", color=INK, capsize=3, linewidth=1)
+    ax.set_yticks(places, list(names))
+    ax.set(xlim=(0, None), ylim=(len(table) - 0.4, -0.6))
+    percent_ticks(ax.xaxis)

@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from copykit.copying import BoundarySlice, Copy, Score
 from copykit.errors import choose
-from copykit.plots.canvas import BLUE, GREY, INK, class_colours, class_legend, panels, plain, tint
+from copykit.plots.canvas import (
+    GREY,
+    class_colours,
+    class_legend,
+    interval_bars,
+    panels,
+    plain,
+    tint,
+)
 from copykit.plots.scatter import dots, name_axis, principal_plane
 from copykit.samplers import Queries
 from copykit.space import embed
@@ -94,22 +101,10 @@ def plot_fidelity(score: Score, *, ax: Any = None) -> Figure:
     if cut := len(table) > _MOST_BARS:
         table = table.nlargest(_MOST_BARS, "fidelity_error")
     figure, [ax] = panels(ax, (7, 1.5 + 0.28 * len(table)))
-    error, places = table["fidelity_error"], np.arange(len(table))
-    ax.barh(places, error, height=0.6, color=tint(BLUE, 0.6))
-    ax.errorbar(
-        error,
-        places,
-        xerr=[error - table["low"], table["high"] - error],
-        fmt="none",
-        color=INK,
-        capsize=3,
-        linewidth=1,
-    )
+    names = [f"{plain(label, 24)} ({rows:,} rows)" for label, rows in table["rows"].items()]
+    interval_bars(ax, table, "fidelity_error", names)
     ax.axvline(score.fidelity_error, color=GREY, linestyle="--", linewidth=1)
-    ax.set_yticks(places, [f"{plain(label, 24)} ({rows:,} rows)" for label, rows in table["rows"].items()])
-    ax.set(xlim=(0, None), ylim=(len(table) - 0.4, -0.6))
     ax.set_xlabel("Rows where the copy disagrees (95% interval; dashed: all rows)")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
     title = f"Fidelity error on {'synthetic' if score.synthetic else 'real'} rows, by the original's answer"
     ax.set_title(title + (f": worst {_MOST_BARS}" if cut else ""), loc="left")
     return figure

@@ -32,7 +32,9 @@ def dots(
 def name_axis(axis: Any, feature: Feature, codes: Any = None) -> None:
     """Label an axis. A categorical's `codes` stand at 0, 1, 2 and so on."""
     axis.set_label_text(plain(feature.name, 28))
-    if not feature.numeric:
+    if feature.numeric:
+        axis.get_major_locator().set_params(nbins=5)
+    else:
         codes = range(min(len(feature.categories), 12)) if codes is None else codes
         names = [plain(feature.categories[int(code)], 18) for code in codes]
         slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}

@@ -3,6 +3,7 @@ from .inputs import listed_names as listed_names
 from .inputs import table_input as table_input
 from .parts import keep_table as keep_table
 from .parts import say as say
+from .parts import show_finding as show_finding
 from .parts import show_record as show_record
 from .parts import show_table as show_table
 from .running import Report as Report

@@ -26,6 +26,8 @@ class AuditInputs(NamedTuple):
     X: pd.DataFrame | None
     y: pd.Series | None
     description: list[str]
+    group: str | None
+    without: str | None
 
 
 def listed_names(text: str) -> list[str]:
@@ -44,14 +46,23 @@ def table_input(data: str, target: str | None) -> Table:
     return Table(X, y, f"Data: {Path(data).name}, with {len(X):,} rows, {X.shape[1]} features{labels}.")
 
 
-def audit_inputs(model: str | None, data: str | None, target: str | None, space: str | None) -> AuditInputs:
+def audit_inputs(
+    model: str | None,
+    data: str | None,
+    target: str | None,
+    space: str | None,
+    group: str | None,
+    without: str | None,
+) -> AuditInputs:
     """The user's model, rows and space. With no model, an example trained on a bundled table."""
     if model is None:
         if space is not None or data not in (None, *DATASETS):
             raise InputError(
                 f"Name the model to audit, as module:attribute. Without one, data is one of {', '.join(DATASETS)}."
             )
-        return _example(table_input(data or "german_credit", target))
+        if data is None:
+            data, group, without = "german_credit", group or "status_and_sex", without or "status_and_sex"
+        return AuditInputs(*_example(table_input(data, target)), group, without)
     if data is None and (space is None or target is not None):
         raise InputError(
             "Give data (a CSV file of real rows), space (a JSON file) or both. A target needs data."
@@ -64,15 +75,21 @@ def audit_inputs(model: str | None, data: str | None, target: str | None, space:
     if space is not None:
         said.append(f"Space: {Path(space).name}.")
     return AuditInputs(
-        load_model(model), None if space is None else FeatureSpace.from_json(Path(space)), X, y, said
+        load_model(model),
+        None if space is None else FeatureSpace.from_json(Path(space)),
+        X,
+        y,
+        said,
+        group,
+        without,
     )
 
 
-def _example(table: Table) -> AuditInputs:
+def _example(table: Table) -> tuple[Any, FeatureSpace, pd.DataFrame, pd.Series, list[str]]:
     X_train, X_rest, y_train, y_rest = train_test_split(
         table.X, table.y, test_size=0.5, stratify=table.y, random_state=0
     )
     space = FeatureSpace.from_data(X_train)
     forest = make_pipeline(make_encoder(space), RandomForestClassifier(random_state=0)).fit(X_train, y_train)
-    said = "Model: an example. It is a random forest, trained on half of the table. The other half scores the copy."
-    return AuditInputs(forest, space, X_rest, y_rest, [said, table.description])
+    said = "Model: an example. It is a random forest, trained on half of the table. The audit uses the other half."
+    return forest, space, X_rest, y_rest, [said, table.description]

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
-from copykit.display import html_block, percent
+from copykit.display import Result, html_block, percent
 from copykit.export import write_csv
 from copykit.reports.templates import TABLES_VARIABLE
 
@@ -31,6 +31,13 @@ def show_table(name: str, table: pd.DataFrame, percents: Iterable[str] = ()) -> 
     keep_table(name, table)
     shown = table.assign(**{column: table[column].map(percent, na_action="ignore") for column in percents})
     display(HTML(html_block(table=shown)))
+
+
+def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
+    """Show a result's sentences and table, or say why it is missing. Its shares show as percentages."""
+    say(*(finding.summary() if finding else [otherwise]))
+    if finding and len(table := finding.to_frame()):
+        show_table(name, table, percents=table.select_dtypes("float").columns)
 
 
 def show_record(settings: Mapping[str, Any], seed: int) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score
+from copykit.fitting import steady
 from copykit.space import Points, embed, owners
 
 _FREE_ROWS = 12_000
@@ -36,6 +37,7 @@ class Bench(NamedTuple):
         points = np.vstack([space.encode(copy.queries.X.iloc[firsts]), points])
         return cls(copy, score, rows, embed(space, space.encode(rows)), points, embed(space, points), labels)
 
+    @steady()
     def wrong(self, model: Any) -> np.ndarray:
         """The scoring rows on which a classifier of vectors contradicts the original."""
         return model.predict(self.vectors) != self.score.original_labels

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.display import Result, percent
-from copykit.fitting import side_by_side
+from copykit.fitting import side_by_side, steady
 from copykit.space import Points, embed
 
 _TRAINING_ROWS = 3_000
@@ -44,6 +44,7 @@ class Challenge(Result):
         return self.table
 
 
+@steady()
 def challenge(bench: Bench, points: Points, truth: np.ndarray, seed: int) -> Challenge:
     """A copy can only do better by smoothing the original, so the candidates are regularised as usual."""
     candidates: dict[str, Any] = {

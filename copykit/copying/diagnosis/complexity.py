@@ -33,13 +33,12 @@ class Complexity(Result):
     curve: pd.DataFrame
 
     def summary(self) -> list[str]:
-        rules, near = len(self.tree.rules()), f"within {percent(self.tolerance)} of the closest copy"
+        rules = len(self.tree.rules())
+        matches = f"matches the closest copy on {percent(1 - self.tolerance)} of typical rows"
         agrees = f"agrees with the original on {percent(1 - self.score.fidelity_error)} of the scoring rows"
         if self.within:
-            return [f"{rules} rule{'s come' if rules > 1 else ' comes'} {near}. That tree {agrees}."]
-        return [
-            f"No tree of up to {READABLE_LEAVES} rules comes {near}. A summary in {rules} rules {agrees}."
-        ]
+            return [f"The smallest tree that {matches} has {rules} rules. It {agrees}."]
+        return [f"No tree of up to {READABLE_LEAVES} rules {matches}. A summary in {rules} {agrees}."]
 
     def to_frame(self) -> pd.DataFrame:
         return self.curve

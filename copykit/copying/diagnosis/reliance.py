@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.display import Result, percent
+from copykit.fitting import steady
 from copykit.randomness import draw_seed
 from copykit.samplers.geometry import one_of_each
 from copykit.space import Points, embed, owners
@@ -23,7 +24,7 @@ OTHERS = "(all others at once)"
 class Reliance(Result):
     """How often the original's answer changes when a feature is swapped for another row's.
 
-    `by_copy` is the same share for the copy, on more rows. It costs nothing, and only puts the features in order.
+    `by_copy` is the same share for the copy, on more rows. It costs nothing, and puts the features in order.
     """
 
     table: pd.DataFrame
@@ -64,6 +65,7 @@ def find_reliance(bench: Bench, n_queries: int, rng: np.random.Generator) -> Rel
     return Reliance(table.assign(by_copy=pd.Series(by_copy, names)))
 
 
+@steady()
 def _copy_reliance(bench: Bench, rng: np.random.Generator) -> np.ndarray:
     space = bench.copy.space
     n = int(np.clip(3_000_000 // (len(space) * len(owners(space))), 20, 1_000))
@@ -103,6 +105,7 @@ class Omission(Result):
         return self.table
 
 
+@steady()
 def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.random.Generator) -> Omission:
     """The copy votes over guesses at the hidden features, borrowed from rows that are alike in the others."""
     space = bench.copy.space

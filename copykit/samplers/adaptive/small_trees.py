@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.tree._tree import NODE_DTYPE, Tree
+
+from copykit.blackbox import row_keys
 
 _CHAINS, _SNAPSHOTS, _HEAT = 2, 6, 0.45
 
@@ -21,6 +24,9 @@ def small_trees(
     from copykit.samplers.adaptive.annealing import anneal  # numba is slow to import
 
     classes, codes = np.unique(labels, return_inverse=True)
+    # No split parts equal rows, which an unsteady box may have labelled differently.
+    distinct = ~pd.Index(row_keys(pd.DataFrame(vectors + 0.0, dtype=float))).duplicated()
+    vectors, codes = vectors[distinct], codes[distinct]
     columns = np.ascontiguousarray(vectors.T, dtype=np.float32)
     if earlier is None:
         starts = [

@@ -1,0 +1,143 @@
+"""Pictures of a diagnosis, and of error against queries."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from copykit.copying import Curve, Diagnosis
+from copykit.errors import InputError
+from copykit.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    class_colours,
+    class_legend,
+    interval_bars,
+    panels,
+    percent_ticks,
+    plain,
+    tint,
+)
+
+_MOST_FEATURES = 20
+_MOST_ANSWERS = 6
+
+
+def _falling(ax: Axes, table: pd.DataFrame, label: str) -> None:
+    """Fidelity error against a count that doubles."""
+    ax.fill_between(table.index, table["low"], table["high"], color=tint(BLUE, 0.2), label="95% interval")
+    ax.plot(table["fidelity_error"], "o-", color=BLUE, markersize=4, label=label)
+    ax.set(xscale="log", ylabel="Fidelity error")
+    ax.xaxis.set_minor_locator(NullLocator())
+    ticks = [table.index[0]]
+    for count in table.index[1:]:
+        ticks += [count] * bool(count > 1.24 * ticks[-1])
+    ax.set_xticks(ticks, [f"{count:,}" for count in ticks])
+    percent_ticks(ax.yaxis)
+
+
+def plot_curve(curve: Curve, *, ax: Any = None) -> Figure:
+    """Error against queries, with the point where more stops helping, or the target and its bound."""
+    figure, [ax] = panels(ax, (7, 3.6))
+    table = curve.to_frame()
+    _falling(ax, table, f"on {'synthetic' if curve.last.synthetic else 'real'} rows")
+    if "max_error" in curve.settings:
+        ax.plot(
+            table["bound"],
+            "v:",
+            color=INK,
+            markersize=4,
+            linewidth=1,
+            label="bound, allowing for every check",
+        )
+        ax.axhline(curve.settings["max_error"], color=RED, linestyle="--", linewidth=1, label="target")
+    elif curve.enough:
+        ax.axvline(curve.enough, color=RED, linestyle="--", linewidth=1, label="no clear gain beyond here")
+    ax.set(xlabel="Training queries", ylim=(0, None))
+    ax.legend(edgecolor="none")
+    return figure
+
+
+def plot_complexity(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
+    """The error of trees of rising size, beside that of the closest copy."""
+    figure, [ax] = panels(ax, (7, 3.6))
+    found = diagnosis.complexity
+    _falling(ax, found.curve, "trees")
+    ax.axhline(found.closest_error, color=GREY, linestyle="--", linewidth=1, label="closest copy")
+    label = "smallest within the tolerance" if found.within else "short summary"
+    ring = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.5}
+    ax.plot(
+        len(found.tree.rules()),
+        found.score.fidelity_error,
+        "o",
+        color=RED,
+        label=label,
+        clip_on=False,
+        **ring,
+    )
+    ax.set(xlabel="Rules (leaves of the tree)", ylim=(0, None))
+    ax.legend(edgecolor="none")
+    return figure
+
+
+def plot_kinds(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
+    """Each model's error on held-out queries, by kind and rising capacity."""
+    ladder = diagnosis.boundary.ladder
+    figure, [ax] = panels(ax, (7.5, 1.1 + 0.26 * len(ladder)))
+    kinds = ladder.index.get_level_values("kind")
+    colours = dict(zip(kinds.unique(), map(tint, class_colours(range(4)).values(), [0.7] * 4), strict=True))
+    interval_bars(
+        ax, ladder, "error", ladder.index.get_level_values("model"), [colours[kind] for kind in kinds]
+    )
+    ax.set_xlabel("Error on held-out queries (95% interval)")
+    class_legend(ax, colours, "Kind")
+    return figure
+
+
+def plot_reliance(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
+    """How often the answer changes when a feature is swapped, for the original and for the copy."""
+    table = diagnosis.reliance.table
+    shown = table.head(_MOST_FEATURES)
+    figure, [ax] = panels(ax, (7.5, 1.4 + 0.26 * len(shown)))
+    interval_bars(ax, shown, "share", [plain(name, 28) for name in shown.index])
+    [dots] = ax.plot(
+        shown["by_copy"], np.arange(len(shown)), "D", color=RED, markersize=4, clip_on=False, zorder=3
+    )
+    labels = [f"original, on {table['rows'].max():,} rows each (95% interval)", "copy"]
+    ax.legend(
+        [ax.containers[0], dots],
+        labels,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        frameon=False,
+    )
+    part = f" (first {len(shown)} of {len(table)})" * (len(shown) < len(table))
+    ax.set_xlabel(f"Answers that change when the feature is swapped{part}")
+    return figure
+
+
+def plot_groups(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
+    """For each group, how often the original gives each answer, and how often the copy differs."""
+    if (groups := diagnosis.groups) is None:
+        raise InputError("This diagnosis compares no groups. Pass real rows as X, and a column as group.")
+    totals = groups.outcomes["count"].groupby("answer").sum().nlargest(_MOST_ANSWERS)
+    answers = totals.index[-1:] if len(totals) == 2 else totals.index.sort_values()  # of two, one says it all
+    size = (min(4 + 2.2 * len(answers), 11) + 1.5, 1.4 + 0.3 * len(groups.fidelity))
+    figure, axes = panels(ax, size, 1, len(answers) + 1, sharey=True)
+    names = [f"{plain(name, 30)} ({rows:,} rows)" for name, rows in groups.fidelity["rows"].items()]
+    colours = class_colours(groups.outcomes.index.unique("answer").tolist())
+    for each, answer in zip(axes, answers, strict=False):
+        interval_bars(
+            each, groups.outcomes.xs(answer, level="answer"), "rate", names, tint(colours[answer], 0.6)
+        )
+        each.set_title(f"Original answers\n“{plain(answer, 14)}”", loc="left", size=11)
+    interval_bars(axes[-1], groups.fidelity, "fidelity_error", names, tint(GREY, 0.6))
+    axes[-1].set_title("Copy\ndisagrees", loc="left", size=11)
+    axes[0].set_ylabel(plain(groups.column, 24))
+    return figure

@@ -1,0 +1,178 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestCentroid
+from sklearn.tree import DecisionTreeClassifier
+
+import copykit as ck
+from copykit import fitting
+from copykit.copying import FAMILIES
+from copykit.samplers.adaptive.reference import Reference
+from copykit.samplers.adaptive.small_trees import small_trees, smallest
+from copykit.samplers.adaptive.softmax import fit_softmax
+from copykit.space import embed, make_encoder
+from tests.conftest import Spy, three_way
+
+
+def test_embedding_and_the_encoder_give_the_same_vectors(mixed, mixed_space):
+    vectors = make_encoder(mixed_space).transform(mixed)
+    assert np.allclose(vectors, embed(mixed_space, mixed_space.encode(mixed)))
+    unsorted = ck.FeatureSpace({"a": ["z", "b", "m"], "b": {"kind": "boolean", "missing": 0.2}})
+    rows = unsorted.sample(50, random_state=0)
+    assert np.allclose(make_encoder(unsorted).transform(rows), embed(unsorted, unsorted.encode(rows)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_softmax_agrees_with_scikit_learn(n_classes):
+    X, y = ck.make_gaussian_classes(600, 4, n_classes, center_range=(1, 2), random_state=0)
+    X = X.to_numpy(np.float32)
+    # With two classes scikit-learn has one weight vector, the difference of our two.
+    theirs = LogisticRegression(C=0.4 if n_classes == 2 else 0.2, tol=1e-8).fit(X.astype(float), y)
+    assert np.allclose(
+        fit_softmax(X, y.to_numpy(), 5.0).predict_proba(X), theirs.predict_proba(X), atol=0.005
+    )
+
+
+@given(st.integers(0, 10**6), st.integers(2, 80), st.integers(1, 4), st.integers(2, 5))
+def test_annealed_trees_fit_every_row(seed, n, width, levels):
+    rng = np.random.default_rng(seed)
+    X = np.unique(rng.integers(-levels, levels, (n, width)), axis=0).astype(np.float32) / 3
+    y = rng.choice(list("abc"), len(X))
+    forest = small_trees(X[::2], y[::2], 50_000, seed, None)
+    forest = small_trees(X, y, 50_000, seed, forest)
+    assert (forest.predict(X) == y).all() and (forest.predict_proba(X).max(axis=1) > 0.999).all()
+    tree = pickle.loads(pickle.dumps(smallest(forest, X)))
+    assert (tree.predict(X) == y).all() and round(tree.tree_.weighted_n_node_samples[0]) == len(X)
+
+
+def test_annealing_survives_equal_rows_with_different_labels():
+    X, y = np.array([[0], [0], [0], [1], [1]], dtype=np.float32), np.array([0, 1, 0, 1, 1])
+    assert small_trees(X, y, 10_000, 0, None).predict([[1]]).tolist() == [1]
+
+
+def test_a_tree_is_recovered_with_few_leaves_to_spare():
+    X, y = ck.make_gaussian_classes(3_000, 4, 4, center_range=(1, 2), random_state=1)
+    original = DecisionTreeClassifier(max_leaf_nodes=24, random_state=0).fit(X, y)
+    copy = ck.copy_classifier(original, ck.FeatureSpace.from_data(X), into="tree", random_state=0)
+    assert copy.evaluate(X).fidelity_error < 0.004 and len(copy.rules()) <= 36
+
+
+@pytest.mark.parametrize(("width", "n_classes"), [(2, 2), (8, 50), (30, 8), (200, 2)])
+def test_it_beats_blind_sampling_in_few_batches(width, n_classes):
+    X, y = ck.make_gaussian_classes(4_000, width, n_classes, center_range=(2, 4), random_state=0)
+    model, space = NearestCentroid().fit(X, y), ck.FeatureSpace.from_data(X)
+    spy = Spy(model.predict)
+    ours = ck.copy_classifier(spy, space, n_queries=1_500, random_state=0)
+    blind = ck.copy_classifier(model, space, into="linear", sampler="normal", n_queries=1_500, random_state=0)
+    assert len(spy.batches) <= 15
+    assert ours.evaluate(X).fidelity_error <= 0.6 * blind.evaluate(X).fidelity_error
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_fills_three_thousandths_is_found_and_copied(seed):
+    X = pd.DataFrame(np.random.default_rng(seed).random((50_000, 5))).add_prefix("x")
+
+    def box(rows):
+        rare = np.hypot(rows["x2"] - 0.2 - 0.3 * seed, rows["x3"] - 0.7) < np.sqrt(0.003 / np.pi)
+        return np.select([rare, rows["x0"] + rows["x1"] > 1], ["rare", "a"], "b")
+
+    copy = ck.copy_classifier(box, ck.FeatureSpace.from_data(X), random_state=seed)
+    truth, said = box(X) == "rare", copy.predict(X) == "rare"
+    assert (truth & said).sum() / (truth | said).sum() > 0.7
+
+
+def test_a_student_learns_from_free_rows():
+    def ring(rows):
+        return np.hypot(rows["x0"], rows["x1"]) + rows["x2"] > 1.3
+
+    space, settings = (
+        ck.FeatureSpace(3),
+        {"into": DecisionTreeClassifier(), "n_queries": 600, "random_state": 0},
+    )
+    taught, direct = (ck.copy_classifier(ring, space, sampler=s, **settings) for s in ("adaptive", "normal"))
+    assert taught.box.n_queries == 600
+    assert taught.evaluate().fidelity_error < 0.4 * direct.evaluate().fidelity_error
+
+
+def test_one_seed_gives_one_copy_whatever_the_threads(mixed_space, mixed, monkeypatch):
+    first = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)
+    monkeypatch.setattr(fitting, "cores", lambda: 1)
+    again = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)
+    assert first.to_frame().equals(again.to_frame())
+    assert np.array_equal(first.model.predict_proba(mixed), again.model.predict_proba(mixed))
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, y = ck.load_dataset("digits")
+    model = RandomForestClassifier(40, random_state=0).fit(X[:800], y[:800])
+    spy, space = Spy(model.predict), ck.FeatureSpace.from_data(X[:800])
+    copy = ck.copy_classifier(spy, space, reference=X[800:900], n_queries=500, random_state=0)
+    return copy, spy, X[800:900], X[900:]
+
+
+def test_reference_rows_help_on_pixels(digits):
+    copy, spy, _, X_test = digits
+    plain = ck.copy_classifier(spy.function, copy.space, n_queries=500, random_state=0)
+    errors = [each.evaluate(X_test).fidelity_error for each in (copy, plain)]
+    assert errors[0] < 0.8 * errors[1]
+
+
+@pytest.mark.parametrize("family", ["auto", *FAMILIES])
+def test_no_family_holds_a_reference_row(digits, family):
+    copy, spy, reference, _ = digits
+    assert spy.rows.head(500).merge(reference).empty
+    stored = pickle.dumps((copy.refit(family).model, copy.queries))
+    for form in (reference.to_numpy(), make_encoder(copy.space).transform(reference)):
+        for dtype in (np.float32, np.float64, np.int64):
+            assert not any(row.tobytes() in stored for row in form.astype(dtype))
+
+
+def test_reference_rows_of_categories_are_avoided_unless_the_space_is_tiny():
+    space = ck.FeatureSpace({f"c{j}": list("abc") for j in range(8)})
+    reference = space.sample(60, random_state=0)
+    copy = ck.copy_classifier(
+        lambda r: r["c0"] < r["c1"], space, into="knn", reference=reference, n_queries=400
+    )
+    stored = {row.tobytes() for row in copy.model[-1]._fit_X}
+    assert copy.queries.X.merge(reference).empty
+    assert not stored & {row.tobytes() for row in copy.model[0].transform(reference)}
+    tiny = ck.FeatureSpace({"a": bool, "b": list("xyz")})
+    assert ck.samplers.query(lambda r: r["a"], tiny, reference=tiny.sample(4), n_queries=100).n_queries == 6
+
+
+def test_stand_ins_keep_the_correlations():
+    rng = np.random.default_rng(0)
+    X = rng.multivariate_normal([0, 0, 0], [[1, 0.9, -0.6], [0.9, 1, -0.5], [-0.6, -0.5, 1]], 100)
+    drawn = Reference(ck.FeatureSpace.from_data(X), X, 2_000, rng).draw(5_000, rng)
+    assert np.abs(np.corrcoef(drawn.T) - np.corrcoef(X.T)).max() < 0.1
+
+
+def test_reference_rows_never_score(digits):
+    copy, _, reference, X_test = digits
+    assert copy.evaluate(pd.concat([reference, X_test[:50]])).n_rows == 50
+    with pytest.raises(ck.CopykitError, match="own reference"):
+        copy.evaluate(reference)
+
+
+@pytest.mark.parametrize("n", [1, 2, 30])
+def test_a_few_reference_rows_with_gaps_and_unknown_categories(mixed, mixed_space, n):
+    reference = mixed.head(n).assign(age=np.nan, **{"class": "fourth"})
+    spy = Spy(three_way)
+    ck.copy_classifier(spy, mixed_space, reference=reference, n_queries=200, random_state=0)
+    assert len(spy.rows) == 200 and spy.rows["age"].between(18, 79).all()
+
+
+def test_a_bad_reference_is_refused_before_any_query(mixed, mixed_space):
+    spy = Spy(three_way)
+    with pytest.raises(ck.CopykitError, match="lack the columns 'age'"):
+        ck.copy_classifier(spy, mixed_space, reference=mixed.drop(columns="age"))
+    with pytest.raises(ck.CopykitError, match="Only the adaptive sampler"):
+        ck.copy_classifier(spy, mixed_space, reference=mixed, sampler="normal")
+    assert not spy.batches

@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import copykit as ck
+from copykit.copying.diagnosis.disagreement import as_groups
+from tests.conftest import Spy, three_way
+
+X3, Y3 = ck.make_gaussian_classes(500, 3, 3, center_range=(1.5, 2), random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("box", "kind"),
+    [
+        (SVC(kernel="linear").fit(X3, Y3), "linear"),
+        (DecisionTreeClassifier(random_state=0).fit(X3, Y3), "axis-aligned"),
+        (lambda rows: rows["x0"] ** 2 + rows["x1"] * rows["x2"] > 1, "smooth"),
+        (KNeighborsClassifier().fit(X3, Y3), "local"),
+        (lambda rows: np.sin(1e4 * rows.sum(axis=1)) > 0, None),
+    ],
+)
+def test_the_kind_of_boundary(box, kind):
+    found = ck.diagnose(box, ck.FeatureSpace.from_data(X3), budget=3_000, random_state=0)
+    assert found.kind == kind and ("does not say" in repr(found)) == (kind is None)
+
+
+@pytest.fixture(scope="module")
+def lending():
+    """The original never sees `sex`, but `height` stands in for it. `noise` plays no part."""
+    rng, n = np.random.default_rng(0), 2_000
+    sex = rng.choice(["f", "<m>"], n)
+    X = pd.DataFrame(
+        {"income": rng.random(n), "height": (sex == "f") + rng.normal(0, 0.1, n), "noise": rng.random(n)}
+    )
+    spy = Spy(lambda rows: np.where((rows["income"] > 0.7) | (rows["height"] < 0.5), "yes", "no"))
+    table = X.assign(sex=sex)
+    found = ck.diagnose(spy, X=table, group="sex", without="height", budget=2_400, random_state=0)
+    return found, spy, table
+
+
+def test_one_total_is_kept(lending):
+    found, spy, _ = lending
+    assert len(spy.rows) == sum(found.spent.values()) <= 2_400 and found.score.n_rows == 600
+
+
+def test_reliance_matches_the_closed_form(lending):
+    table = lending[0].reliance.table
+    # Height decides for the 70% of low incomes, and half of the swaps flip it. Income decides for half of the rows.
+    for name, share in {"height": 0.7 * 0.5, "income": 0.5 * 2 * 0.3 * 0.7}.items():
+        assert table.loc[name, "low"] < share < table.loc[name, "high"]
+    assert table.loc[["sex", "noise"], "changes"].tolist() == [0, 0]
+
+
+def test_the_smallest_tree_is_the_rule(lending):
+    found = lending[0].complexity
+    assert found.within and len(found.tree.rules()) == 3 and found.score.fidelity_error < 0.01
+
+
+def test_a_proxy_makes_up_for_a_hidden_feature(lending):
+    found, spy, table = lending
+    assert found.omission.table.loc["without", "fidelity_error"] < 0.02
+    both = ck.diagnose(
+        spy.function, X=table, without=["height", "sex"], budget=1_200, random_state=0
+    ).omission
+    assert both.p_value < 1e-6 and both.table.loc["without", "fidelity_error"] == pytest.approx(
+        0.35, abs=0.08
+    )
+
+
+def test_groups_are_counted_on_real_rows(lending):
+    found, spy, _ = lending
+    expected = pd.crosstab(found.rows["sex"].to_numpy(), spy.function(found.rows))
+    assert (
+        (found.groups.outcomes["count"].unstack().loc[expected.index, expected.columns] == expected)
+        .all()
+        .all()
+    )
+    assert "That is a difference" in repr(found.groups) and "&lt;m&gt;" in found._repr_html_()
+    assert (found.groups.fidelity["rows"] == expected.sum(axis=1).loc[found.groups.fidelity.index]).all()
+
+
+def test_numbers_fall_into_quarters_and_gaps_into_their_own_group():
+    groups = as_groups(pd.Series([*range(1, 101), np.nan], name="age")).value_counts(sort=False)
+    assert groups.to_dict() == {
+        "1 to 25": 25,
+        "26 to 50": 25,
+        "51 to 75": 25,
+        "76 to 100": 25,
+        "(missing)": 1,
+    }
+
+
+def test_disagreements_are_found_where_the_copy_cannot_follow():
+    X = pd.DataFrame(np.random.default_rng(0).random((2_000, 3)), columns=list("abc"))
+
+    def box(rows):
+        return np.where(rows["a"] > 0.8, np.sin(1e5 * rows["b"]) > 0, rows["c"] > 0.5)
+
+    found = ck.diagnose(box, X=X, budget=2_400, random_state=0).disagreements
+    assert "disagree most where" in repr(found) and "a > 0.8" in repr(found).replace("a > 0.79", "a > 0.8")
+    assert found.table["rows"].sum() == 300 and found.table["fidelity_error"].iloc[-1] < 0.06
+
+
+def test_a_copy_beats_an_original_that_overfits_and_not_one_that_is_right():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3_000, 4))).add_prefix("x")
+    y = pd.Series(X.sum(axis=1) + rng.normal(size=3_000) > 0)
+    overfit = DecisionTreeClassifier(random_state=0).fit(X[:300], y[:300])
+    settings = {"X": X[300:], "y": y[300:], "budget": 3_000, "random_state": 0}
+    assert ck.diagnose(overfit, **settings).challenge.beaten
+    assert not ck.diagnose(lambda rows: rows.sum(axis=1) > 0, **settings).challenge.beaten
+
+
+def test_mixed_columns_another_sampler_and_every_plot(mixed):
+    settings = {"group": "children", "without": ["class", "income"], "budget": 400, "random_state": 0}
+    found = ck.diagnose(three_way, X=mixed, y=three_way(mixed), sampler="marginal", **settings)
+    assert len(found.to_frame()) == 7 and "(missing)" in found.groups.fidelity.index
+    assert "(all others at once)" in found.reliance.table.index
+    for plot in ("kinds", "complexity", "reliance", "groups"):
+        assert getattr(ck.plots, f"plot_{plot}")(found).to_png().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"group": "owner"}, "real rows only"),
+        ({"without": "agee"}, "Did you mean 'age'"),
+        ({"tolerance": 5}, "share from 0 to 1"),
+        ({"X": "mixed", "group": "onwer"}, "Did you mean 'owner'"),
+        ({"X": "mixed", "group": [1, 2]}, "one value for each"),
+        ({"X": "mixed", "group": [f"id{k}" for k in range(600)]}, "600 groups"),
+    ],
+)
+def test_bad_input_is_refused_before_any_query(options, cause, mixed, mixed_space):
+    spy = Spy(three_way)
+    with pytest.raises(ck.CopykitError, match=cause):
+        ck.diagnose(spy, mixed_space, **options | ({"X": mixed} if "X" in options else {}))
+    assert not spy.batches
