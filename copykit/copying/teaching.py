@@ -42,7 +42,7 @@ def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple
     while isinstance(student, Pipeline):
         student = student[-1]
     tree = isinstance(student, DecisionTreeClassifier)
-    n = min(120 * n_queries, 300_000) if tree else min(10 * n_queries, _CHUNK)
+    n = min(200 * n_queries, 500_000) if tree else min(10 * n_queries, _CHUNK)
     n = min(n, _MOST_CELLS // len(owners(space)))
     population = population.steered(committee, min(n, _CHUNK), rng)
     parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]

@@ -20,7 +20,7 @@ def own_seconds(case, n_queries):
 
 
 if __name__ == "__main__":
-    own_seconds(make_case("iris/tree", 0), 100)  # compiles
+    own_seconds(make_case("pima/tree", 0), 100)  # compiles
     for name in ["german_credit/boosting", "segment/rbf_svm", "gaussian20/forest"]:
         (usual, calls), (large, _) = (own_seconds(make_case(name, 7), n) for n in (2_000, 20_000))
         print(

@@ -17,6 +17,8 @@ from copykit.samplers.adaptive.softmax import softmax_layer
 
 #: Below this share of trust a guide is left out of the vote, and refitted only now and then.
 _LEAST_TRUST = 0.03
+#: Above this share a guide chooses most of the queries, and is worth a thorough fit in every round.
+_LEADING = 0.45
 _MEMORY = 0.75
 _MOST_JUDGED = 1_000
 
@@ -72,8 +74,11 @@ class Committee:
         return replace(self, guides=self.guides | self._fit(names, Task(vectors, labels, seed)))
 
     def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
-        fits = side_by_side(lambda name: GUIDES[name](task._replace(earlier=self.guides.get(name))), names)
-        return dict(zip(names, fits, strict=True))
+        def fit(name: str) -> Any:
+            thorough = task.thorough or self.trust[name] > _LEADING
+            return GUIDES[name](task._replace(earlier=self.guides.get(name), thorough=thorough))
+
+        return dict(zip(names, side_by_side(fit, names), strict=True))
 
     def judged(self, vectors: np.ndarray, labels: np.ndarray) -> Self:
         """The committee with the weights that would best have foretold these answers and earlier ones."""

@@ -33,7 +33,7 @@ def _radial(task: Task) -> Any:
     """Linear, and in the distance from the mean: what smooth boundaries come to in many dimensions."""
     distance = FunctionTransformer(np.linalg.norm, kw_args={"axis": 1, "keepdims": True})
     features = make_union(FunctionTransformer(), distance).fit(task.vectors[:1])
-    return make_pipeline(features, fit_softmax(features.transform(task.vectors), task.labels, 0.5))
+    return make_pipeline(features, fit_softmax(features.transform(task.vectors), task.labels, 1.5))
 
 
 def _centres(task: Task) -> np.ndarray:

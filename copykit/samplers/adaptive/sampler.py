@@ -16,6 +16,7 @@ from copykit.samplers.plain import Uniform
 from copykit.samplers.session import Session
 from copykit.space import Points, embed, owners
 
+_ROUNDS = 16
 _MOST_POOL_CELLS = 10_000_000
 
 
@@ -25,7 +26,7 @@ class Adaptive(Sampler):
 
     def run(self, session: Session, rng: np.random.Generator) -> None:
         space, total = session.space, session.n_queries
-        size = max(-(-total // 12), min(total // 3, 25), 1)
+        size = max(-(-total // _ROUNDS), min(total // 3, 25), 1)
         committee, population = Committee(), Population(space, session.reference)
         if session.teachers:
             committee, population = session.teachers[-1].committee, session.teachers[-1].population
@@ -72,7 +73,7 @@ def _round(
     scores = committee.scores(embed(space, pool, np.float32))
     order = choosing.most_doubtful(scores, counts, rng)
     smooth = (1 - committee.trust["boosting"] - committee.trust["small_trees"]) ** 2
-    most_ties = min(8, len(counts), space.numeric.sum() // 4)
+    most_ties = min(7, len(counts), space.numeric.sum() // 4)
     parts: list[Points] = []
 
     def share(part: float) -> int:
@@ -92,8 +93,11 @@ def _round(
     if exploring := share(0.1 + 0.7 / (1 + (doubt / 0.003) ** 2)):
         parts.append(choosing.unexplored(space, typical, asked, exploring, rng))
 
-    if most_ties > 2 and (tied := share(0.9 * smooth)):
-        wide = choosing.stretched(space, space.draw(tied // 8, rng), 2, rng)
+    # Junctions pay when the boundary is flat, or when the queries can pin down no more than planes anyway.
+    unknowns = len(counts) * space.numeric.sum() / session.n_queries
+    flat = min(max(1.4 * (committee.trust["linear"] + committee.trust["radial"]), 2 * unknowns), 1)
+    if most_ties > 2 and (tied := share(0.9 * flat * smooth)):
+        wide = choosing.stretched(space, space.draw(tied // (3 if have.min() < 10 else 8), rng), 2, rng)
         usual = choosing.stretched(space, typical[: tied - len(wide)], 1.3, rng)
         some = rng.integers(max(most_ties // 2, 2), most_ties + 1, len(usual))
         ties = np.r_[np.full(len(wide), len(counts)), some]
