@@ -33,6 +33,7 @@ def steady() -> Iterator[None]:
     Iteration limits here are chosen on purpose, so reaching one is not worth a warning.
     """
     with _pools().limit(limits=1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")  # the box has checked its labels
         yield
 
 

@@ -139,3 +139,16 @@ def test_bad_input_is_refused_before_any_query(options, cause, mixed, mixed_spac
     with pytest.raises(ck.CopykitError, match=cause):
         ck.diagnose(spy, mixed_space, **options | ({"X": mixed} if "X" in options else {}))
     assert not spy.batches
+
+
+def test_a_space_that_the_queries_cover():
+    space = ck.FeatureSpace({name: list("abc") for name in "xyz"})
+    found = ck.diagnose(lambda rows: rows["x"] < rows["y"], space, budget=400, random_state=0)
+    assert found.score.fidelity_error == 0 and sum(found.spent.values()) == 27
+
+
+@pytest.mark.parametrize(("job", "options"), [(ck.diagnose, {}), (ck.copy_until, {"max_error": 0.002})])
+def test_cancelling_spends_little_more(job, options):
+    box, progress = ck.BlackBox(lambda rows: rows["x0"] > 0), ck.Progress(lambda step: progress.cancel())
+    job(box, ck.FeatureSpace(2), progress=progress, random_state=0, **options)
+    assert box.n_queries < 300

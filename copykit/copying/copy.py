@@ -122,7 +122,7 @@ class Copy(Result):
     def curve_on(self, rows: pd.DataFrame, score: Score) -> Curve:
         """`learning_curve`, on rows whose `score` is at hand."""
         total, scores = self.queries.n_queries, {}
-        for part in map(self.queries.first, stages(max(total // 16, 50), total)[:-1]):
+        for part in map(self.queries.first, stages(max(total // 16, min(total // 2, 50)), total)[:-1]):
             if part.y[part.kept].nunique() > 1:
                 scores[part.n_queries] = replace(
                     score, copy_labels=make_copy(part, self.box, self.into).predict(rows)
@@ -156,7 +156,7 @@ class Copy(Result):
 
     @property
     def cautions(self) -> list[str]:
-        missed = self.curve is not None and not self.curve.met
+        missed = "max_error" in self.settings and not (self.curve and self.curve.met)
         return ["The run ended before the error was shown to be under its target."] * missed
 
     def to_frame(self) -> pd.DataFrame:

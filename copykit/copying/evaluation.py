@@ -33,7 +33,7 @@ def score_copy(
         raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
     if X is None:
         default = int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
-        rows = fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
+        rows = _fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
         return rows, score_rows(predict, box, queries, rows, None, True, seed)
     rows, truth = queries.space.conform(X), None if y is None else true_labels(X, y)
     usable = _played_no_part(queries, rows)
@@ -104,7 +104,7 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     return ~(asked & continuous) & ~steering
 
 
-def fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
+def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
     space, rng, found = queries.space, stream(seed, "evaluation"), []
     for _ in range(20):
         rows = space.decode(space.draw(max(n, 1_000), rng))

@@ -69,6 +69,7 @@ def copy_until(
 
     settings = {"max_error": max_error, "budget": budget, "planned_checks": len(plan)}
     scores: dict[int, Score] = {}
+    n_checked = 0
     with following(progress) as follower:
         for n in plan:
             queries = queries.extended(box, n - queries.n_queries, follower)
@@ -76,12 +77,14 @@ def copy_until(
             if queries.y.nunique() < 2 and not ending:
                 continue
             copy = make_copy(queries, box, into)
-            checked = rows if n == plan[-1] else rows.head(max(2 * needed, n // 2))
-            copied = copy.predict(checked)
-            scores[queries.n_queries] = Score.of(box, queries, checked, copied, synthetic=X is None)
-            copy = replace(
-                copy, curve=Curve(dict(scores), settings, queries.seed), settings=copy.settings | settings
-            )
-            if ending or (copy.curve and copy.curve.met):
+            if not follower.cancelled:  # after that, only rows that are paid for already
+                n_checked = len(rows) if ending else max(2 * needed, n // 2)
+            if n_checked:
+                part = rows.head(n_checked)
+                scores[queries.n_queries] = Score.of(
+                    box, queries, part, copy.predict(part), synthetic=X is None
+                )
+            curve = Curve(dict(scores), settings, queries.seed) if scores else None
+            if ending or (curve and curve.met):
                 break
-    return copy
+    return replace(copy, curve=curve, settings=copy.settings | settings)

@@ -4,6 +4,8 @@ from collections import Counter
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import copy_classifier
 from copykit.copying.diagnosis.bench import Bench
@@ -14,12 +16,15 @@ from copykit.copying.diagnosis.kind import find_kind
 from copykit.copying.diagnosis.real_rows import split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
 from copykit.copying.diagnosis.result import Diagnosis
-from copykit.copying.evaluation import fresh_rows, score_rows
+from copykit.copying.evaluation import score_rows
 from copykit.errors import InputError, check_count
 from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
 from copykit.space import FeatureSpace
+
+#: A cancelled diagnosis finishes with this many queries for scoring, and as many for swapping features.
+_AFTER_CANCELLING = 50
 
 
 def diagnose(
@@ -78,7 +83,11 @@ def diagnose(
             progress=follower,
         )
         follower.report(Step("Diagnosing", 0, 3, "scoring"))
-        rows = scored.rows if scored else fresh_rows(copy.queries, n_scoring, seed)
+        if follower.cancelled:
+            n_scoring, n_swapped = min(n_scoring, _AFTER_CANCELLING), min(n_swapped, _AFTER_CANCELLING)
+            scored = scored and scored.take(np.arange(n_scoring))
+        # Independent draws stay a fair sample even in a space so small that the queries have covered it.
+        rows = scored.rows if scored else space.sample(n_scoring, random_state=seed)
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
         bench = Bench.of(copy, score, rows, rng)
         follower.report(Step("Diagnosing", 1, 3, "kind of boundary"))
