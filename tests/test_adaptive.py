@@ -176,3 +176,42 @@ def test_a_bad_reference_is_refused_before_any_query(mixed, mixed_space):
     with pytest.raises(ck.CopykitError, match="Only the adaptive sampler"):
         ck.copy_classifier(spy, mixed_space, reference=mixed, sampler="normal")
     assert not spy.batches
+
+
+def test_real_rows_that_repeat_the_reference_still_score():
+    space, rng = ck.FeatureSpace({name: range(4) for name in "abcdef"}), np.random.default_rng(0)
+    real = pd.DataFrame(rng.choice(4, (1_100, 6), p=[0.82, 0.1, 0.05, 0.03]), columns=space.names)
+
+    def box(rows):
+        return (rows["a"] > 1) | (rows.sum(axis=1) == 0)
+
+    copy = ck.copy_classifier(box, space, reference=real[:100], n_queries=200, random_state=0)
+    assert copy.evaluate(real[100:]).fidelity_error == np.mean(copy.predict(real[100:]) != box(real[100:]))
+    reference = space.sample(50, random_state=0)
+    early = ck.copy_until(box, space, max_error=0.2, reference=reference, random_state=0)
+    assert early.queries.X.merge(reference).empty
+
+
+@pytest.mark.parametrize("family", ["auto", "tree", "knn"])
+def test_a_copy_of_a_covered_space_gives_back_every_answer(family):
+    def box(rows):
+        return (rows["a"] > rows["b"]) ^ ((7 * rows["a"] + 11 * rows["b"] ** 2) % 23 == 0)
+
+    space = ck.FeatureSpace({"a": range(15), "b": range(15)})
+    copy = ck.copy_classifier(box, space, into=family, n_queries=600, random_state=0)
+    assert (copy.predict(copy.queries.X) == copy.queries.y).all()
+
+
+def test_a_failed_run_can_be_repeated_without_paying_again():
+    def flaky(rows):
+        if len(spy.batches) == 4:
+            raise TimeoutError
+        return rows["x0"] > 0
+
+    spy = Spy(flaky)
+    with pytest.raises(ck.CopykitError) as caught:
+        ck.copy_classifier(spy, ck.FeatureSpace(2), n_queries=200)
+    copy = ck.copy_classifier(
+        caught.value.box, ck.FeatureSpace(2), n_queries=200, random_state=caught.value.seed
+    )
+    assert copy.box.n_queries == 200

@@ -152,3 +152,14 @@ def test_cancelling_spends_little_more(job, options):
     box, progress = ck.BlackBox(lambda rows: rows["x0"] > 0), ck.Progress(lambda step: progress.cancel())
     job(box, ck.FeatureSpace(2), progress=progress, random_state=0, **options)
     assert box.n_queries < 300
+
+
+def test_rare_answers_that_no_copy_learns_name_no_kind_and_no_small_tree():
+    def box(rows):
+        return np.sin(40 * rows["x0"] * rows["x1"] * rows["x2"] + 50 * rows["x3"]) > 0.995
+
+    assert ck.diagnose(box, ck.FeatureSpace(4), budget=600, random_state=0).kind is None
+    shell = ck.diagnose(
+        lambda rows: (rows**2).sum(axis=1) > 9, ck.FeatureSpace(3), budget=600, random_state=0
+    )
+    assert len(shell.complexity.tree.rules()) > 4

@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 
 import numpy as np
@@ -127,3 +128,11 @@ def test_a_broken_stream_keeps_what_was_learnt():
     assert caught.value.copy.n_streamed == 6_000
     with pytest.raises(ck.CopykitError, match="needs an estimator with partial_fit"):
         copy.refit("tree").stream(10)
+
+
+def test_the_budget_that_a_refusal_names_is_enough():
+    with pytest.raises(ck.CopykitError) as caught:
+        ck.copy_until(half_plane, PLANE, max_error=0.01, budget=1_000)
+    budget = int(re.search(r"budget to ([\d,]+)", str(caught.value))[1].replace(",", ""))
+    copy = ck.copy_until(half_plane, PLANE, max_error=0.01, budget=budget, into="linear", sampler="normal")
+    assert copy.box.n_queries <= budget

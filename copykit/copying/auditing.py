@@ -51,11 +51,16 @@ class Audit(Result):
         if score.interval[1] < score.baseline_error:
             verdict = f"The model can be copied to {percent(1 - score.fidelity_error)} agreement"
         else:
-            verdict = "No copy was found that is clearly better than always giving the commonest answer"
+            verdict = "The copy is not clearly better than always giving the commonest answer"
         said = [f"{verdict}, using {self.copy.n_queries:,} queries.", *score.summary()]
         if wrong:
             said.append(
                 f"The copy is weakest where the original answers “{worst}”: it differs on {wrong:,} of {rows:,} rows."
+            )
+        if self.copy is not self.diagnosis.copy:
+            error = percent(self.diagnosis.score.fidelity_error)
+            said.append(
+                f"From here on, “the copy” is the closest one found, whose fidelity error is {error}."
             )
         return [*said, *(sentence for each in self.diagnosis.findings().values() for sentence in each)]
 

@@ -103,7 +103,8 @@ class Copy(Result):
                 "Use refit(SGDClassifier()) or refit(MLPClassifier()) first."
             )
         self.box.require(check_count("n_queries", n_queries))
-        copy = replace(self, model=deepcopy(self.model), curve=None)
+        settings = {key: value for key, value in self.settings.items() if key != "max_error"}
+        copy = replace(self, model=deepcopy(self.model), curve=None, settings=settings)
         rng = stream(self.seed, f"stream after {self.n_queries}")
         try:
             with following(progress) as follower:
@@ -151,7 +152,7 @@ class Copy(Result):
         if self.candidates is not None:
             parts = ", ".join(f"{name} {share:.0%}" for name, share in self.candidates.items())
             said += f" ({parts})" * (self.family == "blend") + ", chosen on queries that it had not yet seen"
-        streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
+        streamed = [f"Another {self.n_streamed:,} queries were streamed into it."] * (self.n_streamed > 0)
         return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.blackbox import BlackBox, row_keys
+from copykit.blackbox import BlackBox
 from copykit.copying.score import Score
 from copykit.errors import CopykitWarning, InputError, check_count, listed
 from copykit.randomness import stream
@@ -83,20 +83,16 @@ def true_labels(X: Any, y: Any) -> np.ndarray:
     return labels
 
 
-def _was_asked(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
-    asked, given = (row_keys(pd.DataFrame(queries.space.encode(each))) for each in (queries.X, rows))
-    return pd.Index(given).isin(asked)
-
-
 def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     """Leave out the reference, and the training queries unless they may well be real rows too.
 
     Among whole numbers and categories, real rows and queries coincide by chance, and dropping
     those would leave an unfair sample.
     """
-    space, asked = queries.space, _was_asked(queries, rows)
-    points = space.encode(rows)
-    continuous = (~space.discrete & (space.low < points) & (points < space.high)).any(axis=1)
+    asked, continuous = (
+        queries.holds(queries.space.encode(rows)),
+        queries.space.continuous(queries.space.encode(rows)),
+    )
     if (asked & continuous).all() or rows.equals(queries.X):
         raise InputError("These rows are the copy's own training queries. Evaluate on others, or pass none.")
     if (steering := queries.steered_by(rows)).all():
@@ -108,7 +104,7 @@ def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
     space, rng, found = queries.space, stream(seed, "evaluation"), []
     for _ in range(20):
         rows = space.decode(space.draw(max(n, 1_000), rng))
-        found.append(rows[~_was_asked(queries, rows)])
+        found.append(rows[~queries.holds(queries.space.encode(rows))])
         if sum(map(len, found)) >= n:
             break
     fresh = pd.concat(found, ignore_index=True).head(n)

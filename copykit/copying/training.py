@@ -32,13 +32,19 @@ def train(queries: Queries, into: Any) -> Trained:
     seed, candidates = draw_seed(rng), None
     points, y = space.encode(queries.X[queries.kept]), queries.y.to_numpy()[queries.kept]
     if queries.teacher is not None:
-        if isinstance(into, str) and (taught := taught_model(queries, into, rng)):
+        if (
+            into == "auto"
+            and queries.holds(queries.population.draw(1_000, stream(seed, "cover"))).mean() > 0.5
+        ):
+            into = "tree"  # most rows have been asked, and a tree gives back every answer
+        elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
             family, estimator = taught
             trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
             model = Pipeline([("encode", make_encoder(space)), ("classify", estimator)])
             return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
         more_points, more_y = free_rows(queries.teacher, make_estimator(into, len(y), seed), rng)
-        points, y = np.vstack([points, more_points]), np.r_[y, more_y]
+        new = ~queries.holds(more_points)  # a guess must not outvote a paid answer
+        points, y = np.vstack([points, more_points[new]]), np.r_[y, more_y[new]]
     if into == "auto":
         candidates = compare_families(embed(space, points), y, rng, seed)
         into = candidates.index[0]

@@ -15,6 +15,7 @@ from copykit.errors import InputError, check_count
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, stream
 from copykit.samplers import DEFAULT, Queries
+from copykit.samplers.queries import most_queries
 from copykit.space import FeatureSpace
 
 _FIRST_STAGE = 250
@@ -45,9 +46,9 @@ def copy_until(
     box = BlackBox.of(box)
     if not isinstance(max_error, Real) or not 0 < max_error < 1:
         raise InputError(f"max_error must be a share between 0 and 1, such as 0.02, not {max_error!r}.")
-    budget = int(min(check_count("budget", budget, least=100), box.left))
+    budget = int(min(check_count("budget", budget, least=100, most=most_queries(space)), box.left))
     box.require(100)
-    queries = Queries.begin(space, sampler, budget, reference, random_state)
+    queries = Queries.begin(space, sampler, min(_FIRST_STAGE, budget // 2), reference, random_state)
     check_family(into, budget)
 
     # Rows are set aside once. Their labels decide when to stop, and nothing else.
@@ -59,9 +60,10 @@ def copy_until(
         rows = rows[~queries.steered_by(rows)]
         rows = rows.iloc[rng.permutation(len(rows))[:n_rows]]
     plan = stages(_FIRST_STAGE, budget - len(rows))
-    needed = int(np.ceil(np.log(RISK / len(plan)) / np.log1p(-max_error)))
+    needed = _rows_needed(max_error, len(plan))
     if len(rows) < needed:
-        way_out = f"Raise budget to {3 * needed:,} or more" if len(rows) == n_rows else "Give more rows in X"
+        enough = 3 * _rows_needed(max_error, len(stages(_FIRST_STAGE, 6 * needed)))
+        way_out = f"Raise budget to {enough:,} or more" if len(rows) == n_rows else "Give more rows in X"
         raise InputError(
             f"Even a perfect copy needs {needed:,} untouched rows to show an error under {max_error:g}, and "
             f"there is room for {len(rows):,}. {way_out}, or raise max_error."
@@ -72,8 +74,8 @@ def copy_until(
     n_checked = 0
     with following(progress) as follower:
         for n in plan:
-            queries = queries.extended(box, n - queries.n_queries, follower)
-            ending = follower.cancelled or queries.n_queries < n or n == plan[-1]
+            before, queries = queries.n_queries, queries.extended(box, n - queries.n_queries, follower)
+            ending = follower.cancelled or queries.n_queries == before or n == plan[-1]
             if queries.y.nunique() < 2 and not ending:
                 continue
             copy = make_copy(queries, box, into)
@@ -88,3 +90,7 @@ def copy_until(
             if ending or (curve and curve.met):
                 break
     return replace(copy, curve=curve, settings=copy.settings | settings)
+
+
+def _rows_needed(max_error: float, n_checks: int) -> int:
+    return int(np.ceil(np.log(RISK / n_checks) / np.log1p(-max_error)))

@@ -1,6 +1,7 @@
 """Running a sampler against a box, and the labelled rows that come of it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,13 +16,13 @@ from copykit.export import with_columns
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.samplers.adaptive.population import Population
-from copykit.samplers.adaptive.reference import Reference
+from copykit.samplers.adaptive.reference import Reference, point_keys
 from copykit.samplers.adaptive.sampler import Adaptive
 from copykit.samplers.adaptive.teacher import Teacher, studied
 from copykit.samplers.base import Sampler
 from copykit.samplers.registry import DEFAULT, as_sampler
 from copykit.samplers.session import Session, SessionOver
-from copykit.space import FeatureSpace, embed
+from copykit.space import FeatureSpace, Points, embed
 
 MAX_QUERIES = 2_000_000
 MAX_CELLS = 200_000_000
@@ -47,7 +48,7 @@ class Queries(Result):
     ) -> "Queries":
         """No queries yet, and settings that have been checked."""
         chosen, seed, stand_ins = as_sampler(sampler), resolve_seed(random_state), None
-        check_count("n_queries", n_planned, most=_most_queries(space))
+        check_count("n_queries", n_planned, most=most_queries(space))
         settings: dict[str, Any] = {"sampler": sampler if isinstance(sampler, str) else repr(chosen)}
         if reference is not None:
             if not isinstance(chosen, Adaptive):
@@ -61,9 +62,9 @@ class Queries(Result):
 
     def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
         """These queries and up to `n_more` others, chosen by the same sampler."""
-        total = check_count("n_queries", self.n_queries + int(n_more), most=_most_queries(self.space))
+        total = check_count("n_queries", self.n_queries + int(n_more), most=most_queries(self.space))
         box.require(n_more)
-        with following(progress) as follower, suppress(SessionOver):
+        with following(progress) as follower, _keeping(box, self.seed), suppress(SessionOver):
             session = Session(box, self.space, total, follower)
             session.reference, session.teachers = self.reference, list(self.teachers)
             if self.n_queries:
@@ -86,12 +87,14 @@ class Queries(Result):
         cut = replace(self, X=self.X.head(n), y=self.y.head(n), kept=self.kept[:n], teachers=teachers)
         return self if n >= self.n_queries else cut
 
+    def holds(self, points: Points) -> np.ndarray:
+        """Which of `points` were asked."""
+        return pd.Index(point_keys(points)).isin(point_keys(self.space.encode(self.X)))
+
     def steered_by(self, rows: pd.DataFrame) -> np.ndarray:
         """Which of `rows` were given as the reference."""
         return (
-            self.reference.reveals(self.space.encode(rows))
-            if self.reference
-            else np.zeros(len(rows), dtype=bool)
+            self.reference.own(self.space.encode(rows)) if self.reference else np.zeros(len(rows), dtype=bool)
         )
 
     @property
@@ -150,6 +153,20 @@ class Queries(Result):
         return self.class_counts()
 
 
+@contextmanager
+def _keeping(box: BlackBox, seed: int) -> Iterator[None]:
+    """A failure hands over the box and the seed, which the caller may never have held."""
+    try:
+        yield
+    except BaseException as error:
+        if box.n_queries:
+            vars(error).update(box=box, seed=seed)
+            error.add_note(
+                f"The answers so far are on this exception's `box`. Retry with it and random_state={seed}."
+            )
+        raise
+
+
 def query(
     box: Any,
     space: FeatureSpace,
@@ -171,7 +188,7 @@ def query(
     )
 
 
-def _most_queries(space: FeatureSpace) -> int:
+def most_queries(space: FeatureSpace) -> int:
     if not isinstance(space, FeatureSpace):
         raise InputError(
             f"space must be a FeatureSpace, not {type(space).__name__}. Use FeatureSpace.from_data(X)."

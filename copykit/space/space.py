@@ -131,6 +131,10 @@ class FeatureSpace:
             points[:, self.discrete] = np.rint(points[:, self.discrete]) + 0.0  # -0.0 would be another row
         return points
 
+    def continuous(self, points: Points) -> np.ndarray:
+        """Which points have a fractional value inside its range, so that no other row equals them by chance."""
+        return (~self.discrete & (self.low < points) & (points < self.high)).any(axis=1)
+
     def decode(self, points: Points) -> pd.DataFrame:
         """Valid points as rows of the right names and types."""
         if all(feature.numeric and feature.dtype == "float64" for feature in self):

@@ -1,5 +1,7 @@
 """How often `diagnose` names the kind of a known original. An abstention is a miss.
 
+Every other problem gives it real rows.
+
 With the argument `development`, on the problems that its thresholds were set on.
 """
 
@@ -24,14 +26,17 @@ DEVELOPMENT = [
 FRESH = ["shells2", "shells8", "clusters5x2", "clusters8x3", "bupa", "saheart"]
 
 
-def trial(problem, model, seed):
-    found = ck.diagnose(*make_original(problem, model, seed), random_state=seed)
+def trial(problem, model, seed, real):
+    original, space, X = make_original(problem, model, seed)
+    found = ck.diagnose(original, space, X=X if real else None, random_state=seed)
     return problem, model, found.kind or "(abstains)", found.boundary.reason
 
 
 if __name__ == "__main__":
     problems, seed = (DEVELOPMENT, 0) if sys.argv[1:] == ["development"] else (FRESH, 1)
-    trials = Parallel(-1)(delayed(trial)(problem, model, seed) for problem in problems for model in KINDS)
+    trials = Parallel(-1)(
+        delayed(trial)(problem, model, seed, k % 2) for k, problem in enumerate(problems) for model in KINDS
+    )
     table = pd.DataFrame(trials, columns=["problem", "model", "named", "reason"])
     right = table["named"] == table["model"].map(KINDS)
     print(

@@ -45,9 +45,10 @@ def problem(name, seed):
 
 
 def make_original(name, model, seed):
-    """The original, trained on a random two thirds of the rows, and its space."""
+    """The original, trained on a random two thirds of the rows, its space, and the other rows."""
     X, y = problem(name, seed)
-    rows = np.random.default_rng(seed).permutation(len(X))[: 2 * len(X) // 3]
+    rows, others = np.split(np.random.default_rng(seed).permutation(len(X)), [2 * len(X) // 3])
     space = ck.FeatureSpace.from_data(X.iloc[rows])
     with steady():
-        return make_pipeline(make_encoder(space), MAKERS[model](seed)).fit(X.iloc[rows], y.iloc[rows]), space
+        original = make_pipeline(make_encoder(space), MAKERS[model](seed)).fit(X.iloc[rows], y.iloc[rows])
+    return original, space, X.iloc[others]

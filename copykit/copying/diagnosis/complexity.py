@@ -65,6 +65,8 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
         rules, stray = len(list(each.tree().leaves())), np.mean(tree.predict(vectors[cut:]) != labels[cut:])
         if stray < strays.get(rules, np.inf):
             copies[rules], strays[rules] = each, stray
+    # Where one answer is rare, even a constant would pass the tolerance.
+    tolerance = min(tolerance, (1 - pd.Series(labels).value_counts(normalize=True).max()) / 4)
     close = [rules for rules in copies if strays[rules] <= tolerance and 1 < rules <= READABLE_LEAVES]
     chosen = copies[min(close) if close else max(rules for rules in copies if rules <= _SUMMARY_LEAVES)]
     rows = {rules: counted(bench.wrong(copies[rules].model[-1])) for rules in sorted(copies)}

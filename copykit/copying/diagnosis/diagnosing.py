@@ -95,7 +95,7 @@ def diagnose(
         follower.report(Step("Diagnosing", 2, 3, "complexity and features"))
         complexity, reliance = (
             find_complexity(bench, tolerance, draw_seed(rng)),
-            find_reliance(bench, n_swapped, rng),
+            find_reliance(bench, n_swapped, hidden, rng),
         )
     real, part_seed = space.encode(rest.rows) if rest else None, draw_seed(rng)
     settings = {"budget": budget, "sampler": copy.settings["sampler"], "tolerance": tolerance}

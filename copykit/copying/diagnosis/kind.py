@@ -96,33 +96,37 @@ def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
             None, f"Only {len(held)} queries could be held out, and it takes {_LEAST_HELD_OUT}.", ladder
         )
     best = {kind: wrong[ladder.loc[[kind], "error"].idxmin()] for kind in MEANINGS}
-    name, reason = _verdict(best, bench)
+    name, reason = _verdict(best, labels[held], bench)
     errors = ", ".join(f"{kind} {percent(each.mean())}" for kind, each in best.items())
     return Kind(name, f"{reason} Least errors on {len(held):,} held-out queries: {errors}.", ladder)
 
 
-def _verdict(best: dict[str, np.ndarray], bench: Bench) -> tuple[str | None, str]:
-    """The thresholds were set on originals other than those of the benchmark."""
+def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> tuple[str | None, str]:
+    """From each kind's mistakes on the held-out `labels`. The thresholds come from the development originals."""
     linear, axes, smooth, local = best.values()
-    curved = min(smooth, local, key=np.sum)
-    if bench.score.fidelity_error > max(bench.score.baseline_error / 2, 0.05):
+    curved, score = min(smooth, local, key=np.sum), bench.score
+    richer, minority = min(axes, curved, key=np.sum), len(labels) - pd.Series(labels).value_counts().max()
+    if minority < 20 or min(linear.sum(), richer.sum()) > 0.8 * minority:
+        return None, "No model foretells the rarer answers well enough for its kind to count."
+    if score.fidelity_error > score.baseline_error / 2:
         return None, "No copy comes close enough to the original for its kind to count."
     if axes.sum() <= linear.sum() and axes.mean() < 0.02 and curved.sum() >= axes.sum():
         return "axis-aligned", "Thresholds on single features foretell nearly every answer."
-    if fewer_mistakes(min(axes, curved, key=np.sum), linear) > _CLEAR or linear.mean() < 0.04:
-        if linear.mean() < 0.15 or _planes_error(bench) < 0.05:
-            return "linear", "Planes foretell the answers about as well as any richer model does."
-        return None, "No richer model clearly beats planes, and yet planes do not fit."
-    if fewer_mistakes(axes, curved) < _NONE:
+    close = fewer_mistakes(richer, linear) > _CLEAR and linear.mean() - richer.mean() < 0.03
+    if linear.sum() < 0.08 * minority or (close and linear.sum() < 0.3 * minority):
+        return "linear", "Planes foretell the answers about as well as any richer model does."
+    if not close and fewer_mistakes(axes, curved) < _NONE and fewer_mistakes(axes, linear) < _CLEAR:
         return "axis-aligned", "Models of thresholds foretell the answers best."
     # Planes that vote pair by pair leave thin ties between classes, and the queries gather just there.
-    if len(np.unique(bench.free_labels)) > 2 and (error := _planes_error(bench)) < min(
-        bench.score.fidelity_error + 0.025, 0.06
-    ):
-        return (
-            "linear",
-            f"A plane for each pair of classes differs on only {percent(error)} of the scoring rows.",
-        )
+    if close or len(np.unique(bench.free_labels)) > 2:
+        error, stray = _planes_errors(bench)
+        if error < min(score.fidelity_error + 0.025, 0.06) and stray < 0.035 and len(labels) >= 300:
+            return (
+                "linear",
+                f"A plane for each pair of classes differs on only {percent(error)} of the scoring rows.",
+            )
+    if fewer_mistakes(richer, linear) > _CLEAR:
+        return None, "No richer model clearly beats planes, and yet planes are not shown to fit."
     if fewer_mistakes(curved, axes) > _NONE:
         return None, "Thresholds and curves foretell the answers about equally well."
     if smooth.sum() > 1.25 * local.sum() or (smooth.sum() > 0.9 * local.sum() and smooth.mean() > 0.24):
@@ -131,14 +135,15 @@ def _verdict(best: dict[str, np.ndarray], bench: Bench) -> tuple[str | None, str
 
 
 @steady()
-def _planes_error(bench: Bench) -> float:
-    """The error on the scoring rows of a plane for each pair of classes, fitted to the copy's labels.
+def _planes_errors(bench: Bench) -> tuple[float, float]:
+    """How often a plane for each pair of classes contradicts the original, and the copy that it was fitted to.
 
     Tied votes go to the first class, as in libsvm. So that class's rows on the wrong side are dropped and the
     plane is fitted again.
     """
     classes, codes = np.unique(bench.free_labels, return_inverse=True)
-    votes = np.zeros((len(bench.vectors), len(classes)))
+    tested = np.vstack([bench.vectors, bench.free_vectors])
+    votes = np.zeros((len(tested), len(classes)))
     for first, second in combinations(range(len(classes)), 2):
         rows = np.isin(codes, [first, second])
         vectors, labels = bench.free_vectors[rows].astype(np.float32), codes[rows]
@@ -148,5 +153,6 @@ def _planes_error(bench: Bench) -> float:
             if kept.all() or first not in labels[kept]:
                 break
             vectors, labels = vectors[kept], labels[kept]
-        votes[np.arange(len(votes)), plane.predict(bench.vectors)] += 1
-    return float(np.mean(classes[votes.argmax(axis=1)] != bench.score.original_labels))
+        votes[np.arange(len(votes)), plane.predict(tested)] += 1
+    scored, free = np.split(classes[votes.argmax(axis=1)], [len(bench.vectors)])
+    return float(np.mean(scored != bench.score.original_labels)), float(np.mean(free != bench.free_labels))

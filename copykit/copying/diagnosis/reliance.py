@@ -30,27 +30,34 @@ class Reliance(Result):
     table: pd.DataFrame
 
     def summary(self) -> list[str]:
-        changed = self.table[self.table["changes"] > 0].drop(index=OTHERS, errors="ignore")
-        if changed.empty:
-            return [
-                "Swapping one feature at a time changed none of the original's answers on the rows tried."
-            ]
-        top = changed.nlargest(3, "share")
-        named = ", ".join(f"{row.Index} ({row.changes} of {row.rows} rows)" for row in top.itertuples())
-        return [f"The original's answer changed most often on swapping {named}."]
+        counts = {row.Index: f"{row.changes} of {row.rows} rows" for row in self.table.itertuples()}
+        top = self.table[self.table["changes"] > 0].drop(index=OTHERS, errors="ignore").nlargest(3, "share")
+        said = "Swapping one feature at a time changed none of the original's answers on the rows tried."
+        if len(top):
+            named = ", ".join(f"{name} ({counts[name]})" for name in top.index)
+            said = f"The original's answer changed most often on swapping {named}."
+        if OTHERS in counts:
+            said += (
+                f" {len(counts) - 1} were tried alone; swapping the rest at once changed {counts[OTHERS]}."
+            )
+        return [said]
 
     def to_frame(self) -> pd.DataFrame:
         return self.table
 
 
-def find_reliance(bench: Bench, n_queries: int, rng: np.random.Generator) -> Reliance:
-    """If the queries cannot cover every feature, those that the copy uses least are swapped together."""
+def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random.Generator) -> Reliance:
+    """If the queries cannot cover every feature, the copy's least used are swapped together, unless `named`."""
     copy, rows, names = bench.copy, bench.rows, bench.copy.space.names
     by_copy = _copy_reliance(bench, rng)
-    order, most = np.argsort(-by_copy, kind="stable"), max(n_queries // _LEAST_ROWS, 2)
-    groups = {names[j]: [names[j]] for j in order[: most - (len(names) > most)]}
+    order, most = (
+        [names[j] for j in np.argsort(-by_copy, kind="stable")],
+        max(n_queries // min(_LEAST_ROWS, len(rows)), 2),
+    )
+    alone = sorted(order, key=lambda name: name not in named)[: most - (len(names) > most)]
+    groups = {name: [name] for name in order if name in alone}
     if len(names) > most:
-        groups[OTHERS] = [names[j] for j in order[most - 1 :]]
+        groups[OTHERS] = [name for name in order if name not in alone]
     size = min(n_queries // len(groups), len(rows))
     picked = [rng.permutation(len(rows))[:size] for _ in groups]
     swapped = []

@@ -62,7 +62,7 @@ class Reference:
     """What is kept of the real rows: blurred stand-ins, and fingerprints by which to avoid them."""
 
     def __init__(self, space: FeatureSpace, points: Points, n_queries: int, rng: np.random.Generator) -> None:
-        self.n_rows = len(points)
+        self.n_rows, self._keys = len(points), np.unique(point_keys(points))
         # A row that blind queries would ask anyway gives nothing away, whereas its absence would.
         self.private = np.unique(point_keys(points[n_queries * _chance(space, points) < 3]))
         rows = points[rng.permutation(len(points))[:_MOST_ROWS]]
@@ -77,6 +77,15 @@ class Reference:
 
     def reveals(self, points: Points) -> np.ndarray:
         return np.isin(point_keys(points), self.private)
+
+    def own(self, points: Points) -> np.ndarray:
+        """Which points are the reference rows themselves, rather than other rows that happen to equal them.
+
+        Where real rows of whole numbers and categories repeat, nobody can tell, and none is taken to be.
+        """
+        keys, space = pd.Index(point_keys(points)), self._near.space
+        unmistakable = ~keys.duplicated() & (len(self._keys) == self.n_rows)
+        return keys.isin(self._keys) & (space.continuous(points) | (unmistakable & self.reveals(points)))
 
     def draw(self, n: int, rng: np.random.Generator) -> Points:
         anchors = rng.integers(len(self._near.rows), size=n)
