@@ -1,11 +1,13 @@
 from . import plots as plots
 from . import reports as reports
 from . import samplers as samplers
+from . import widgets as widgets
 from .blackbox import BlackBox as BlackBox
 from .copying import audit as audit
 from .copying import copy_classifier as copy_classifier
 from .copying import copy_until as copy_until
 from .copying import diagnose as diagnose
+from .copying import train_original as train_original
 from .datasets import load_dataset as load_dataset
 from .datasets import make_gaussian_classes as make_gaussian_classes
 from .datasets import read_table as read_table

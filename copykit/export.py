@@ -26,11 +26,15 @@ def with_columns(rows: pd.DataFrame, extra: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
-def write_csv(table: pd.DataFrame, path: str | Path) -> Path:
-    """Write `table`, with its index if that is named. Text that looks like a formula gains an apostrophe."""
+def csv_text(table: pd.DataFrame) -> str:
+    """`table`, with its index if that is named. Text that looks like a formula gains an apostrophe."""
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             table.isetitem(position, table.iloc[:, position].map(_as_text))
-    table.rename(columns=_as_text).to_csv(path, index=False)
+    return table.rename(columns=_as_text).to_csv(index=False)
+
+
+def write_csv(table: pd.DataFrame, path: str | Path) -> Path:
+    Path(path).write_text(csv_text(table), encoding="utf-8", newline="")
     return Path(path)

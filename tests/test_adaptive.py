@@ -13,9 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 import copykit as ck
 from copykit import fitting
 from copykit.copying import FAMILIES
-from copykit.samplers.adaptive.reference import Reference
-from copykit.samplers.adaptive.small_trees import small_trees, smallest
-from copykit.samplers.adaptive.softmax import fit_softmax
+from copykit.samplers.guidance.reference import Reference
+from copykit.samplers.guidance.small_trees import small_trees, smallest
+from copykit.samplers.guidance.softmax import fit_softmax
 from copykit.space import embed, make_encoder
 from tests.conftest import Spy, three_way
 

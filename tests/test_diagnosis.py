@@ -72,7 +72,7 @@ def test_a_proxy_makes_up_for_a_hidden_feature(lending):
 
 def test_groups_are_counted_on_real_rows(lending):
     found, spy, _ = lending
-    expected = pd.crosstab(found.rows["sex"].to_numpy(), spy.function(found.rows))
+    expected = pd.crosstab(found.score.rows["sex"].to_numpy(), spy.function(found.score.rows))
     assert (
         (found.groups.outcomes["count"].unstack().loc[expected.index, expected.columns] == expected)
         .all()

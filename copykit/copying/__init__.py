@@ -5,12 +5,14 @@ from copykit.copying.copy import Copy, copy_classifier
 from copykit.copying.curve import Curve
 from copykit.copying.diagnosis import Diagnosis, diagnose
 from copykit.copying.families import FAMILIES
+from copykit.copying.originals import ORIGINALS, train_original
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
 from copykit.copying.until import copy_until
 
 __all__ = [
     "FAMILIES",
+    "ORIGINALS",
     "Audit",
     "BoundarySlice",
     "Copy",
@@ -21,4 +23,5 @@ __all__ = [
     "copy_classifier",
     "copy_until",
     "diagnose",
+    "train_original",
 ]

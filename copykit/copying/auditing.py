@@ -38,7 +38,7 @@ class Audit(Result):
     @cached_property
     def curve(self) -> Curve:
         """The copy's error against its queries. It costs no further query."""
-        return self.copy.curve_on(self.diagnosis.rows, self.score)
+        return self.copy.curve_on(self.score)
 
     @property
     def cautions(self) -> list[str]:
@@ -115,7 +115,7 @@ def audit(
         progress=progress,
     )
     copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
-    score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.rows))
+    score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
     boundaries = copy.boundary_slice(resolution=resolution)
     settings = diagnosis.settings | {
         "budget": budget,

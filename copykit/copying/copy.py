@@ -77,7 +77,7 @@ class Copy(Result):
         They follow from the copy's seed unless `random_state` is given. Each row is a query.
         """
         seed = self.seed if random_state is None else resolve_seed(random_state)
-        return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)[1]
+        return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
 
     def refit(self, into: Any) -> "Copy":
         """A copy of another kind from the same queries, at no further cost."""
@@ -118,16 +118,15 @@ class Copy(Result):
 
     def learning_curve(self, X: Any = None, *, n_rows: int | None = None) -> Curve:
         """The error of copies refitted on ever more of the queries. It costs the queries of one `evaluate`."""
-        return self.curve_on(*score_copy(self.predict, self.box, self.queries, X, None, n_rows, self.seed))
+        return self.curve_on(self.evaluate(X, n_rows=n_rows))
 
-    def curve_on(self, rows: pd.DataFrame, score: Score) -> Curve:
-        """`learning_curve`, on rows whose `score` is at hand."""
+    def curve_on(self, score: Score, progress: Progress | None = None) -> Curve:
+        """`learning_curve`, on the rows of a `score` that is at hand."""
         total, scores = self.queries.n_queries, {}
         for part in map(self.queries.first, stages(max(total // 16, min(total // 2, 50)), total)[:-1]):
-            if part.y[part.kept].nunique() > 1:
-                scores[part.n_queries] = replace(
-                    score, copy_labels=make_copy(part, self.box, self.into).predict(rows)
-                )
+            if part.y[part.kept].nunique() > 1 and not (progress and progress.cancelled):
+                copied = make_copy(part, self.box, self.into).predict(score.rows)
+                scores[part.n_queries] = replace(score, copy_labels=copied)
         return Curve(scores | {self.n_queries: score}, {}, self.seed)
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:

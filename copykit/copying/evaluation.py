@@ -13,6 +13,7 @@ from copykit.copying.score import Score
 from copykit.errors import CopykitWarning, InputError, check_count, listed
 from copykit.randomness import stream
 from copykit.samplers import Queries
+from copykit.space import FeatureSpace
 
 _SYNTHETIC_ROWS = 2_000
 
@@ -25,8 +26,8 @@ def score_copy(
     y: Any,
     n_rows: int | None,
     seed: int,
-) -> tuple[pd.DataFrame, Score]:
-    """The work behind `Copy.evaluate`: the rows that score, and the score."""
+) -> Score:
+    """The work behind `Copy.evaluate`."""
     if X is None and y is not None:
         raise InputError("True labels need their rows: pass X too.")
     if X is not None and n_rows is not None:
@@ -34,13 +35,13 @@ def score_copy(
     if X is None:
         default = int(np.clip(box.left, 1, _SYNTHETIC_ROWS))
         rows = _fresh_rows(queries, default if n_rows is None else check_count("n_rows", n_rows), seed)
-        return rows, score_rows(predict, box, queries, rows, None, True, seed)
+        return score_rows(predict, box, queries, rows, None, True, seed)
     rows, truth = queries.space.conform(X), None if y is None else true_labels(X, y)
     usable = _played_no_part(queries, rows)
     score = score_rows(
         predict, box, queries, rows[usable], None if truth is None else truth[usable], False, seed
     )
-    return rows[usable], replace(score, settings={"left_out": int((~usable).sum())})
+    return replace(score, settings={"left_out": int((~usable).sum())})
 
 
 def score_rows(
@@ -98,6 +99,11 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     if (steering := queries.steered_by(rows)).all():
         raise InputError("These rows are the copy's own reference. Evaluate on others, or pass none.")
     return ~(asked & continuous) & ~steering
+
+
+def synthetic_rows(space: FeatureSpace, n: int, seed: int) -> pd.DataFrame:
+    """The rows that score a copy with this seed, unless they turn out to be among its queries."""
+    return space.decode(space.draw(max(n, 1_000), stream(seed, "evaluation"))).head(n)
 
 
 def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:

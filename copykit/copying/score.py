@@ -46,6 +46,7 @@ def counted(
 class Score(Result):
     """The labels of original and copy on the same rows, and what follows from them."""
 
+    rows: pd.DataFrame
     original_labels: np.ndarray
     copy_labels: np.ndarray
     true_labels: np.ndarray | None
@@ -62,7 +63,7 @@ class Score(Result):
         """Ask the box about `rows`, to which a copy made from `queries` answered `copied`."""
         original = box.predict(rows, purpose="evaluation")
         unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
-        return cls(original, copied, None, synthetic, unseen, {"left_out": 0}, queries.seed)
+        return cls(rows, original, copied, None, synthetic, unseen, {"left_out": 0}, queries.seed)
 
     @property
     def counted(self) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.samplers import Queries
-from copykit.samplers.adaptive.small_trees import smallest
-from copykit.samplers.adaptive.teacher import Teacher
+from copykit.samplers.guidance.small_trees import smallest
+from copykit.samplers.guidance.teacher import Teacher
 from copykit.space import Points, embed, owners
 
 _CHUNK = 10_000
@@ -35,7 +35,9 @@ def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple
     return (into, committee.guides[into]) if into == best else None
 
 
-def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple[Points, np.ndarray]:
+def free_rows(
+    teacher: Teacher, student: Any, hurried: bool, rng: np.random.Generator
+) -> tuple[Points, np.ndarray]:
     """Typical rows with the teacher's labels, as many as `student` can use in some seconds."""
     committee, population, n_queries = teacher
     space = population.space
@@ -43,7 +45,7 @@ def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple
         student = student[-1]
     tree = isinstance(student, DecisionTreeClassifier)
     n = min(200 * n_queries, 500_000) if tree else min(10 * n_queries, _CHUNK)
-    n = min(n, _MOST_CELLS // len(owners(space)))
+    n = min(n, 2_000 if hurried else n, _MOST_CELLS // len(owners(space)))
     population = population.steered(committee, min(n, _CHUNK), rng)
     parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
     scores = np.vstack([committee.scores(embed(space, part, np.float32)) for part in parts])

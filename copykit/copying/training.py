@@ -42,7 +42,9 @@ def train(queries: Queries, into: Any) -> Trained:
             trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
             model = Pipeline([("encode", make_encoder(space)), ("classify", estimator)])
             return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
-        more_points, more_y = free_rows(queries.teacher, make_estimator(into, len(y), seed), rng)
+        more_points, more_y = free_rows(
+            queries.teacher, make_estimator(into, len(y), seed), queries.cancelled, rng
+        )
         new = ~queries.holds(more_points)  # a guess must not outvote a paid answer
         points, y = np.vstack([points, more_points[new]]), np.r_[y, more_y[new]]
     if into == "auto":

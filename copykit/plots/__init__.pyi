@@ -10,6 +10,9 @@ from .evolved import plot_front as plot_front
 from .evolved import plot_history as plot_history
 from .evolved import plot_labellings as plot_labellings
 from .evolved import plot_regions as plot_regions
+from .live import plot_copying as plot_copying
+from .live import plot_problem as plot_problem
+from .live import plot_search as plot_search
 from .portfolio import plot_accuracies as plot_accuracies
 from .portfolio import plot_pairs as plot_pairs
 from .trees import plot_tree as plot_tree

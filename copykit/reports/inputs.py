@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
 
 from copykit.blackbox import load_model
+from copykit.copying import train_original
 from copykit.datasets import DATASETS, load_dataset, read_table, split_target
 from copykit.errors import InputError
-from copykit.space import FeatureSpace, make_encoder
+from copykit.reports.handover import HANDED, received
+from copykit.space import FeatureSpace, as_frame
 
 
 class Table(NamedTuple):
@@ -35,14 +34,15 @@ def listed_names(text: str) -> list[str]:
 
 
 def table_input(data: str, target: str | None) -> Table:
-    """A bundled table or a file, and a sentence on what was read."""
+    """A bundled table, a file or a table given from Python, and a sentence on what was read."""
     if data in DATASETS:
         X, y = load_dataset(data)
         if target not in (None, y.name):
             raise InputError(f"The labels of {data} are its column {y.name!r}. Leave target out.")
         return Table(X, y, f"Data: {DATASETS[data]}")
-    X, y = split_target(read_table(data), target)
-    labels = "" if y is None else f", and true labels in “{target}”"
+    table = as_frame(received("data")) if data == HANDED else read_table(data)
+    X, y = (table, received("target")) if target == HANDED else split_target(table, target)
+    labels = "" if y is None else ", and true labels" + f" in “{target}”" * (target != HANDED)
     return Table(X, y, f"Data: {Path(data).name}, with {len(X):,} rows, {X.shape[1]} features{labels}.")
 
 
@@ -53,43 +53,32 @@ def audit_inputs(
     space: str | None,
     group: str | None,
     without: str | None,
+    original: str,
 ) -> AuditInputs:
-    """The user's model, rows and space. With no model, an example trained on a bundled table."""
+    """The user's model, rows and space. With no model, an example of the kind `original`, trained on the data."""
     if model is None:
-        if space is not None or data not in (None, *DATASETS):
-            raise InputError(
-                f"Name the model to audit, as module:attribute. Without one, data is one of {', '.join(DATASETS)}."
-            )
         if data is None:
             data, group, without = "german_credit", group or "status_and_sex", without or "status_and_sex"
-        return AuditInputs(*_example(table_input(data, target)), group, without)
+        X, y, description = table_input(data, target)
+        if y is None or space is not None:
+            raise InputError(
+                "Name the model to audit, as module:attribute. An example needs a target and no space."
+            )
+        example = train_original(X, y, original, random_state=0)
+        said = [
+            f"Model: an example of the kind {original}, trained on half of the table. The audit uses the other half."
+        ]
+        return AuditInputs(*example, [*said, description], group, without)
     if data is None and (space is None or target is not None):
         raise InputError(
             "Give data (a CSV file of real rows), space (a JSON file) or both. A target needs data."
         )
-    said = [f"Model: {model}."]
-    X, y = None, None
+    said, X, y, described = [f"Model: {model}."], None, None, None
     if data is not None:
         X, y, description = table_input(data, target)
         said.append(description)
     if space is not None:
+        described = received("space") if space == HANDED else FeatureSpace.from_json(Path(space))
         said.append(f"Space: {Path(space).name}.")
-    return AuditInputs(
-        load_model(model),
-        None if space is None else FeatureSpace.from_json(Path(space)),
-        X,
-        y,
-        said,
-        group,
-        without,
-    )
-
-
-def _example(table: Table) -> tuple[Any, FeatureSpace, pd.DataFrame, pd.Series, list[str]]:
-    X_train, X_rest, y_train, y_rest = train_test_split(
-        table.X, table.y, test_size=0.5, stratify=table.y, random_state=0
-    )
-    space = FeatureSpace.from_data(X_train)
-    forest = make_pipeline(make_encoder(space), RandomForestClassifier(random_state=0)).fit(X_train, y_train)
-    said = "Model: an example. It is a random forest, trained on half of the table. The audit uses the other half."
-    return forest, space, X_rest, y_rest, [said, table.description]
+    box = received("model") if model == HANDED else load_model(model)
+    return AuditInputs(box, described, X, y, said, group, without)

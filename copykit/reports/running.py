@@ -3,8 +3,11 @@
 import logging
 import os
 import sys
+import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,8 +20,12 @@ from nbclient.exceptions import DeadKernelError
 
 from copykit import errors
 from copykit.errors import InputError, ReportError
+from copykit.progress import Progress
+from copykit.reports.handover import HANDED, handing_over
 from copykit.reports.page import to_html
 from copykit.reports.templates import TABLES_VARIABLE, find_template
+
+_OBJECTS = ["model", "space", "data", "target"]
 
 
 @dataclass(frozen=True)
@@ -34,19 +41,35 @@ class Report:
 
 
 def run_report(
-    template: str, parameters: Mapping[str, Any] | None = None, *, output: str | Path = "out"
+    template: str,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    output: str | Path = "out",
+    progress: Progress | None = None,
 ) -> Report:
     """Run a template, and write its page, executed notebook and tables into the folder `output`.
 
-    Files are replaced only when the whole run has succeeded.
+    `model`, `space`, `data` and `target` may be objects. Files are replaced only when the whole run has succeeded.
     """
     found, folder = find_template(template), Path(output)
-    checked = found.check({} if parameters is None else parameters)
+    given = {} if parameters is None else parameters
+    objects = {
+        name: given[name] for name in _OBJECTS if isinstance(given, Mapping) and _is_object(given.get(name))
+    }
+    checked = found.check({**given, **dict.fromkeys(objects, HANDED)} if objects else given)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".copykit-") as scratch:
+        with (
+            TemporaryDirectory(dir=folder, prefix=".copykit-") as scratch,
+            handing_over(objects) as variables,
+        ):
             draft = Path(scratch).resolve()
-            notebook = _execute(nbformat.read(found.path, as_version=4), checked, draft)
+            notebook = _execute(
+                nbformat.read(found.path, as_version=4),
+                checked,
+                variables | {TABLES_VARIABLE: str(draft)},
+                progress or Progress(),
+            )
             tables = [path.replace(draft / f"{template}_{path.name}") for path in sorted(draft.iterdir())]
             nbformat.write(notebook, draft / f"{template}.ipynb")
             (draft / f"{template}.html").write_text(to_html(notebook, found.title), encoding="utf-8")
@@ -59,7 +82,11 @@ def run_report(
     )
 
 
-def _execute(notebook: Any, parameters: dict[str, Any], tables: Path) -> Any:
+def _is_object(value: Any) -> bool:
+    return not isinstance(value, str | os.PathLike | Real | None)
+
+
+def _execute(notebook: Any, parameters: dict[str, Any], variables: dict[str, str], progress: Progress) -> Any:
     # Kernel specs expand $NAME, hence the doubling.
     spec = KernelSpec(
         argv=[
@@ -71,7 +98,7 @@ def _execute(notebook: Any, parameters: dict[str, Any], tables: Path) -> Any:
             "{connection_file}",
             "--log-level=ERROR",
         ],
-        env={TABLES_VARIABLE: os.fspath(tables).replace("$", "$$")},
+        env={name: value.replace("$", "$$") for name, value in variables.items()},
         language="python",
     )
 
@@ -79,6 +106,11 @@ def _execute(notebook: Any, parameters: dict[str, Any], tables: Path) -> Any:
         """Starts the running interpreter, whichever kernels the machine has registered."""
 
         kernel_spec = property(lambda self: spec)
+
+        def client(self, **options: Any) -> Any:
+            """Called once the kernel has been launched."""
+            threading.Thread(target=_end_if_cancelled, args=[self.provisioner, progress], daemon=True).start()
+            return super().client(**options)
 
     quiet = logging.getLogger("papermill")
     quiet.addHandler(logging.NullHandler())
@@ -94,7 +126,18 @@ def _execute(notebook: Any, parameters: dict[str, Any], tables: Path) -> Any:
     except papermill.PapermillExecutionError as error:
         on_purpose = hasattr(errors, error.ename)
         raise ReportError(error.evalue if on_purpose else f"{error.ename}: {error.evalue}") from None
-    except DeadKernelError:
+    except RuntimeError as error:  # how a kernel's death is told, at its start or later
+        if progress.cancelled:
+            raise ReportError("The report was cancelled.") from None
+        if not isinstance(error, DeadKernelError):
+            raise
         raise ReportError("The report's Python process died. It may have run out of memory.") from None
     done.metadata.papermill.pop("input_path", None)
     return done
+
+
+def _end_if_cancelled(provisioner: Any, progress: Progress) -> None:
+    while (process := provisioner.process) and process.poll() is None:
+        if progress.cancelled:
+            process.kill()
+        time.sleep(0.1)

@@ -1,6 +1,6 @@
 """Which rows to ask."""
 
-from copykit.samplers.adaptive.sampler import Adaptive
+from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import Sampler
 from copykit.samplers.bayesian import Bayesian

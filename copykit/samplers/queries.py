@@ -15,11 +15,11 @@ from copykit.errors import CopykitError, InputError, check_count
 from copykit.export import with_columns
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
-from copykit.samplers.adaptive.population import Population
-from copykit.samplers.adaptive.reference import Reference, point_keys
-from copykit.samplers.adaptive.sampler import Adaptive
-from copykit.samplers.adaptive.teacher import Teacher, studied
+from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import Sampler
+from copykit.samplers.guidance.population import Population
+from copykit.samplers.guidance.reference import Reference, point_keys
+from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.registry import DEFAULT, as_sampler
 from copykit.samplers.session import Session, SessionOver
 from copykit.space import FeatureSpace, Points, embed
@@ -41,6 +41,16 @@ class Queries(Result):
     sampler: Sampler
     reference: Reference | None = None
     teachers: tuple[Teacher, ...] = ()
+    #: A cancelled run is trained in haste, from the guides as they stand.
+    cancelled: bool = False
+
+    @classmethod
+    def during(cls, session: Session) -> "Queries":
+        """What a session has asked so far, to be looked at."""
+        X, y = session.space.decode(session.points), pd.Series(session.labels, name="label")
+        return cls(
+            X, y, np.ones(len(y), dtype=bool), session.space, {"n_queries": session.n_queries}, 0, Sampler()
+        )
 
     @classmethod
     def begin(
@@ -79,6 +89,7 @@ class Queries(Result):
             kept=self.sampler.keep(session),
             settings=self.settings | {"n_queries": total},
             teachers=tuple(session.teachers),
+            cancelled=follower.cancelled,
         )
 
     def first(self, n: int) -> "Queries":
@@ -107,6 +118,8 @@ class Queries(Result):
         """The adaptive sampler's trusted guides, fitted thoroughly on all the queries."""
         if not self.teachers:
             return None
+        if self.cancelled and len(self.teachers[-1].committee.classes) == self.y.nunique():
+            return self.teachers[-1]._replace(committee=self.teachers[-1].committee.trusted())
         rng, rows, (committee, population, _) = (
             stream(self.seed, "teacher"),
             studied(self.y.to_numpy()),

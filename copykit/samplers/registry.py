@@ -3,7 +3,7 @@
 from typing import Any
 
 from copykit.errors import InputError, choose
-from copykit.samplers.adaptive.sampler import Adaptive
+from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import FromFunction, Sampler
 from copykit.samplers.bayesian import Bayesian

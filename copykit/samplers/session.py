@@ -8,8 +8,8 @@ import pandas as pd
 
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
 from copykit.progress import Progress, Step
-from copykit.samplers.adaptive.reference import Reference
-from copykit.samplers.adaptive.teacher import Teacher
+from copykit.samplers.guidance.reference import Reference
+from copykit.samplers.guidance.teacher import Teacher
 from copykit.space import FeatureSpace, Points
 
 #: After this many calls in a row that hold nothing new, the space counts as exhausted.

@@ -5,29 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
+from copykit.copying import ORIGINALS
 from copykit.fitting import steady
 from copykit.space import make_encoder
 from tests.benchmarks.tables import load
-
-ORIGINALS = {
-    "logistic": lambda seed: LogisticRegression(max_iter=1_000),
-    "linear_svm": lambda seed: SVC(kernel="linear"),
-    "tree": lambda seed: DecisionTreeClassifier(random_state=seed),
-    "forest": lambda seed: RandomForestClassifier(random_state=seed),
-    "boosting": lambda seed: HistGradientBoostingClassifier(random_state=seed),
-    "rbf_svm": lambda seed: SVC(),
-    "knn": lambda seed: KNeighborsClassifier(),
-    "mlp": lambda seed: MLPClassifier(max_iter=400, random_state=seed),
-}
 
 #: Methods are developed on these.
 DEVELOPMENT = [

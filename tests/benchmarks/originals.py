@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_gaussian_quantiles, make_moons
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
 import copykit as ck
+from copykit.copying import ORIGINALS
 from copykit.fitting import steady
 from copykit.space import make_encoder
-from tests.benchmarks.cases import ORIGINALS
 from tests.benchmarks.tables import load
 
-MAKERS = ORIGINALS | {"qda": lambda seed: QuadraticDiscriminantAnalysis(reg_param=0.05, tol=0)}
 KINDS = {
     "logistic": "linear",
     "linear_svm": "linear",
@@ -50,5 +48,5 @@ def make_original(name, model, seed):
     rows, others = np.split(np.random.default_rng(seed).permutation(len(X)), [2 * len(X) // 3])
     space = ck.FeatureSpace.from_data(X.iloc[rows])
     with steady():
-        original = make_pipeline(make_encoder(space), MAKERS[model](seed)).fit(X.iloc[rows], y.iloc[rows])
+        original = make_pipeline(make_encoder(space), ORIGINALS[model](seed)).fit(X.iloc[rows], y.iloc[rows])
     return original, space, X.iloc[others]

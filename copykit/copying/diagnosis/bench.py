@@ -26,8 +26,8 @@ class Bench(NamedTuple):
     free_labels: np.ndarray
 
     @classmethod
-    def of(cls, copy: Copy, score: Score, rows: pd.DataFrame, rng: np.random.Generator) -> "Bench":
-        space = copy.space
+    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
+        space, rows = copy.space, score.rows
         points = copy.queries.population.draw(
             int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS)), rng
         )

@@ -13,7 +13,7 @@ from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.score import Score, counted
 from copykit.display import Result, percent
 from copykit.fitting import side_by_side
-from copykit.samplers.adaptive.small_trees import smallest
+from copykit.samplers.guidance.small_trees import smallest
 from copykit.space import make_encoder
 
 _LEAVES = [256, 128, 64, 32, 24, 16, 12, 8, 6, 5, 4, 3, 2]

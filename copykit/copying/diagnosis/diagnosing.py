@@ -89,7 +89,7 @@ def diagnose(
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
         rows = scored.rows if scored else space.sample(n_scoring, random_state=seed)
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
-        bench = Bench.of(copy, score, rows, rng)
+        bench = Bench.of(copy, score, rng)
         follower.report(Step("Diagnosing", 1, 3, "kind of boundary"))
         boundary = find_kind(bench, rng)
         follower.report(Step("Diagnosing", 2, 3, "complexity and features"))
@@ -103,7 +103,6 @@ def diagnose(
     return Diagnosis(
         copy,
         score,
-        rows,
         boundary,
         complexity,
         reliance,

@@ -16,8 +16,8 @@ from copykit.copying.score import counted, fewer_mistakes
 from copykit.display import Result, percent
 from copykit.fitting import side_by_side, steady
 from copykit.randomness import draw_seed
-from copykit.samplers.adaptive.guides import GUIDES, Task, smooth_kernel
-from copykit.samplers.adaptive.softmax import fit_softmax
+from copykit.samplers.guidance.guides import GUIDES, Task, smooth_kernel
+from copykit.samplers.guidance.softmax import fit_softmax
 from copykit.space import embed
 
 MEANINGS = {

@@ -21,8 +21,6 @@ class Diagnosis(Result):
 
     copy: Copy
     score: Score
-    #: The rows behind `score`.
-    rows: pd.DataFrame
     boundary: Kind
     complexity: Complexity
     reliance: Reliance

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
-from copykit.samplers.adaptive.committee import Committee
 from copykit.samplers.geometry import jitter, one_of_each
+from copykit.samplers.guidance.committee import Committee
 from copykit.samplers.plain import Uniform
 from copykit.space import FeatureSpace, Points, embed, owners
 
@@ -34,20 +34,20 @@ def around_classes(
 
 
 def unexplored(
-    space: FeatureSpace, typical: Points, asked: Points, n: int, rng: np.random.Generator
+    space: FeatureSpace, typical: Points, asked: Points, n: int, among: int, rng: np.random.Generator
 ) -> Points:
-    """`n` points far from every query: in each group of like candidates, the farthest."""
+    """`n` points far from every query: each is the farthest `among` so many candidates."""
     wide = int(n * 0.2)
     pool = np.vstack(
         [
-            typical[rng.integers(len(typical), size=8 * (n - wide))],
-            space.snap(Uniform().draw(space, 8 * wide, rng)),
+            typical[rng.integers(len(typical), size=among * (n - wide))],
+            space.snap(Uniform().draw(space, among * wide, rng)),
         ]
     )
     known = embed(space, asked[rng.permutation(len(asked))[:_MOST_COMPARED]], np.float32)
     parts = np.array_split(embed(space, pool, np.float32), len(pool) // _MOST_COMPARED + 1)
     distances = np.concatenate([euclidean_distances(part, known, squared=True).min(axis=1) for part in parts])
-    return pool[8 * np.arange(n) + distances.reshape(n, 8).argmax(axis=1)]
+    return pool[among * np.arange(n) + distances.reshape(n, among).argmax(axis=1)]
 
 
 def most_doubtful(scores: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from copykit.fitting import side_by_side, steady
-from copykit.samplers.adaptive.guides import GUIDES, Task
-from copykit.samplers.adaptive.softmax import softmax_layer
+from copykit.samplers.guidance.guides import GUIDES, Task
+from copykit.samplers.guidance.softmax import softmax_layer
 
 #: Below this share of trust a guide is left out of the vote, and refitted only now and then.
 _LEAST_TRUST = 0.03
@@ -95,12 +95,17 @@ class Committee:
         )
         return replace(self, weights=weights, trust=trust, record=record)
 
-    def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
-        """The most trusted guides alone, fitted thoroughly."""
+    def trusted(self) -> Self:
+        """The most trusted guides alone."""
         names = [name for name in GUIDES if self.trust[name] >= 0.2 * max(self.trust.values())]
         total = sum(self.trust[name] for name in names)
         trust = {name: self.trust[name] / total for name in names}
-        return replace(self, guides=self._fit(names, Task(vectors, labels, seed, thorough=True)), trust=trust)
+        return replace(self, guides={name: self.guides[name] for name in names}, trust=trust)
+
+    def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
+        """The most trusted guides, fitted thoroughly."""
+        few = self.trusted()
+        return replace(few, guides=self._fit(list(few.guides), Task(vectors, labels, seed, thorough=True)))
 
     def as_model(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
         """A finished committee as one scikit-learn classifier."""

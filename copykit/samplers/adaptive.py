@@ -7,11 +7,11 @@ from scipy.special import softmax
 
 from copykit.fitting import steady
 from copykit.randomness import draw_seed
-from copykit.samplers.adaptive import choosing
-from copykit.samplers.adaptive.committee import Committee
-from copykit.samplers.adaptive.population import Population
-from copykit.samplers.adaptive.teacher import Teacher, studied
+from copykit.samplers import choosing
 from copykit.samplers.base import Sampler
+from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.guidance.population import Population
+from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.plain import Uniform
 from copykit.samplers.session import Session
 from copykit.space import Points, embed, owners
@@ -88,10 +88,15 @@ def _round(
         growing = share(min(2 * lacking.sum() / n, max(1.5 / len(have), 0.1), 0.5))
         parts.append(choosing.around_classes(space, asked, codes, lacking, growing, rng))
 
-    # Once the boundary is nearly known, a class or an island not yet found is the greater risk.
+    if outlying := share(0.1):
+        parts.append(choosing.unexplored(space, typical, asked, outlying, 8, rng))
+
+    # Once the boundary is nearly known, a class not yet found is the greater risk. It must be found early
+    # enough to be copied, and may lie in the middle, where the farthest of many candidates seldom does.
     doubt = 1 - softmax(scores[: len(typical)], axis=1).max(axis=1).mean()
-    if exploring := share(0.1 + 0.7 / (1 + (doubt / 0.003) ** 2)):
-        parts.append(choosing.unexplored(space, typical, asked, exploring, rng))
+    known = 0.005 if len(codes) < 0.7 * session.n_queries else 0.0005
+    if hunting := share(0.85 / (1 + (doubt / known) ** 2)):
+        parts.append(choosing.unexplored(space, typical, asked, hunting, 2, rng))
 
     # Junctions pay when the boundary is flat, or when the queries can pin down no more than planes anyway.
     unknowns = len(counts) * space.numeric.sum() / session.n_queries
@@ -103,6 +108,6 @@ def _round(
         ties = np.r_[np.full(len(wide), len(counts)), some]
         parts.append(choosing.junctions(space, committee, np.vstack([wide, usual]), ties, counts, rng))
 
-    if bisected := min(share(0.7 * smooth), 5_000):
+    if bisected := min(share(0.85 * smooth), 5_000):
         parts.append(choosing.onto_boundary(space, committee, pool, scores, order[:bisected], rng))
     return np.vstack([*parts, pool[order[bisected : bisected + 2 * n]]])

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import ndtri, softmax
 from scipy.stats import rankdata
 
-from copykit.samplers.adaptive.committee import Committee
-from copykit.samplers.adaptive.reference import Reference
+from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.guidance.reference import Reference
 from copykit.space import FeatureSpace, Points, embed
 
 
@@ -40,7 +40,7 @@ class Population:
 
     def draw(self, n: int, rng: np.random.Generator) -> Points:
         """About `n` points, none of them a private row."""
-        near = int(0.8 * n) if self.reference else 0
+        near = int(0.65 * n) if self.reference else 0
         points = self._leaning(n - near, rng)
         if self.reference:
             points = rng.permutation(np.vstack([points, self.reference.draw(near, rng)]))

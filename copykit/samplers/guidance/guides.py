@@ -11,8 +11,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from copykit.samplers.adaptive.small_trees import small_trees
-from copykit.samplers.adaptive.softmax import fit_softmax
+from copykit.samplers.guidance.small_trees import small_trees
+from copykit.samplers.guidance.softmax import fit_softmax
 
 
 class Task(NamedTuple):
@@ -26,7 +26,7 @@ class Task(NamedTuple):
 
 
 def _linear(task: Task) -> Any:
-    return fit_softmax(task.vectors, task.labels, 1e-3)
+    return fit_softmax(task.vectors, task.labels, 1e-4)
 
 
 def _radial(task: Task) -> Any:

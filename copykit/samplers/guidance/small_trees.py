@@ -21,7 +21,7 @@ def small_trees(
     One chain goes on from the smallest `earlier` tree. The other starts from the next, or from a greedy
     tree if that is smaller.
     """
-    from copykit.samplers.adaptive.annealing import anneal  # numba is slow to import
+    from copykit.samplers.guidance.annealing import anneal  # numba is slow to import
 
     classes, codes = np.unique(labels, return_inverse=True)
     # No split parts equal rows, which an unsteady box may have labelled differently.

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from copykit.samplers.adaptive.committee import Committee
-from copykit.samplers.adaptive.population import Population
+from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.guidance.population import Population
+from copykit.space import embed
 
 _MOST_STUDIED = 30_000
 
@@ -17,6 +19,12 @@ class Teacher(NamedTuple):
     population: Population
     #: The queries that the committee was fitted on.
     n_queries: int
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        space = self.population.space
+        return self.committee.classes[
+            self.committee.scores(embed(space, space.encode(rows), np.float32)).argmax(axis=1)
+        ]
 
 
 def studied(labels: np.ndarray) -> np.ndarray:

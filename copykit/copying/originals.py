@@ -1,0 +1,78 @@
+"""Black boxes to practise on."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from copykit.copying.evaluation import true_labels
+from copykit.errors import InputError, check_count, choose
+from copykit.fitting import steady
+from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.space import FeatureSpace, as_frame, make_encoder
+
+#: For each name, the estimator with a seed.
+ORIGINALS: dict[str, Callable[[int], Any]] = {
+    "logistic": lambda seed: LogisticRegression(max_iter=1_000),
+    "linear_svm": lambda seed: SVC(kernel="linear"),
+    "tree": lambda seed: DecisionTreeClassifier(random_state=seed),
+    "forest": lambda seed: RandomForestClassifier(random_state=seed),
+    "boosting": lambda seed: HistGradientBoostingClassifier(random_state=seed),
+    "rbf_svm": lambda seed: SVC(),
+    "qda": lambda seed: QuadraticDiscriminantAnalysis(reg_param=0.05, tol=0),
+    "knn": lambda seed: KNeighborsClassifier(),
+    "mlp": lambda seed: MLPClassifier(max_iter=400, random_state=seed),
+}
+_MOST_ROWS = 5_000
+_MOST_CLASSES = 100
+
+
+class Original(NamedTuple):
+    """A fitted model, the space of its training rows, and labelled rows that it has not seen."""
+
+    model: Pipeline
+    space: FeatureSpace
+    X_test: pd.DataFrame
+    y_test: pd.Series
+
+
+def train_original(X: Any, y: Any, kind: str = "forest", *, random_state: RandomState = None) -> Original:
+    """Train a model to copy on a random half of a table. Each half has at most 5,000 rows.
+
+    >>> model, space, X_test, y_test = train_original([[k] for k in range(20)], [0] * 10 + [1] * 10, "tree")
+    >>> len(X_test), space.names
+    (10, ['x0'])
+    """
+    make, seed = choose("original", kind, ORIGINALS), resolve_seed(random_state)
+    table, labels = as_frame(X), pd.Series(true_labels(X, y), name=getattr(y, "name", None))
+    if (
+        not 2
+        <= labels.nunique()
+        <= min(_MOST_CLASSES, check_count("The number of rows", len(table), least=10) // 2)
+    ):
+        raise InputError(
+            f"The labels must be 2 to {_MOST_CLASSES} classes with several rows each, but {len(labels):,} rows "
+            f"have {labels.nunique():,} different labels. Is this the right column?"
+        )
+    halves = np.array_split(stream(seed, "original").permutation(len(table)), 2)
+    train, test = (half[:_MOST_ROWS] for half in halves)
+    space = FeatureSpace.from_data(table.iloc[train])
+    try:
+        with steady():
+            model = make_pipeline(make_encoder(space), make(seed % 2**32)).fit(
+                table.iloc[train], labels.iloc[train]
+            )
+    except ValueError as error:
+        raise InputError(f"The {kind} could not be trained on this table. {error}") from error
+    return Original(
+        model, space, table.iloc[test].reset_index(drop=True), labels.iloc[test].reset_index(drop=True)
+    )

@@ -1,0 +1,192 @@
+"""A panel that copies a classifier."""
+
+import warnings
+from typing import Any, NamedTuple, Self
+
+import ipywidgets as w
+import numpy as np
+import pandas as pd
+
+from copykit import plots
+from copykit.blackbox import BlackBox
+from copykit.copying import FAMILIES, ORIGINALS, Copy, Diagnosis, Score
+from copykit.copying.evaluation import synthetic_rows
+from copykit.display import html_block, percent
+from copykit.errors import CopykitWarning, InputError
+from copykit.progress import Progress, Step
+from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
+from copykit.space import FeatureSpace, as_frame
+from copykit.widgets.panel import Panel
+from copykit.widgets.parts import Canvas, button, menu, number, row
+from copykit.widgets.script import Script, Variable
+from copykit.widgets.source import GAUSSIAN, Source
+
+_SCORING_ROWS = 500
+_MOST_COMPARED = 7
+
+
+class Run(NamedTuple):
+    """One copy, its score, and its error against queries."""
+
+    name: str
+    copy: Copy
+    score: Score
+    errors: pd.Series
+
+
+class CopyPanel(Panel):
+    """Train an original and copy it, or copy your own `box` over `space`, scored on real rows `X` if given.
+
+    `result` is the latest Copy, `runs` those made of the same original, and `diagnosis` its Diagnosis.
+    """
+
+    def __init__(
+        self, box: Any = None, space: FeatureSpace | None = None, *, X: Any = None, y: Any = None
+    ) -> None:
+        if (
+            (box is None) != (space is None)
+            or (box is None and X is not None)
+            or (X is None and y is not None)
+        ):
+            raise InputError("Give a box and its space together, or neither. X needs them, and y needs X.")
+        super().__init__(
+            "Copy a classifier", "Ask a model about invented rows, and fit a copy to its answers."
+        )
+        given = {"box": box if box is None else BlackBox.of(box), "space": space, "X_test": X, "y_test": y}
+        self._given = {name: each for name, each in given.items() if each is not None}
+        self.runs: list[Run] = []
+        self.diagnosis: Diagnosis | None = None
+        self._problem: list[str] = []
+
+        self.source = Source(GAUSSIAN, self._tell, labelled=True)
+        self.original = menu("Original", ORIGINALS, "rbf_svm")
+        self.sampler = menu("Sampler", SAMPLERS, DEFAULT)
+        self.into = menu("Kind of copy", ["auto", *FAMILIES], "auto")
+        self.n_queries, self.seed = number("Queries", 1_000, 500), number("Seed", 0)
+        self._canvas, self._summary = Canvas(), w.HTML()
+        self._findings, self._evidence = w.HTML(), [Canvas() for _ in range(2)]
+        settings = [self.sampler, self.into, self.n_queries, self.seed]
+        self._arrange(
+            [row(*settings)] if self._given else [self.source, row(self.original, *settings)],
+            [button("Run", self.run, style="primary")],
+            [self._canvas, self._summary, self._findings, *self._evidence],
+            button("Diagnose the original", self.diagnose, "Spends up to twice the queries of the copy"),
+        )
+
+    def run(self) -> Self:
+        """Start a copy with the panel's settings."""
+        settings = {"into": self.into.value, "sampler": self.sampler.value, "n_queries": self.n_queries.value}
+        seed, script, live = self.seed.value, Script(**self._given), dict[int, float]()
+        names = script.names
+
+        def job(progress: Progress) -> None:
+            if not self._given:
+                self.source.load(script, seed)
+                original = Variable("X"), Variable("y"), self.original.value
+                script.call("model, space, X_test, y_test", "ck.train_original", *original, random_state=seed)
+                script.call("box", "ck.BlackBox", Variable("model"))
+            if script.lines != self._problem:
+                self.runs, self._problem = [], list(script.lines)
+                self._show_diagnosis(None)
+            inputs = Variable("box"), Variable("space")
+            names["box"].require(settings["n_queries"] + len(self._rows(script, seed)))
+            copy = script.call(
+                "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
+            )
+            if progress.cancelled:
+                script.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
+            real = [Variable(name) for name in ("X_test", "y_test") if name in names]
+            count: dict[str, Any] = {} if real else {"n_rows": _SCORING_ROWS}
+            with warnings.catch_warnings(action="ignore", category=CopykitWarning):  # the summary shows them
+                score = script.call("score", "copy.evaluate", *real, **count)
+            name = f"{self._next_number()}: {settings['sampler']} into {settings['into']}"
+            self._publish(copy, script)
+            self.runs = [
+                *self.runs[1 - _MOST_COMPARED :],
+                Run(name, copy, score, pd.Series({copy.n_queries: score.fidelity_error})),
+            ]
+            self._show_runs()
+            if not progress.cancelled:
+                self._status.value = "Refitting on fewer queries, for the curve…"
+                curve = copy.curve_on(score, progress)
+                self.runs[-1] = self.runs[-1]._replace(errors=curve.to_frame()["fidelity_error"])
+                self._show_runs()
+
+        def watch(step: Step) -> None:
+            if isinstance(session := step.state, Session):
+                if session.teachers:
+                    rows = self._rows(script, seed)
+                    answers = names["box"].predict(rows, purpose="evaluation")
+                    live[session.teachers[-1].n_queries] = float(
+                        np.mean(session.teachers[-1].predict(rows) != answers)
+                    )
+                self._draw(
+                    Queries.during(session),
+                    {"the sampler's guides": pd.Series(live, dtype=float)} if live else {},
+                )
+
+        return self._start(job, watch)
+
+    def diagnose(self) -> Self:
+        """Start a diagnosis of the latest run's original."""
+
+        def job(progress: Progress) -> None:
+            if self._script is None:
+                raise InputError("Run a copy first.")
+            script, parameters = self._script.branch(), self._report_request()[1]
+            real = {name[0]: Variable(name) for name in ("X_test", "y_test") if name in script.names}
+            options = {"budget": parameters["budget"], "random_state": parameters["seed"]}
+            found = script.call(
+                "audit", "ck.audit", Variable("box"), Variable("space"), **real, **options, progress=progress
+            )
+            self._publish(self.result, script)
+            self._show_diagnosis(found.diagnosis)
+
+        return self._start(job)
+
+    def _report_request(self) -> tuple[str, dict[str, Any]]:
+        assert self._script is not None
+        names, copy = self._script.names, self.result
+        objects = {"model": names["box"], "space": names["space"]}
+        objects |= {"data": as_frame(names["X_test"])} if "X_test" in names else {}
+        objects |= {"target": pd.Series(np.asarray(names["y_test"]))} if "y_test" in names else {}
+        budget = max(2 * copy.settings["n_queries"], 100)
+        return "audit", objects | {"budget": budget, "into": copy.settings["into"], "seed": copy.seed}
+
+    @staticmethod
+    def _rows(script: Script, seed: int) -> pd.DataFrame:
+        space = script.names["space"]
+        return (
+            space.conform(script.names["X_test"])
+            if "X_test" in script.names
+            else synthetic_rows(space, _SCORING_ROWS, seed)
+        )
+
+    def _next_number(self) -> int:
+        return int(self.runs[-1].name.partition(":")[0]) + 1 if self.runs else 1
+
+    def _draw(self, queries: Queries, more: dict[str, pd.Series]) -> None:
+        errors = {run.name: run.errors for run in self.runs} | more
+        self._canvas.draw(plots.plot_copying(queries, errors, queries.settings["n_queries"]))
+
+    def _show_runs(self) -> None:
+        last = self.runs[-1]
+        rows = [
+            (
+                run.name,
+                run.copy.family,
+                f"{run.copy.n_queries:,}",
+                percent(run.score.fidelity_error),
+                " to ".join(map(percent, run.score.interval)),
+            )
+            for run in self.runs
+        ]
+        table = pd.DataFrame(rows, columns=["run", "copy", "queries", "fidelity error", "95% interval"])
+        self._summary.value = html_block(last.score.summary(), table, last.score.cautions)
+        self._draw(last.copy.queries, {})
+
+    def _show_diagnosis(self, found: Diagnosis | None) -> None:
+        self.diagnosis = found
+        self._findings.value = "" if found is None else f"<h4>Diagnosis</h4>{found._repr_html_()}"
+        for canvas, plot in zip(self._evidence, [plots.plot_kinds, plots.plot_reliance], strict=True):
+            canvas.draw(found and plot(found))

@@ -1,0 +1,136 @@
+"""A panel that evolves a dataset on which one classifier beats another."""
+
+from typing import Any, Self
+
+import ipywidgets as w
+
+from copykit import plots
+from copykit.display import html_block
+from copykit.errors import InputError
+from copykit.evolve import Evolved
+from copykit.evolve.contest import Standing
+from copykit.evolve.genetic import ALGORITHMS, pareto_set
+from copykit.export import csv_text
+from copykit.portfolio import PORTFOLIO
+from copykit.progress import Progress, Step
+from copykit.space import as_frame
+from copykit.widgets.panel import Panel
+from copykit.widgets.parts import Canvas, button, download, menu, number, row, show
+from copykit.widgets.script import Script, Variable
+from copykit.widgets.source import Source
+
+RELABEL, GENERATE = "relabel a table", "generate data"
+
+
+class EvolvePanel(Panel):
+    """Relabel a table, which may be your own `X`, or generate data. `result` is the dataset on show."""
+
+    def __init__(self, X: Any = None) -> None:
+        super().__init__("Evolve a dataset", "Search for data on which one classifier beats another.")
+        self._given = {} if X is None else {"X": as_frame(X)}
+        self._search: Script | None = None
+        self._request: tuple[str, dict[str, Any]] = ("", {})
+
+        self.mode = menu("Job", [RELABEL, GENERATE], RELABEL)
+        self.source = Source("haberman", self._tell, labelled=False)
+        self.n_samples, self.n_features = number("Rows", 500, 100), number("Columns", 2)
+        self.favor, self.against = menu("Favour", PORTFOLIO, "knn"), menu("Against", PORTFOLIO, "lda")
+        self.algorithm = menu("Algorithm", ALGORITHMS, "nsga2")
+        self.effort, self.seed = w.FloatText(1, step=0.5, description="Effort"), number("Seed", 0)
+        self.point = w.IntSlider(max=0, description="Point on the front", continuous_update=False)
+        self._front, self._regions, self._summary, self._csv = Canvas(), Canvas(), w.HTML(), w.HTML()
+        self._shape, self._picker = row(self.n_samples, self.n_features), row(self.point, self._csv)
+        self.mode.observe(self._reveal, "value")
+        self.point.observe(lambda change: self.pick(change["new"]), "value")
+        self._starters.append(self.point)
+        self._arrange(
+            [
+                row(self.mode, self.favor, self.against, self.algorithm, self.effort, self.seed),
+                self.source,
+                self._shape,
+            ],
+            [button("Run", self.run, style="primary")],
+            [self._summary, self._front, self._picker, self._regions],
+        )
+        self._reveal()
+        show(self._picker, False)
+
+    def run(self) -> Self:
+        """Start a search with the panel's settings."""
+        pair = {"favor": self.favor.value, "against": self.against.value}
+        settings, seed = (
+            pair | {"algorithm": self.algorithm.value, "effort": self.effort.value},
+            self.seed.value,
+        )
+        best: list[Standing] = []
+
+        def job(progress: Progress) -> None:
+            script = Script(**self._given if self.mode.value == RELABEL else {})
+            if self.mode.value == GENERATE:
+                shape = {"n_samples": self.n_samples.value, "n_features": self.n_features.value}
+                script.call(
+                    "found", "ck.evolve_dataset", **settings, **shape, random_state=seed, progress=progress
+                )
+                self._request = "generate", settings | shape | {"seed": seed}
+            else:
+                if not self._given:
+                    self.source.load(script, seed)
+                script.call(
+                    "found",
+                    "ck.evolve_labels",
+                    Variable("X"),
+                    **settings,
+                    random_state=seed,
+                    progress=progress,
+                )
+                self._request = "relabel", settings | {"data": script.names["X"], "seed": seed}
+            if progress.cancelled:
+                script.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
+            self._search = script
+            self._show(script.names["found"], script)
+
+        def watch(step: Step) -> None:
+            if isinstance(standing := step.state, Standing):
+                joined = Standing.join([*best, standing])
+                best[:] = [joined.take(pareto_set(joined))]
+                self._front.draw(plots.plot_search(standing, best[0], **pair))
+                self._summary.value = ""
+                self._regions.draw(None)
+                show(self._picker, False)
+
+        return self._start(job, watch)
+
+    def pick(self, point: int) -> Self:
+        """Start checking another point of the front, and show its dataset."""
+
+        def job(progress: Progress) -> None:
+            if self._search is None:
+                raise InputError("Run a search first.")
+            script = self._search.branch()
+            self._show(script.call("found", "found.at", point), script)
+
+        return self._start(job)
+
+    def _show(self, found: Evolved, script: Script) -> None:
+        self._publish(found, script)
+        self._summary.value = html_block(found.summary(), cautions=found.cautions)
+        # The job still holds the lock, so moving the slider starts no other.
+        self.point.max, self.point.value = len(found.front) - 1, found.point
+        self._csv.value = download(
+            "evolved.csv", csv_text(found.to_frame()).encode(), "Download this dataset as CSV"
+        )
+        show(self._picker, True)
+        show(self.point, len(found.front) > 1)
+        self._front.draw(plots.plot_front(found))
+        self._regions.draw(plots.plot_regions(found))
+
+    def _report_request(self) -> tuple[str, dict[str, Any]]:
+        if self.result.run.cancelled:
+            raise InputError(
+                "A report repeats the search to its end, and this one was stopped. Let a run finish first."
+            )
+        return self._request[0], self._request[1] | {"point": self.result.point}
+
+    def _reveal(self, change: Any = None) -> None:
+        show(self.source, self.mode.value == RELABEL and not self._given)
+        show(self._shape, self.mode.value == GENERATE)

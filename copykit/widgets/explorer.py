@@ -1,0 +1,54 @@
+"""A panel that shows the Gaussian problem as its settings change."""
+
+from typing import Any
+
+import ipywidgets as w
+
+from copykit import plots
+from copykit.widgets.panel import Panel
+from copykit.widgets.parts import Canvas, number, row
+from copykit.widgets.script import Script
+
+
+class ProblemExplorer(Panel):
+    """Sliders for `make_gaussian_classes`. `result` is its X and y, and the report audits a forest trained on them."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Explore the Gaussian problem", "Each class is a round cloud. Wider clouds overlap more."
+        )
+        # A drag would queue a picture for every value on the way.
+        self.n_classes = w.IntSlider(5, 2, 20, description="Classes", continuous_update=False)
+        self.overlap = w.FloatSlider(
+            1, min=0.2, max=4, step=0.1, description="Overlap", continuous_update=False
+        )
+        self.n_features = w.IntSlider(2, 2, 100, description="Features", continuous_update=False)
+        self.seed, self._canvas = number("Seed", 0), Canvas()
+        controls = self.n_classes, self.overlap, self.n_features, self.seed
+        for control in controls:
+            control.observe(self._redraw, "value")
+            control.layout.width = "100px" if control is self.seed else "240px"
+        self._redraw()
+        self._arrange([row(*controls)], [], [self._canvas])
+
+    def _redraw(self, change: Any = None) -> None:
+        script, scale = Script(), round(self.overlap.value, 1)
+        shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
+        try:
+            problem = script.call(
+                "X, y",
+                "ck.make_gaussian_classes",
+                2_000,
+                **shape,
+                scale_range=(scale, scale),
+                random_state=self.seed.value,
+            )
+            self._canvas.draw(plots.plot_problem(*problem))
+        except Exception as error:
+            return self._tell(error)
+        self._tell(None)
+        self._publish(problem, script)
+
+    def _report_request(self) -> tuple[str, dict[str, Any]]:
+        X, y = self.result
+        return "audit", {"data": X, "target": y, "seed": X.attrs["seed"]}

@@ -1,0 +1,90 @@
+"""Choosing a table: a bundled one, a Gaussian problem, or a file."""
+
+from collections.abc import Callable
+from html import escape
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as w
+
+from copykit.datasets import DATASETS, read_table
+from copykit.errors import InputError
+from copykit.widgets.parts import menu, number, row, show
+from copykit.widgets.script import Script
+
+GAUSSIAN, FILE = "Gaussian problem", "your file"
+_NO_LABELS = "(none)"
+
+
+class Source(w.VBox):
+    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path` and `target`."""
+
+    def __init__(self, first: str, fail: Callable[[Exception | None], None], *, labelled: bool) -> None:
+        self._fail, self._labelled = fail, labelled
+        self.table = menu("Table", [GAUSSIAN, *DATASETS, FILE], first)
+        self.n_features, self.n_classes = number("Features", 2), number("Classes", 5)
+        self.upload = w.FileUpload(
+            description="Upload", tooltip="Up to 10 MB. For a larger file, type its path."
+        )
+        self.path = w.Text(description="or its path", continuous_update=False)
+        self.target = menu("Column of labels", [], None)
+        self._read = w.HTML()
+        controls = self.table, self.n_features, self.n_classes, self.upload, self.path, self.target
+        super().__init__([row(*controls), self._read])
+        self.table.observe(self._reveal, "value")
+        self.upload.observe(self._save, "value")
+        self.path.observe(self._peek, "value")
+        self._reveal()
+
+    def load(self, script: Script, seed: int) -> None:
+        """Give the script `X`, and `y` if the table has labels."""
+        if self.table.value == GAUSSIAN:
+            shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
+            size = 4_000 if self._labelled else 400
+            script.call(
+                "X, y", "ck.make_gaussian_classes", size, **shape, center_range=(2, 6), random_state=seed
+            )
+        elif self.table.value != FILE:
+            script.call("X, y", "ck.load_dataset", self.table.value)
+        elif not self.path.value:
+            raise InputError("Upload a CSV file, or type its path.")
+        else:
+            script.call("X", "ck.read_table", self.path.value)
+            if self.target.value not in (None, _NO_LABELS):
+                script.call("y", "X.pop", self.target.value)
+
+    def _reveal(self, change: Any = None) -> None:
+        for control in (self.n_features, self.n_classes):
+            show(control, self.table.value == GAUSSIAN)
+        for control in (self.upload, self.path, self.target, self._read):
+            show(control, self.table.value == FILE)
+
+    def _save(self, change: Any) -> None:
+        """An upload is kept on disk, so that the code can name it. It never replaces another file."""
+        for item in self.upload.value:
+            name, content = Path(Path(item["name"]).name), bytes(item["content"])
+            places = (
+                Path("uploads", name.with_stem(f"{name.stem}-{k}") if k > 1 else name) for k in count(1)
+            )
+            try:
+                place = next(each for each in places if not each.exists() or each.read_bytes() == content)
+                place.parent.mkdir(exist_ok=True)
+                place.write_bytes(content)
+            except OSError as error:
+                return self._fail(
+                    InputError(f"Cannot keep the upload in the folder uploads: {error.strerror}.")
+                )
+            self.path.value = place.as_posix()
+
+    def _peek(self, change: Any) -> None:
+        self.target.options, self._read.value = [], ""
+        try:
+            table = read_table(self.path.value)
+        except Exception as error:
+            return self._fail(error)
+        self._fail(None)
+        self.target.options = [*table.columns, *[_NO_LABELS] * (not self._labelled)]
+        self.target.value = table.columns[-1]
+        said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
+        self._read.value = f'<p class="copykit-hint">{escape(said)}</p>'
