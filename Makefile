@@ -11,7 +11,7 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -rs -n 2 --dist loadfile
 
 # `make bench-NAME` runs tests/benchmarks/NAME.py.
 bench-%: .venv/installed-bench

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from copykit import reports
+from copykit import lab, reports
 from copykit.errors import CopykitError, InputError
 
 
@@ -33,6 +33,21 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("templates", help="list each template and its parameters").set_defaults(
         run=_templates
     )
+    lessons = commands.add_parser(
+        "lab",
+        help="put the lessons in a folder and open JupyterLab there",
+        epilog="Options for JupyterLab may follow FOLDER.",
+    )
+    lessons.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default="copykit-lessons",
+        metavar="FOLDER",
+        help="default: %(default)s",
+    )
+    lessons.add_argument("options", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    lessons.set_defaults(run=lambda arguments: lab.open_lab(arguments.folder, arguments.options))
     return parser
 
 

@@ -160,7 +160,7 @@ class Score(Result):
         if self.synthetic:
             said.append("This figure is synthetic: on real rows the error may be higher or lower.")
         if left_out := self.settings["left_out"]:
-            said.append(f"{left_out:,} more rows were left out, because they helped to make the copy.")
+            said.append(f"Rows that helped to make the copy were left out: {left_out:,}.")
         if self.original_accuracy is not None and self.copy_accuracy is not None:
             said.append(
                 f"Against the true labels, the original is right on {percent(self.original_accuracy)} and the copy "

@@ -80,7 +80,7 @@ def plot_complexity(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
         clip_on=False,
         **ring,
     )
-    ax.set(xlabel="Rules (leaves of the tree)", ylim=(0, None))
+    ax.set(xlabel="Rules (leaves of the tree)", ylim=(-0.02 * found.curve["high"].max(), None))
     ax.legend(edgecolor="none")
     return figure
 

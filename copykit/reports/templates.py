@@ -10,10 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from copykit.errors import InputError, choose, unknown
-
-_PACKAGE = Path(__file__).parents[1]
-#: A wheel holds the templates inside the package, and a checkout beside it.
-_FOLDER = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+from copykit.shipped import shipped
 
 #: Tells a template's kernel where its tables go.
 TABLES_VARIABLE = "COPYKIT_TABLES"
@@ -85,7 +82,7 @@ def _read(path: Path) -> Template:
 
 
 def list_templates() -> list[Template]:
-    return [_read(path) for path in sorted(_FOLDER.glob("*.ipynb"))]
+    return [_read(path) for path in sorted(shipped("templates").glob("*.ipynb"))]
 
 
 def find_template(name: str) -> Template:

@@ -37,7 +37,7 @@ class EvolvePanel(Panel):
         self.favor, self.against = menu("Favour", PORTFOLIO, "knn"), menu("Against", PORTFOLIO, "lda")
         self.algorithm = menu("Algorithm", ALGORITHMS, "nsga2")
         self.effort, self.seed = w.FloatText(1, step=0.5, description="Effort"), number("Seed", 0)
-        self.point = w.IntSlider(max=0, description="Point on the front", continuous_update=False)
+        self.point = w.Dropdown(description="Point on the front", layout={"width": "240px"})
         self._front, self._regions, self._summary, self._csv = Canvas(), Canvas(), w.HTML(), w.HTML()
         self._shape, self._picker = row(self.n_samples, self.n_features), row(self.point, self._csv)
         self.mode.observe(self._reveal, "value")
@@ -114,13 +114,14 @@ class EvolvePanel(Panel):
     def _show(self, found: Evolved, script: Script) -> None:
         self._publish(found, script)
         self._summary.value = html_block(found.summary(), cautions=found.cautions)
-        # The job still holds the lock, so moving the slider starts no other.
-        self.point.max, self.point.value = len(found.front) - 1, found.point
+        # The job still holds the lock, so setting the menu starts no other.
+        points = found.front.itertuples()
+        self.point.options = [(f"{k}: {ours:.0%} against {theirs:.0%}", k) for k, ours, theirs, *_ in points]
+        self.point.value = found.point
         self._csv.value = download(
             "evolved.csv", csv_text(found.to_frame()).encode(), "Download this dataset as CSV"
         )
         show(self._picker, True)
-        show(self.point, len(found.front) > 1)
         self._front.draw(plots.plot_front(found))
         self._regions.draw(plots.plot_regions(found))
 

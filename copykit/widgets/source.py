@@ -25,7 +25,8 @@ class Source(w.VBox):
         self.table = menu("Table", [GAUSSIAN, *DATASETS, FILE], first)
         self.n_features, self.n_classes = number("Features", 2), number("Classes", 5)
         self.upload = w.FileUpload(
-            description="Upload", tooltip="Up to 10 MB. For a larger file, type its path."
+            description="Upload",
+            tooltip="Up to 10 MB, or 100 MB in copykit lab. For a larger file, type its path.",
         )
         self.path = w.Text(description="or its path", continuous_update=False)
         self.target = menu("Column of labels", [], None)

@@ -1,0 +1,146 @@
+"""Each panel, clicked through in real JupyterLab. Set SCREENSHOTS to a folder to keep a picture of each."""
+
+import os
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import copykit as ck
+from tests.lab import run_all, running_lab
+
+expect.set_options(timeout=45_000)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with running_lab(tmp_path_factory.mktemp("lab")) as parts:
+        yield parts
+
+
+def click(panel, name):
+    panel.get_by_role("button", name=name).click()
+
+
+def type_in(panel, label, text):
+    panel.get_by_label(label, exact=True).fill(text)
+    panel.get_by_label(label, exact=True).press("Enter")
+
+
+def keep_picture(panel, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        panel.screenshot(path=f"{folder}/{name}.png")
+
+
+def upload(page, panel, path):
+    panel.get_by_label("Table").select_option("your file")
+    with page.expect_file_chooser() as chooser:
+        click(panel, "Upload")
+    chooser.value.set_files(path)
+
+
+def downloaded(page, panel, text):
+    with page.expect_download() as download:
+        panel.get_by_text(text).click()
+    return download.value.path()
+
+
+@pytest.fixture
+def iris(tmp_path):
+    X, y = ck.load_dataset("iris")
+    X.assign(kind=y).to_csv(tmp_path / "flowers.csv", index=False, sep=";", decimal=",")
+    return tmp_path / "flowers.csv"
+
+
+def test_it_opens_on_the_tour(lab):
+    expect(lab[0].get_by_role("heading", name="copykit in five minutes")).to_be_visible()
+
+
+def test_the_copy_panel(lab, iris):
+    page, open_notebook = lab
+    panel = open_notebook("copy", "import copykit as ck\nck.widgets.CopyPanel()")
+    click(panel, "Run")
+    expect(panel).to_contain_text("Asking")
+    expect(panel.locator("img").first).to_be_visible()
+    expect(panel).to_contain_text("Done.")
+    panel.get_by_label("Sampler").select_option("normal")
+    click(panel, "Run")
+    expect(panel).to_contain_text("2: normal into auto")
+    click(panel, "Show the code")
+    expect(panel.locator("pre")).to_contain_text("sampler='normal'")
+    expect(panel).to_contain_text("Done.")
+    keep_picture(panel, "copy")
+
+    type_in(panel, "Queries", "-1")
+    click(panel, "Run")
+    expect(panel.get_by_role("alert")).to_contain_text("n_queries must be a whole number")
+
+    upload(page, panel, iris)
+    expect(panel).to_contain_text("Read 150 rows and 5 columns")
+    panel.get_by_label("Sampler").select_option("adaptive")
+    type_in(panel, "Queries", "20000")
+    click(panel, "Run")
+    expect(panel).to_contain_text("Asking")
+    click(panel, "Cancel")
+    expect(panel).to_contain_text("Stopped early.")
+    expect(panel).to_contain_text("1: adaptive into auto")
+
+
+def test_the_evolve_panel_in_the_dark(lab, iris):
+    page, open_notebook = lab
+    page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
+    panel = open_notebook("evolve", "import copykit as ck\nck.widgets.EvolvePanel()")
+    panel.get_by_label("Against").select_option("knn")
+    click(panel, "Run")
+    expect(panel.get_by_role("alert")).to_be_visible()
+
+    panel.get_by_label("Against").select_option("cart")
+    type_in(panel, "Effort", "0.3")
+    click(panel, "Run")
+    expect(panel).to_contain_text("Done.")
+    keep_picture(panel, "evolve")
+    panel.get_by_label("Point on the front").select_option(index=1)
+    expect(panel.locator("pre")).to_contain_text("found.at(1)")
+
+    upload(page, panel, iris)
+    expect(panel).to_contain_text("Read 150 rows")
+    type_in(panel, "Effort", "500")
+    click(panel, "Run")
+    expect(panel).to_contain_text("Evolving")
+    click(panel, "Cancel")
+    expect(panel).to_contain_text("Stopped early.")
+    assert pd.read_csv(downloaded(page, panel, "Download this dataset")).shape == (150, 5)
+
+
+def test_the_explorer_and_its_report(lab):
+    page, open_notebook = lab
+    panel = open_notebook("explore", "import copykit as ck\nck.widgets.ProblemExplorer()")
+    before = panel.locator("img").get_attribute("src")
+    panel.locator(".noUi-handle").first.press("Home")
+    expect(panel.locator("img")).not_to_have_attribute("src", before)
+    expect(panel.locator("pre")).to_contain_text("n_classes=2")
+    type_in(panel, "Seed", "-1")
+    expect(panel.get_by_role("alert")).to_contain_text("random_state must be")
+    type_in(panel, "Seed", "1")
+    click(panel, "Write the report")
+    click(panel, "Cancel")
+    expect(panel).to_contain_text("Stopped before")
+    click(panel, "Write the report")
+    assert "Audit of a black-box classifier" in downloaded(page, panel, "Download it").read_text(
+        encoding="utf-8"
+    )
+    keep_picture(panel, "explorer")
+
+
+def test_running_the_cell_again_leaves_no_job(lab):
+    page, open_notebook = lab
+    start = """import copykit as ck
+old = globals().get('panel')
+panel = ck.widgets.EvolvePanel()
+panel.effort.value = 500
+panel"""
+    panel = open_notebook("again", start, "print('stopped:', old.wait(60).run.cancelled) if old else None")
+    click(panel, "Run")
+    expect(panel).to_contain_text("Evolving")
+    run_all(page)
+    expect(page.get_by_text("stopped: True")).to_be_visible()
