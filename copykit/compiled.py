@@ -1,10 +1,11 @@
 """How kernels are compiled, and the notice that a first run gives."""
 
-import sys
 from typing import Any
 
 import numba
 from numba.core import event
+
+from copykit.progress import notices
 
 #: Reordered sums let loops vectorise. Infinities keep their meaning.
 kernel: Any = numba.njit(
@@ -20,7 +21,7 @@ class _Notice(event.Listener):
             self.said = True
             print(
                 "copykit is compiling its inner loops. This takes some seconds, and only once.",
-                file=sys.stderr,
+                file=notices(),
             )
 
     def on_end(self, happening: Any) -> None:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -43,14 +43,19 @@ class Progress:
         return self._cancelled.is_set()
 
 
+def notices() -> TextIO:
+    """Where passing messages go. A notebook paints stderr red, and nbgrader fails a test that writes there."""
+    return sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+
+
 @contextmanager
 def following(progress: Progress | bool) -> Iterator[Progress]:
     """Turn a `progress=` argument into a Progress. True draws a bar, if someone may be watching."""
     if isinstance(progress, Progress):
         yield progress
-    elif progress and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    elif progress and ((out := notices()) is sys.stdout or out.isatty()):
         layout = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}{postfix}"
-        with tqdm(total=1, delay=0.5, leave=False, miniters=0, bar_format=layout) as bar:
+        with tqdm(total=1, delay=0.5, leave=False, miniters=0, bar_format=layout, file=out) as bar:
 
             def draw(step: Step) -> None:
                 bar.total, bar.desc = max(step.total, 1), step.task
