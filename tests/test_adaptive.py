@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import copykit as ck
 from copykit import fitting
 from copykit.copying import FAMILIES
+from copykit.copying.families import penalised
 from copykit.samplers.guidance.reference import Reference
 from copykit.samplers.guidance.small_trees import small_trees, smallest
 from copykit.samplers.guidance.softmax import fit_softmax
@@ -33,7 +34,7 @@ def test_softmax_agrees_with_scikit_learn(n_classes):
     X, y = ck.make_gaussian_classes(600, 4, n_classes, center_range=(1, 2), random_state=0)
     X = X.to_numpy(np.float32)
     # With two classes scikit-learn has one weight vector, the difference of our two.
-    theirs = LogisticRegression(C=0.4 if n_classes == 2 else 0.2, tol=1e-8).fit(X.astype(float), y)
+    theirs = penalised(LogisticRegression(tol=1e-8), 2.5 if n_classes == 2 else 5).fit(X.astype(float), y)
     assert np.allclose(
         fit_softmax(X, y.to_numpy(), 5.0).predict_proba(X), theirs.predict_proba(X), atol=0.005
     )

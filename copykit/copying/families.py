@@ -24,6 +24,11 @@ MOST_RBF_ROWS = 50_000
 _MOST_COMPARED_ROWS = 5_000
 
 
+def penalised(model: LogisticRegression, penalty: float) -> LogisticRegression:
+    """scikit-learn 1.10, which Python 3.11 cannot have, replaces `C` with its inverse."""
+    return model.set_params(**{"alpha": penalty} if "alpha" in model.get_params() else {"C": 1 / penalty})
+
+
 def _mlp(n: int) -> MLPClassifier:
     if n > 20_000:
         return MLPClassifier((64, 32), alpha=1e-5, batch_size=512, learning_rate_init=3e-3, max_iter=60)
@@ -33,7 +38,7 @@ def _mlp(n: int) -> MLPClassifier:
 #: For each name, the estimator to fit on a number of rows.
 FAMILIES: dict[str, Callable[[int], Any]] = {
     "tree": lambda n: DecisionTreeClassifier(criterion="entropy"),
-    "linear": lambda n: LogisticRegression(C=1e4, max_iter=500),
+    "linear": lambda n: penalised(LogisticRegression(max_iter=500), 1e-4),
     "rbf_svm": lambda n: SVC(C=100),
     "knn": lambda n: KNeighborsClassifier(min(n, 5), weights="distance"),
     "boosting": lambda n: HistGradientBoostingClassifier(

@@ -1,12 +1,12 @@
 """Annealed trees, to and from scikit-learn's."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from copykit.blackbox import row_keys
 
@@ -36,16 +36,18 @@ def small_trees(
         starts = earlier.estimators_[_SNAPSHOTS - 1 :: _SNAPSHOTS]
         starts = sorted(starts, key=DecisionTreeClassifier.get_n_leaves)
         starts[-1] = starts[0] if starts[-1].get_n_leaves() > 1.15 * starts[0].get_n_leaves() else starts[-1]
-    forest = RandomForestClassifier(_CHAINS * _SNAPSHOTS)
-    forest.estimators_ = []
+    forest = _stump_forest(classes, len(columns)).set_params(
+        n_estimators=_CHAINS * _SNAPSHOTS, max_depth=None
+    )
+    stump = forest.estimators_.pop()
     for start in starts:
         nodes, cuts = _arrays(start)
         for _ in range(_SNAPSHOTS):
             nodes, cuts = anneal(
                 columns, codes, nodes, cuts, work // forest.n_estimators, _HEAT, seed := seed + 1
             )
-            forest.estimators_.append(_estimator(nodes, cuts, classes, len(columns)))
-    return _fitted(forest, classes, len(columns))
+            forest.estimators_.append(_estimator(nodes, cuts, stump))
+    return forest
 
 
 def smallest(forest: RandomForestClassifier, vectors: np.ndarray) -> DecisionTreeClassifier:
@@ -59,7 +61,9 @@ def smallest(forest: RandomForestClassifier, vectors: np.ndarray) -> DecisionTre
     nodes["weighted_n_node_samples"] = counts.sum(axis=1)
     nodes["n_node_samples"], values[:, 0] = counts.sum(axis=1), counts / counts.sum(axis=1, keepdims=True)
     nodes["impurity"] = 1 - (values[:, 0] ** 2).sum(axis=1)
-    return _from_state(state | {"nodes": nodes, "values": values}, forest.classes_, forest.n_features_in_)
+    tree = _changed(chosen, nodes=nodes, values=values)
+    tree.classes_ = forest.classes_  # a forest's trees know only the classes' positions
+    return tree
 
 
 def _arrays(estimator: DecisionTreeClassifier) -> tuple[np.ndarray, np.ndarray]:
@@ -68,31 +72,34 @@ def _arrays(estimator: DecisionTreeClassifier) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(nodes, dtype=np.int64), tree.threshold.astype(np.float32)
 
 
-def _estimator(
-    nodes: np.ndarray, cuts: np.ndarray, classes: np.ndarray, width: int
-) -> DecisionTreeClassifier:
+def _stump_forest(classes: np.ndarray, width: int) -> RandomForestClassifier:
+    """A fitted forest of one stump. Its parts are the patterns for ours, whatever this scikit-learn keeps in them."""
+    labels = np.repeat(classes, 3)
+    vectors = np.tile(np.arange(len(labels))[:, None], width)
+    return RandomForestClassifier(1, max_depth=1, bootstrap=False, random_state=0).fit(vectors, labels)
+
+
+def _estimator(nodes: np.ndarray, cuts: np.ndarray, stump: DecisionTreeClassifier) -> DecisionTreeClassifier:
     features, lefts, rights, _ = nodes.T
-    leaf, stored = features < 0, np.zeros(len(nodes), dtype=NODE_DTYPE)
-    stored["feature"], stored["threshold"] = np.where(leaf, -2, features), np.where(leaf, -2, cuts)
-    stored["left_child"], stored["right_child"] = np.where(leaf, -1, lefts), np.where(leaf, -1, rights)
-    stored["n_node_samples"] = stored["weighted_n_node_samples"] = 1
-    values, depths = np.zeros((len(nodes), 1, len(classes))), np.zeros(len(nodes), dtype=int)
+    leaf, state = features < 0, stump.tree_.__getstate__()
+    stored = state["nodes"][np.where(leaf, -1, 0)]
+    for field, column in {
+        "feature": features,
+        "threshold": cuts,
+        "left_child": lefts,
+        "right_child": rights,
+    }.items():
+        stored[field][~leaf] = column[~leaf]
+    values, depths = np.zeros((len(nodes), 1, stump.n_classes_)), np.zeros(len(nodes), dtype=int)
     values[leaf, 0, lefts[leaf]] = 1
     for at in np.flatnonzero(~leaf).tolist():
         depths[lefts[at]] = depths[rights[at]] = depths[at] + 1
-    state = {"max_depth": int(depths.max()), "node_count": len(nodes), "nodes": stored, "values": values}
-    return _from_state(state, classes, width)
+    return _changed(stump, max_depth=int(depths.max()), node_count=len(nodes), nodes=stored, values=values)
 
 
-def _from_state(state: dict[str, Any], classes: np.ndarray, width: int) -> DecisionTreeClassifier:
+def _changed(pattern: DecisionTreeClassifier, **changes: Any) -> DecisionTreeClassifier:
     """scikit-learn can be handed a finished tree only in the way that unpickling does it."""
-    estimator = DecisionTreeClassifier()
-    estimator.tree_ = Tree(width, np.array([len(classes)], dtype=np.intp), 1)
-    estimator.tree_.__setstate__(state)
-    return _fitted(estimator, classes, width)
-
-
-def _fitted(estimator: Any, classes: np.ndarray, width: int) -> Any:
-    estimator.classes_, estimator.n_classes_ = classes, len(classes)
-    estimator.n_features_in_, estimator.n_outputs_ = width, 1
+    estimator, (kind, arguments, state) = copy(pattern), pattern.tree_.__reduce__()
+    estimator.tree_, estimator.max_depth = kind(*arguments), None
+    estimator.tree_.__setstate__(state | changes)
     return estimator
