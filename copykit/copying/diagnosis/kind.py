@@ -108,7 +108,7 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
     richer, minority = min(axes, curved, key=np.sum), len(labels) - pd.Series(labels).value_counts().max()
     if minority < 20 or min(linear.sum(), richer.sum()) > 0.8 * minority:
         return None, "No model foretells the rarer answers well enough for its kind to count."
-    if score.fidelity_error > score.baseline_error / 2:
+    if score.fidelity_error > 0.7 * score.baseline_error:
         return None, "No copy comes close enough to the original for its kind to count."
     if axes.sum() <= linear.sum() and axes.mean() < 0.02 and curved.sum() >= axes.sum():
         return "axis-aligned", "Thresholds on single features foretell nearly every answer."
