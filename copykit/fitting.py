@@ -52,8 +52,15 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         with _pools().limit(limits=1, user_api="openmp"):  # this limit is kept per thread
             return function(item)
 
+    # A forest or a union of features empties the warning filters for a moment, under the other threads' feet.
+    # So warnings are collected, and meet the filters afterwards.
     with steady():
-        return in_threads(job, items)
+        with warnings.catch_warnings(record=True) as caught:
+            results = in_threads(job, items)
+        for each in caught:
+            if "sklearn.utils.parallel" not in str(each.message):
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    return results
 
 
 def check_classifier(what: str, estimator: T) -> T:

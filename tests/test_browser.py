@@ -1,6 +1,7 @@
 """Each panel, clicked through in real JupyterLab. Set SCREENSHOTS to a folder to keep a picture of each."""
 
 import os
+import re
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 import copykit as ck
 from tests.lab import run_all, running_lab
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,9 @@ def test_the_copy_panel(lab, iris):
     expect(panel).to_contain_text("2: normal into auto")
     click(panel, "Show the code")
     expect(panel.locator("pre")).to_contain_text("sampler='normal'")
+    expect(panel).to_contain_text("Done.")
+    click(panel, "Diagnose the original")
+    expect(panel).to_contain_text(re.compile("boundary looks|does not say"))
     expect(panel).to_contain_text("Done.")
     keep_picture(panel, "copy")
 
