@@ -90,10 +90,8 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
     Among whole numbers and categories, real rows and queries coincide by chance, and dropping
     those would leave an unfair sample.
     """
-    asked, continuous = (
-        queries.holds(queries.space.encode(rows)),
-        queries.space.continuous(queries.space.encode(rows)),
-    )
+    points = queries.space.encode(rows)
+    asked, continuous = queries.holds(points), queries.space.continuous(points)
     if (asked & continuous).all() or rows.equals(queries.X):
         raise InputError("These rows are the copy's own training queries. Evaluate on others, or pass none.")
     if (steering := queries.steered_by(rows)).all():

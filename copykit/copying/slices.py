@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox
+from copykit.copying.swapping import changed_by_swapping
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
 from copykit.export import with_columns
@@ -99,10 +100,5 @@ def _ticks(feature: Feature, size: int) -> np.ndarray:
 
 def _weightiest(labels: Callable[[Points], np.ndarray], space: FeatureSpace, points: Points) -> list[int]:
     """The two features whose shuffling changes most answers. Numbers, which draw better, count double."""
-    answers, changed = labels(points), np.zeros(len(space))
-    for group in np.array_split(np.arange(len(space)), len(space) // 25 + 1):
-        shuffled = np.tile(points, (len(group), 1, 1))
-        shuffled[np.arange(len(group)), :, group] = np.roll(points, 1, axis=0)[:, group].T
-        changed[group] = (labels(np.vstack(list(shuffled))).reshape(len(group), -1) != answers).mean(axis=1)
-    weight = (changed + 1e-9) * (1 + space.numeric) * (space.low < space.high)
+    weight = (changed_by_swapping(labels, points) + 1e-9) * (1 + space.numeric) * (space.low < space.high)
     return np.argsort(-weight, kind="stable")[:2].tolist()

@@ -94,7 +94,7 @@ class CopyPanel(Panel):
                 "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
             )
             if progress.cancelled:
-                script.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
+                script.note_stop()
             real = [Variable(name) for name in ("X_test", "y_test") if name in names]
             count: dict[str, Any] = {} if real else {"n_rows": _SCORING_ROWS}
             with warnings.catch_warnings(action="ignore", category=CopykitWarning):  # the summary shows them

@@ -85,7 +85,7 @@ class EvolvePanel(Panel):
                 )
                 self._request = "relabel", settings | {"data": script.names["X"], "seed": seed}
             if progress.cancelled:
-                script.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
+                script.note_stop()
             self._search = script
             self._show(script.names["found"], script)
 

@@ -36,6 +36,9 @@ class Script:
         self.lines.append(f"{targets} = {function}({', '.join(written)})")
         return result
 
+    def note_stop(self) -> None:
+        self.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
+
     def branch(self) -> "Script":
         """A script that goes on from here, and leaves this one as it is."""
         other = Script()

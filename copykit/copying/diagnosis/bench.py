@@ -3,31 +3,28 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score
 from copykit.fitting import steady
-from copykit.space import Points, embed, owners
+from copykit.space import embed, owners
 
 _FREE_ROWS = 12_000
 _MOST_CELLS = 1_000_000
 
 
 class Bench(NamedTuple):
-    """The closest copy, its score on `rows`, and typical rows with its labels, which cost nothing."""
+    """The closest copy, its score, the scoring rows as `vectors`, and typical rows that it labelled for free."""
 
     copy: Copy
     score: Score
-    rows: pd.DataFrame
     vectors: np.ndarray
-    free_points: Points
     free_vectors: np.ndarray
     free_labels: np.ndarray
 
     @classmethod
     def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
-        space, rows = copy.space, score.rows
+        space = copy.space
         points = copy.queries.population.draw(
             int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS)), rng
         )
@@ -35,7 +32,7 @@ class Bench(NamedTuple):
         firsts = np.unique(copy.queries.y, return_index=True)[1]
         labels = np.r_[copy.queries.y.to_numpy()[firsts], copy.predict(space.decode(points))]
         points = np.vstack([space.encode(copy.queries.X.iloc[firsts]), points])
-        return cls(copy, score, rows, embed(space, space.encode(rows)), points, embed(space, points), labels)
+        return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
 
     @steady()
     def wrong(self, model: Any) -> np.ndarray:

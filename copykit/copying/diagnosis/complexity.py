@@ -71,5 +71,5 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     chosen = copies[min(close) if close else max(rules for rules in copies if rules <= _SUMMARY_LEAVES)]
     rows = {rules: counted(bench.wrong(copies[rules].model[-1])) for rules in sorted(copies)}
     curve = pd.DataFrame.from_dict(rows, orient="index").rename_axis("leaves")
-    score = replace(bench.score, copy_labels=chosen.predict(bench.rows))
+    score = replace(bench.score, copy_labels=chosen.predict(bench.score.rows))
     return Complexity(chosen, score, bool(close), tolerance, bench.score.fidelity_error, curve)

@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.score import counted, fewer_mistakes
+from copykit.copying.swapping import changed_by_swapping
 from copykit.display import Result, percent
 from copykit.fitting import steady
 from copykit.randomness import draw_seed
@@ -48,7 +49,7 @@ class Reliance(Result):
 
 def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random.Generator) -> Reliance:
     """If the queries cannot cover every feature, the copy's least used are swapped together, unless `named`."""
-    copy, rows, names = bench.copy, bench.rows, bench.copy.space.names
+    copy, rows, names = bench.copy, bench.score.rows, bench.copy.space.names
     by_copy = _copy_reliance(bench, rng)
     order, most = (
         [names[j] for j in np.argsort(-by_copy, kind="stable")],
@@ -76,15 +77,8 @@ def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random
 def _copy_reliance(bench: Bench, rng: np.random.Generator) -> np.ndarray:
     space = bench.copy.space
     n = int(np.clip(3_000_000 // (len(space) * len(owners(space))), 20, 1_000))
-    points = space.encode(bench.rows)[rng.integers(len(bench.rows), size=n)]
-    model, donors, shares = bench.copy.model[-1], np.roll(points, 1, axis=0), np.empty(len(space))
-    before = model.predict(embed(space, points))
-    for group in np.array_split(np.arange(len(space)), len(space) // 25 + 1):
-        swapped = np.tile(points, (len(group), 1, 1))
-        swapped[np.arange(len(group)), :, group] = donors[:, group].T
-        after = model.predict(embed(space, swapped.reshape(-1, len(space))))
-        shares[group] = (after.reshape(len(group), n) != before).mean(axis=1)
-    return shares
+    points = space.encode(bench.score.rows)[rng.integers(len(bench.score.rows), size=n)]
+    return changed_by_swapping(lambda each: bench.copy.model[-1].predict(embed(space, each)), points)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -117,7 +111,10 @@ def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.ra
     """The copy votes over guesses at the hidden features, borrowed from rows that are alike in the others."""
     space = bench.copy.space
     hidden = [space.names.index(name) for name in features]
-    donors, points = (space.draw(2_000, rng) if real is None else real[:5_000]), space.encode(bench.rows)
+    donors, points = (
+        (space.draw(2_000, rng) if real is None else real[:5_000]),
+        space.encode(bench.score.rows),
+    )
     vectors, shown = embed(space, donors), ~np.isin(owners(space), hidden)
     forest = RandomForestRegressor(
         _GUESSES, min_samples_leaf=5, max_features=0.5, random_state=draw_seed(rng)
