@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-slow
 
 demo: .venv/installed
 	@$(BIN)/copykit report audit -o out
@@ -12,6 +12,16 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -rs -n 2 --dist loadfile
+
+# Real model servers, each in an environment of its own, and CatBoost.
+test-slow: .venv/installed-test .servers/mlflow .servers/mlserver
+	$(BIN)/python -m pip install -q catboost
+	$(BIN)/pytest -q tests/slow/test_servers.py
+
+.servers/mlflow: PACKAGES = mlflow-skinny scikit-learn pandas flask fastapi uvicorn
+.servers/mlserver: PACKAGES = mlserver mlserver-sklearn
+.servers/%:
+	$(PYTHON) -m venv $@ && $@/bin/python -m pip install -q $(PACKAGES) || { rm -r $@; false; }
 
 # `make bench-NAME` runs tests/benchmarks/NAME.py.
 bench-%: .venv/installed-bench

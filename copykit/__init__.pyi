@@ -3,10 +3,13 @@ from . import reports as reports
 from . import samplers as samplers
 from . import widgets as widgets
 from .blackbox import BlackBox as BlackBox
+from .blackbox import Endpoint as Endpoint
+from .blackbox import load_model as load_model
 from .copying import audit as audit
 from .copying import copy_classifier as copy_classifier
 from .copying import copy_until as copy_until
 from .copying import diagnose as diagnose
+from .copying import hold_out as hold_out
 from .copying import train_original as train_original
 from .datasets import load_dataset as load_dataset
 from .datasets import make_gaussian_classes as make_gaussian_classes
@@ -22,3 +25,5 @@ from .portfolio import score_labelings as score_labelings
 from .progress import Progress as Progress
 from .reports import run_report as run_report
 from .space import FeatureSpace as FeatureSpace
+from .space import column_kinds as column_kinds
+from .stored import load as load

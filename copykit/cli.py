@@ -75,7 +75,7 @@ def _templates(arguments: Any) -> None:
     for template in reports.list_templates():
         print(f"{template.name}: {template.title}")
         for each in template.parameters.values():
-            print(f"  {each.name:<12} {'' if each.default is None else each.default!s:<12} {each.help}")
+            print(f"  {each.name:<14} {'' if each.default is None else each.default!s:<12} {each.help}")
         print()
 
 

@@ -1,6 +1,7 @@
 """The errors that copykit raises on purpose, and the checks that several modules share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, TypeVar
@@ -24,12 +25,27 @@ class BoxError(CopykitError):
     """The black box failed, or its answers cannot be used."""
 
 
+class JournalError(CopykitError):
+    """A journal cannot be written, or belongs to another run."""
+
+
 class ReportError(CopykitError):
     """A template stopped before its end."""
 
 
 class CopykitWarning(UserWarning):
     """A result stands, but does not mean what it seems to."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports of an optional extra."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f'This needs {error.name}, from the extra {extra}. In copykit\'s clone, run: pip install ".[{extra}]"'
+        ) from None
 
 
 def listed(values: Iterable[Any], most: int = 12) -> str:

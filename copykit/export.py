@@ -1,11 +1,17 @@
-"""Tables out, in a form that a spreadsheet will not run."""
+"""Files out: whole or not at all, and tables in a form that a spreadsheet will not run."""
 
+import os
 import re
+import secrets
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from copykit.errors import InputError
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.]+")
@@ -36,5 +42,24 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> Path:
-    Path(path).write_text(csv_text(table), encoding="utf-8", newline="")
+    return write_whole(path, csv_text(table).encode())
+
+
+def write_whole(path: str | Path, content: bytes) -> Path:
+    """Write a file beside `path` and rename it, so that a failure leaves what was there."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".copykit-{secrets.token_hex(6)}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
     return Path(path)

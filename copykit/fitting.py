@@ -3,8 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,10 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from copykit.errors import InputError
+from copykit.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
 _pools = cache(ThreadpoolController)
+_watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
 
 
 @cache
@@ -39,10 +42,33 @@ def steady() -> Iterator[None]:
 
 def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
-    if len(items) < 2 or cores() < 2:
+    if (watched := _watched.get()) is None and (len(items) < 2 or cores() < 2):
         return list(map(function, items))
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(function, items))
+    pool, progress = ThreadPoolExecutor(cores()), watched or Progress()
+    try:
+        progress.check()
+        jobs = [pool.submit(function, item) for item in items]
+        while wait(jobs, 0.05).not_done:
+            progress.check()
+        return [job.result() for job in jobs]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progress) -> T:
+    """`work`, or `hasty` once `progress` is cancelled.
+
+    A fit cannot be interrupted, so one that `in_threads` has begun is left to end unheeded.
+    """
+    token = _watched.set(progress)
+    try:
+        progress.check()
+        return work()
+    except Cancelled:
+        pass
+    finally:
+        _watched.reset(token)
+    return hasty()
 
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
@@ -71,6 +97,14 @@ def check_classifier(what: str, estimator: T) -> T:
     if getattr(getattr(estimator, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
         raise InputError(f"{what} must give classes, and {type(estimator).__name__} is a regressor.")
     return estimator
+
+
+def takes_any_labels(estimator: Any) -> Any:
+    """XGBoost takes only the labels 0, 1, ... and CatBoost answers in a column. A vote of one mends both."""
+    from sklearn.ensemble import VotingClassifier
+
+    odd = type(estimator).__module__.startswith(("xgboost", "catboost"))
+    return VotingClassifier([("model", estimator)], voting="soft") if odd else estimator
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -21,6 +21,10 @@ class Step:
     state: Any = None
 
 
+class Cancelled(BaseException):
+    """Unwinds a job whose Progress was cancelled, to where it can return what it has."""
+
+
 class Progress:
     """Pass one as `progress=` to follow a job, or to cancel it from any thread.
 
@@ -41,6 +45,10 @@ class Progress:
     @property
     def cancelled(self) -> bool:
         return self._cancelled.is_set()
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
 
 
 def notices() -> TextIO:

@@ -54,3 +54,8 @@ class Spy:
     @property
     def rows(self):
         return pd.concat(self.batches, ignore_index=True)
+
+
+@pytest.fixture(scope="session")
+def adaptive_copy(mixed, mixed_space):
+    return ck.copy_classifier(three_way, mixed_space, n_queries=250, reference=mixed[:50], random_state=0)

@@ -60,10 +60,13 @@ def test_any_numbers_give_a_space_within_their_range(values):
         (lambda: ck.FeatureSpace({"a": {"maen": 1, "std": 1}}), "Did you mean 'mean'"),
         (lambda: ck.FeatureSpace({"a": [0, 1]}), "a range or two categories"),
         (
-            lambda: ck.FeatureSpace.from_data(pd.DataFrame({"when": pd.date_range("2020", periods=3)})),
-            "datetime",
+            lambda: ck.FeatureSpace.from_data(pd.DataFrame({"when": pd.timedelta_range(0, periods=3)})),
+            "timedelta",
         ),
-        (lambda: ck.FeatureSpace.from_data(pd.DataFrame({"id": list(map(str, range(2_000)))})), "identifier"),
+        (
+            lambda: ck.FeatureSpace.from_data(pd.DataFrame({"town": list(map(str, range(2_000))) * 9})),
+            "limit",
+        ),
         (lambda: ck.FeatureSpace.from_json('{"version": 9, "features": []}'), "version is 9"),
     ],
 )

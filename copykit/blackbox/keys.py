@@ -1,9 +1,12 @@
 """Telling rows apart, so that none is paid for twice."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from copykit.space import FeatureSpace, as_frame
 
 _MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 
@@ -12,7 +15,7 @@ def row_keys(rows: pd.DataFrame) -> np.ndarray:
     """A 64-bit fingerprint of each row.
 
     Floats are mixed in straight from their bits: on wide tables pandas' own row hash takes
-    about as long as drawing the rows does.
+    about as long as drawing the rows does. Journals and saved copies store these keys, so they must not change.
     """
     if (rows.dtypes == np.float64).all():
         columns: Any = rows.to_numpy().T.view(np.uint64)
@@ -25,6 +28,14 @@ def row_keys(rows: pd.DataFrame) -> np.ndarray:
         keys *= _MULTIPLIER
         keys ^= keys >> 29
     return keys
+
+
+def digest(inputs: Any) -> str:
+    """A fingerprint of a space, or of the table that stands for one."""
+    if not isinstance(inputs, FeatureSpace):
+        inputs = as_frame(inputs)
+        return hashlib.sha256(repr(inputs.columns.tolist()).encode() + row_keys(inputs).tobytes()).hexdigest()
+    return hashlib.sha256(inputs.to_json().encode()).hexdigest()
 
 
 class Ledger:

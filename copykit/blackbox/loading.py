@@ -1,21 +1,77 @@
-"""Models named by text, as reports and the command line receive them."""
+"""Models named by text: a file, an endpoint, or an object in a module."""
 
+import hashlib
+import os
 import pkgutil
 import sys
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
-from copykit.errors import InputError
+import joblib
+
+from copykit.blackbox.endpoint import Endpoint, is_address
+from copykit.errors import CopykitError, InputError
+from copykit.storage import MANIFEST, Saved, UntrustedError, estimator_from
+
+_PICKLES = {".pkl", ".pickle", ".joblib", ".sav"}
+_OPT_IN = "If you trust whoever made it, set allow_pickle to True."
 
 
-def load_model(name: str) -> Any:
-    """The object that `module:attribute` names. The module may be in the working folder."""
-    module, colon, attribute = name.partition(":")
-    if not (colon and all(part.isidentifier() for part in f"{module}.{attribute}".split("."))):
-        raise InputError(f"A model is named as module:attribute, such as my_model:pipeline, not {name!r}.")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
+    """The model in an ONNX or skops file or a saved copy, at an HTTP address, or at `module:attribute`.
+
+    Loading a pickle or joblib file runs code from it, and so needs `allow_pickle`. So does a skops file that
+    names code from outside scikit-learn. The module may be in the working folder.
+    """
+    if is_address(name := os.fspath(name)):
+        return Endpoint(name)
     try:
+        if (path := Path(name).expanduser()).is_file():
+            return _from_file(path, allow_pickle is True)
+        module, colon, attribute = name.partition(":")
+        if not (colon and all(part.isidentifier() for part in f"{module}.{attribute}".split("."))):
+            raise InputError(
+                "there is no such file. Name an ONNX or skops file, an address that begins with http, or "
+                "module:attribute, such as my_model:pipeline."
+            )
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
         return pkgutil.resolve_name(f"{module.removesuffix('.py')}:{attribute}")
     except Exception as error:
-        raise InputError(f"Cannot load the model {name!r}. {type(error).__name__}: {error}") from error
+        cause = error if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}"
+        way_out = f" {_OPT_IN}" * isinstance(error, UntrustedError)
+        raise InputError(f"Cannot load the model {name!r}: {cause}{way_out}") from error
+
+
+def file_digest(name: str | os.PathLike[str]) -> str | None:
+    """The digest of the file called `name`, if there is one."""
+    if is_address(os.fspath(name)) or not (path := Path(name).expanduser()).is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _from_file(path: Path, allow_pickle: bool) -> Any:
+    with path.open("rb") as file:
+        pickled = file.read(1) == b"\x80" or _PICKLES.intersection(each.lower() for each in path.suffixes)
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            members = archive.namelist()
+        if MANIFEST in members:
+            if (saved := Saved.read(path)).kind != "copy":
+                raise InputError("it is a saved dataset, and no model.")
+            return estimator_from(saved.parts["model"])
+        if "schema.json" in members:
+            return estimator_from(path.read_bytes(), trust_all=allow_pickle)
+    if pickled:
+        if not allow_pickle:
+            raise UntrustedError(
+                "it is a pickle or joblib file, and loading one runs whatever code it holds."
+            )
+        return joblib.load(path)
+    if path.suffix.lower() not in (".onnx", ".ort"):
+        raise InputError("it is no whole ONNX, skops, pickle or joblib file, nor a saved copy.")
+    from copykit.blackbox.onnx_model import OnnxModel
+
+    return OnnxModel(path)

@@ -4,6 +4,7 @@ from copykit.copying.auditing import Audit, audit
 from copykit.copying.copy import Copy, copy_classifier
 from copykit.copying.curve import Curve
 from copykit.copying.diagnosis import Diagnosis, diagnose
+from copykit.copying.diagnosis.real_rows import hold_out
 from copykit.copying.families import FAMILIES
 from copykit.copying.originals import ORIGINALS, train_original
 from copykit.copying.score import Score
@@ -23,5 +24,6 @@ __all__ = [
     "copy_classifier",
     "copy_until",
     "diagnose",
+    "hold_out",
     "train_original",
 ]

@@ -11,7 +11,7 @@ import pandas as pd
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import Copy
 from copykit.copying.curve import Curve
-from copykit.copying.diagnosis import Diagnosis, diagnose
+from copykit.copying.diagnosis import Diagnosis, diagnose, inputs_of
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
@@ -32,6 +32,7 @@ class Audit(Result):
     diagnosis: Diagnosis
     boundaries: BoundarySlice
     spent: dict[str, int]
+    n_replayed: int
     settings: dict[str, Any]
     seed: int
 
@@ -42,7 +43,7 @@ class Audit(Result):
 
     @property
     def cautions(self) -> list[str]:
-        return self.score.cautions
+        return [*self.diagnosis.steadiness.cautions, *self.score.cautions]
 
     def summary(self) -> list[str]:
         score, classes = self.score, self.score.per_class
@@ -72,6 +73,7 @@ class Audit(Result):
     def spending(self) -> pd.DataFrame:
         """Queries sent, by purpose."""
         counts = {**self.spent, "total": sum(self.spent.values())}
+        counts |= {"replayed from the journal, at no charge": self.n_replayed} if self.n_replayed else {}
         return pd.DataFrame({"purpose": list(counts), "queries": list(counts.values())})
 
     def _shown_table(self) -> None:
@@ -98,28 +100,30 @@ def audit(
     The picture takes up to a tenth of them.
     """
     box = BlackBox.of(box)
-    box.require(budget := check_count("budget", budget, least=100))
-    check_family(into, budget)
-    before, resolution = Counter(box.counts), min(int(np.sqrt(budget / 10)), 60)
-    diagnosis = diagnose(
-        box,
-        space,
-        X=X,
-        y=y,
-        group=group,
-        without=without,
-        tolerance=tolerance,
-        budget=budget - resolution**2,
-        sampler=sampler,
-        random_state=random_state,
-        progress=progress,
-    )
-    copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
-    score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
-    boundaries = copy.boundary_slice(resolution=resolution)
+    check_family(into, budget := check_count("budget", budget, least=100))
+    before, replayed, resolution = Counter(box.counts), box.n_replayed, min(int(np.sqrt(budget / 10)), 60)
+    with box.run(random_state, inputs_of(space, X)) as seed:
+        box.require(budget)
+        diagnosis = diagnose(
+            box,
+            space,
+            X=X,
+            y=y,
+            group=group,
+            without=without,
+            tolerance=tolerance,
+            budget=budget - resolution**2,
+            sampler=sampler,
+            random_state=seed,
+            progress=progress,
+        )
+        copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
+        score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
+        boundaries = copy.boundary_slice(resolution=resolution)
     settings = diagnosis.settings | {
         "budget": budget,
         "into": copy.settings["into"],
         "kind of copy": copy.family,
     }
-    return Audit(copy, score, diagnosis, boundaries, dict(box.counts - before), settings, diagnosis.seed)
+    spent = dict(box.counts - before)
+    return Audit(copy, score, diagnosis, boundaries, spent, box.n_replayed - replayed, settings, seed)

@@ -2,6 +2,8 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from copykit.blackbox import BlackBox
+from copykit.copying import saving
 from copykit.copying.curve import Curve, stages
 from copykit.copying.evaluation import score_copy
 from copykit.copying.families import check_family
@@ -20,11 +23,14 @@ from copykit.copying.streaming import stream_into
 from copykit.copying.training import train
 from copykit.display import Result
 from copykit.errors import InputError, check_count
-from copykit.fitting import steady
-from copykit.progress import Progress, following
+from copykit.export import write_whole
+from copykit.fitting import or_in_haste, steady
+from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.samplers import DEFAULT, Queries, query
+from copykit.samplers import DEFAULT, Queries
+from copykit.samplers.queries import check_space
 from copykit.space import FeatureSpace, model_input
+from copykit.storage import Saved
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,9 +130,10 @@ class Copy(Result):
         """`learning_curve`, on the rows of a `score` that is at hand."""
         total, scores = self.queries.n_queries, {}
         for part in map(self.queries.first, stages(max(total // 16, min(total // 2, 50)), total)[:-1]):
-            if part.y[part.kept].nunique() > 1 and not (progress and progress.cancelled):
-                copied = make_copy(part, self.box, self.into).predict(score.rows)
-                scores[part.n_queries] = replace(score, copy_labels=copied)
+            if part.y[part.kept].nunique() > 1:
+                work = partial(make_copy, part, self.box, self.into)
+                if copy := or_in_haste(work, lambda: None, progress or Progress()):
+                    scores[part.n_queries] = replace(score, copy_labels=copy.predict(score.rows))
         return Curve(scores | {self.n_queries: score}, {}, self.seed)
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
@@ -145,6 +152,27 @@ class Copy(Result):
     def boundary_slice(self, features: Any = None, *, resolution: int = 40) -> BoundarySlice:
         """Both classifiers on a grid over two features. It costs up to `resolution` squared queries."""
         return slice_boundaries(self.predict, self.box, self.space, features, resolution, self.seed)
+
+    def saved(self) -> Saved:
+        return saving.pack(self)
+
+    def save(self, path: str | Path) -> Path:
+        """Write the copy and its queries to a file that `ck.load` opens. It holds nothing of the original."""
+        return self.saved().write(path)
+
+    @classmethod
+    def restore(cls, saved: Saved, box: Any) -> "Copy":
+        return cls(**saving.unpack(saved, box))
+
+    def to_onnx(self, path: str | Path | None = None) -> bytes:
+        """The copy in ONNX, also written to `path` if one is given. Each named column is an input of its own."""
+        from copykit.blackbox.onnx_export import onnx_bytes
+
+        with steady():
+            content = onnx_bytes(self.model, self.space)
+        if path is not None:
+            write_whole(path, content)
+        return content
 
     def summary(self) -> list[str]:
         said = f"A copy of the kind {self.family}"
@@ -167,7 +195,12 @@ class Copy(Result):
         return self.queries.class_counts()
 
 
-def make_copy(queries: Queries, box: BlackBox, into: Any) -> Copy:
+def make_copy(queries: Queries, box: BlackBox, into: Any, progress: Progress | None = None) -> Copy:
+    """If `progress` is cancelled during the training, the copy is trained again, in haste."""
+    if progress is not None and not queries.cancelled:
+        progress.report(Step("Training the copy", 1, 1))
+        hasty = partial(make_copy, replace(queries, cancelled=True), box, into)
+        return or_in_haste(partial(make_copy, queries, box, into), hasty, progress)
     settings = {"into": into if isinstance(into, str) else repr(into), **queries.settings}
     return Copy(*train(queries, into), queries, box, into if isinstance(into, str) else clone(into), settings)
 
@@ -196,13 +229,6 @@ def copy_classifier(
     """
     box = BlackBox.of(box)
     check_family(into, check_count("n_queries", n_queries, least=2))
-    queries = query(
-        box,
-        space,
-        sampler=sampler,
-        n_queries=n_queries,
-        reference=reference,
-        random_state=random_state,
-        progress=progress,
-    )
-    return make_copy(queries, box, into)
+    with box.run(random_state, check_space(space)) as seed, following(progress) as follower:
+        queries = Queries.begin(space, sampler, n_queries, reference, seed).extended(box, n_queries, follower)
+        return make_copy(queries, box, into, follower)

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.errors import InputError, choose
-from copykit.fitting import check_classifier, seeded, side_by_side
+from copykit.fitting import check_classifier, seeded, side_by_side, takes_any_labels
 
 #: Kernel machines take quadratic time.
 MOST_RBF_ROWS = 50_000
@@ -61,7 +61,7 @@ def check_family(into: Any, n_rows: int) -> None:
 
 
 def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
-    return seeded(FAMILIES[into](n_rows) if isinstance(into, str) else clone(into), seed)
+    return takes_any_labels(seeded(FAMILIES[into](n_rows) if isinstance(into, str) else clone(into), seed))
 
 
 def compare_families(vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int) -> pd.Series:

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from copykit.errors import InputError
-from copykit.space import Feature, FeatureSpace
+from copykit.space import INERT, UNITS, Feature, FeatureSpace
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,12 @@ class Condition:
         return f"{name} is not missing" if not text else f"({text}, or missing)" if gap else text
 
     def _range(self) -> str:
-        name, whole = self.feature.name, self.feature.kind == "integer"
+        name, whole = self.feature.name, self.feature.whole
         decimals = 0 if whole else max(3 - math.floor(math.log10(self.feature.std or 1)), 0)
         first, last = (self.low // 1 + 1, self.high // 1) if whole else (self.low, self.high)
         low, high = f"{first:,.{decimals}f}", f"{last:,.{decimals}f}"
+        if self.feature.kind in UNITS:
+            low, high = (self.feature.written(each) if math.isfinite(each) else "" for each in (first, last))
         if math.isinf(self.low):
             return "" if math.isinf(self.high) else f"{name} ≤ {high}"
         if math.isinf(self.high):
@@ -88,7 +90,7 @@ Split = Callable[[float], tuple[Condition, Condition]]
 
 def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
     """For each encoded column, what a threshold on it means on the left and on the right."""
-    numbers = [feature for feature in space if feature.kind != "categorical"]
+    numbers = [feature for feature in space if feature.kind not in ("categorical", *INERT)]
     splits: list[Split] = []
 
     def number(j: int) -> Split:
@@ -109,7 +111,7 @@ def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
         return lambda threshold: (left, right)
 
     if numbers:
-        scaler, imputer = model["encode"].named_transformers_["numbers"]
+        scaler, imputer = model["encode"].named_transformers_["numbers"][-2:]
         splits += [number(j) for j in range(len(numbers))]
         for feature in (numbers[j] for j in imputer.indicator_.features_):
             splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))

@@ -95,7 +95,7 @@ def _ticks(feature: Feature, size: int) -> np.ndarray:
     if not feature.numeric:
         return np.sort(np.argsort(-np.array(feature.frequencies), kind="stable")[: min(size, 12)])
     ticks = np.linspace(feature.low, feature.high, size)
-    return np.unique(ticks.round() if feature.kind == "integer" else ticks)
+    return np.unique(ticks.round() if feature.whole else ticks)
 
 
 def _weightiest(labels: Callable[[Points], np.ndarray], space: FeatureSpace, points: Points) -> list[int]:

@@ -1,6 +1,5 @@
 """From labelled queries to a fitted scikit-learn pipeline."""
 
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from copykit.copying.families import check_family, compare_families, make_estimator
 from copykit.copying.teaching import free_rows, taught_model
 from copykit.errors import BoxError, InputError
-from copykit.fitting import steady
+from copykit.fitting import in_threads, side_by_side
 from copykit.randomness import draw_seed, stream
 from copykit.samplers import Queries
 from copykit.space import embed, make_encoder, model_input
@@ -53,8 +52,8 @@ def train(queries: Queries, into: Any) -> Trained:
     family = into if isinstance(into, str) else type(into).__name__
     estimator, raw = make_estimator(into, len(y), seed), _encodes_itself(into)
     try:
-        with steady() if isinstance(into, str) else nullcontext():
-            estimator.fit(model_input(space, space.decode(points)) if raw else embed(space, points), y)
+        rows = model_input(space, space.decode(points)) if raw else embed(space, points)
+        (side_by_side if isinstance(into, str) else in_threads)(lambda each: each.fit(rows, y), [estimator])
     except Exception as error:
         raise InputError(
             f"{family} could not be fitted on the queries. {type(error).__name__}: {error} The labels stay "

@@ -46,11 +46,18 @@ def copy_until(
     box = BlackBox.of(box)
     if not isinstance(max_error, Real) or not 0 < max_error < 1:
         raise InputError(f"max_error must be a share between 0 and 1, such as 0.02, not {max_error!r}.")
-    budget = int(min(check_count("budget", budget, least=100, most=most_queries(space)), box.left))
-    box.require(100)
-    queries = Queries.begin(space, sampler, min(_FIRST_STAGE, budget // 2), reference, random_state)
-    check_family(into, budget)
+    budget = check_count("budget", budget, least=100, most=most_queries(space))
+    with box.run(random_state, space) as seed, following(progress) as follower:
+        box.require(100)
+        check_family(into, budget := int(min(budget, box.room)))
+        queries = Queries.begin(space, sampler, min(_FIRST_STAGE, budget // 2), reference, seed)
+        return _grow(box, queries, into, max_error, X, budget, follower)
 
+
+def _grow(
+    box: BlackBox, queries: Queries, into: Any, max_error: float, X: Any, budget: int, follower: Progress
+) -> Copy:
+    space = queries.space
     # Rows are set aside once. Their labels decide when to stop, and nothing else.
     rng, n_rows = stream(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
     if X is None:
@@ -72,23 +79,20 @@ def copy_until(
     settings = {"max_error": max_error, "budget": budget, "planned_checks": len(plan)}
     scores: dict[int, Score] = {}
     n_checked = 0
-    with following(progress) as follower:
-        for n in plan:
-            before, queries = queries.n_queries, queries.extended(box, n - queries.n_queries, follower)
-            ending = follower.cancelled or queries.n_queries == before or n == plan[-1]
-            if queries.y.nunique() < 2 and not ending:
-                continue
-            copy = make_copy(queries, box, into)
-            if not follower.cancelled:  # after that, only rows that are paid for already
-                n_checked = len(rows) if ending else max(2 * needed, n // 2)
-            if n_checked:
-                part = rows.head(n_checked)
-                scores[queries.n_queries] = Score.of(
-                    box, queries, part, copy.predict(part), synthetic=X is None
-                )
-            curve = Curve(dict(scores), settings, queries.seed) if scores else None
-            if ending or (curve and curve.met):
-                break
+    for n in plan:
+        before, queries = queries.n_queries, queries.extended(box, n - queries.n_queries, follower)
+        ending = follower.cancelled or queries.n_queries == before or n == plan[-1]
+        if queries.y.nunique() < 2 and not ending:
+            continue
+        copy = make_copy(queries, box, into)
+        if not follower.cancelled:  # after that, only rows that are paid for already
+            n_checked = len(rows) if ending else max(2 * needed, n // 2)
+        if n_checked:
+            part = rows.head(n_checked)
+            scores[queries.n_queries] = Score.of(box, queries, part, copy.predict(part), synthetic=X is None)
+        curve = Curve(dict(scores), settings, queries.seed) if scores else None
+        if ending or (curve and curve.met):
+            break
     return replace(copy, curve=curve, settings=copy.settings | settings)
 
 

@@ -2,6 +2,13 @@
 
 from copykit.datasets.bundled import DATASETS, load_dataset
 from copykit.datasets.gaussian import make_gaussian_classes
-from copykit.datasets.tables import read_table, split_target
+from copykit.datasets.tables import read_table, reading_options, split_target
 
-__all__ = ["DATASETS", "load_dataset", "make_gaussian_classes", "read_table", "split_target"]
+__all__ = [
+    "DATASETS",
+    "load_dataset",
+    "make_gaussian_classes",
+    "read_table",
+    "reading_options",
+    "split_target",
+]

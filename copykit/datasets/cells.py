@@ -1,20 +1,27 @@
-"""A column of text from a file, turned into numbers, booleans or categories."""
+"""Columns of text from a file, turned into numbers, booleans, dates or categories."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError
+from copykit.dates import date_formats
+from copykit.errors import InputError, listed
 
-#: Gaps in a column of numbers. Among words only "" and "?" are, since "NA" and "None" may be categories.
-_GAPS = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
+#: Gaps among numbers, booleans and dates. Among words, "NA" and "None" may be categories.
+GAPS = ["", "?", "-", ".", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "<null>", "<na>", "\\n", "none"]
+GAPS += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _SPACES = " \u00a0\u202f'\u2019"
+_CURRENCIES = "$€£¥"
 
 
 def _pattern(decimal: str) -> str:
     point, group = re.escape(decimal), f"[{'.' if decimal == ',' else ','}{_SPACES}]"
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
-    return f"[-+\u2212]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return f"[-+\u2212]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?|-?[iI]nf"
 
 
 _NUMBER = {decimal: re.compile(_pattern(decimal)) for decimal in ".,"}
@@ -24,45 +31,118 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
-def type_column(cells: pd.Series, decimal: str | None, sep: str) -> pd.Series:
-    """Give `cells` the type that all of its values share."""
-    if decimal not in (None, ".", ","):
-        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
-    lowercase = cells.str.lower()
-    gaps = lowercase.isin(_GAPS)
-    values = cells[~gaps].drop_duplicates()
-    if len(values) and values.str.lower().isin(["true", "false"]).all():
-        return lowercase.map({"true": True, "false": False})
-    fits = [mark for mark in decimal or ".," if values.str.fullmatch(_NUMBER[mark].pattern).all()]
-    if not fits:
-        _refuse_stray_text(cells.name, values)
-        return cells.mask(cells.isin(["", "?"]))
-    marked = values[values.str.contains("[.,]")]
-    if len(fits) == 2 and len(marked) and (sep == ";" or marked.str.contains(",").any()):
-        raise InputError(
-            f"{marked.iloc[0]!r} in column {cells.name!r} may hold a decimal mark or a thousands mark. "
-            "Pass decimal='.' or decimal=','."
-        )
-    plain = {ord(mark): None for mark in f".,{_SPACES}"} | {ord(fits[0]): ".", 0x2212: "-"}
-    numbers = cells.mask(gaps).str.translate(plain)
-    # to_numeric finds the type, but its fast parser can miss a float's last digit.
-    typed = pd.to_numeric(numbers)
-    return numbers.astype(float) if typed.dtype.kind == "f" else typed
+def _all_match(values: pd.Series, pattern: str) -> bool:
+    return all(part.str.fullmatch(f"(?:{pattern})").all() for part in (values.head(100), values))
 
 
-def _refuse_stray_text(name: object, values: pd.Series) -> None:
-    """Numbers with a few words among them, or dressed in units, would silently become categories."""
-    numeric = values.map(is_number).astype(bool)
-    if len(values) >= 10 and numeric.mean() >= 0.8:
-        odd = values[~numeric] if not numeric.all() else values[values.str.contains(",")]
-        odd = odd if len(odd) else values[values.str.contains(".", regex=False)]
+class _Column:
+    """Each distinct cell is looked at once. `values` are those that are no gap, by their position in `distinct`."""
+
+    def __init__(self, name: str, cells: pd.Series, gaps: Collection[str]) -> None:
+        self.name, (self.codes, distinct) = name, cells.factorize()
+        self.distinct = pd.Series(distinct).mask(distinct.isin(["", *gaps]))
+        self.values = self.distinct[~self.distinct.str.lower().isin(GAPS)].dropna()
+        self.percent = len(self.values) > 0 and _all_match(self.values, ".*%")
+        self.bare = self._undressed()
+        #: The decimal marks with which every value is a number.
+        self.marks = [mark for mark in ".," if _all_match(self.bare, _NUMBER[mark].pattern)]
+
+    def _undressed(self) -> pd.Series:
+        """The values without a sign of percent or of one currency, and with a minus for an accountant's brackets."""
+        signs = {each for value in self.values.head(100) for each in _CURRENCIES if each in value}
+        bare = self.values
+        if self.percent or len(signs) == 1:
+            bare = bare.str.replace("%" if self.percent else signs.pop(), "")
+            bare = bare.str.replace(f"^([-(]?)[{_SPACES[:3]}]+|[{_SPACES[:3]}]+$", r"\1", regex=True)
+        return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True) if bare.str.startswith("(").any() else bare
+
+    def spread(self, typed: pd.Series) -> pd.Series:
+        """A cell for each row, from one for each of the `values`."""
+        return typed.reindex(self.distinct.index).take(self.codes).reset_index(drop=True)
+
+    def row_of(self, position: Any) -> int:
+        return int(np.argmax(self.codes == position)) + 1
+
+
+@dataclass(frozen=True)
+class Typing:
+    """The options of `read_table` that bear on cells. `lenient` columns may mix numbers and words."""
+
+    decimal: str | None
+    dayfirst: bool | None
+    gaps: Collection[str]
+    text: Collection[str]
+    sep: str = ","
+    lenient: Collection[str] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def table(self, cells: dict[str, pd.Series]) -> pd.DataFrame:
+        """Give each column the type that all of its values share."""
+        columns = [_Column(name, each, self.gaps) for name, each in cells.items()]
+        shown = {each.marks[0] for each in columns if len(each.marks) == 1 and each.name not in self.text}
+        typing = replace(self, decimal=shown.pop()) if self.decimal is None and len(shown) == 1 else self
+        return pd.DataFrame({each.name: typing._typed(each) for each in columns}, copy=False)
+
+    def _typed(self, column: _Column) -> pd.Series:
+        values, as_text = column.values, column.name in self.text
+        if not as_text and len(values) and _all_match(values, "(?i:true|false)"):
+            return column.spread(values.str.lower() == "true")
+        # A column of nothing but "None" and "NA" may well be one of categories.
+        if not as_text and column.marks and (len(values) or not column.distinct.isin(["None", "none"]).any()):
+            numbers = self._numbers(column)
+            if numbers is not None:
+                return column.spread(numbers)
+        elif not as_text and (formats := date_formats(values)):
+            return column.spread(self._dates(column, formats))
+        elif not as_text and column.name not in self.lenient:
+            _refuse_stray_text(column)
+        if len(kept := column.distinct.drop(values.index).dropna()):
+            self.notes.append(
+                f"In {column.name!r}, {listed(kept)} is read as a category. If it is a gap, pass gaps={kept.iloc[0]!r}."
+            )
+        return column.spread(column.distinct)
+
+    def _numbers(self, column: _Column) -> pd.Series | None:
+        """None for whole numbers so long that they can only be codes."""
+        bare, marked = column.bare, column.bare[column.bare.str.contains("[.,]")]
+        mark = self.decimal if self.decimal in column.marks else column.marks[0]
+        if len(column.marks) == 2 and self.decimal is None and len(marked):  # noqa: SIM102
+            if self.sep == ";" or marked.str.contains(",").any():
+                raise InputError(
+                    f"{marked.iloc[0]!r} in column {column.name!r} may hold a decimal mark or a thousands mark. "
+                    "Pass decimal='.' or decimal=','."
+                )
+        plain = bare.str.replace(f"[+{'.' if mark == ',' else ','}{_SPACES}]", "", regex=True)
+        plain = plain.str.replace(",", ".").str.replace("\u2212", "-")
+        if column.percent:
+            self.notes.append(f"The percentages in {column.name!r} are read as shares: 12% is 0.12.")
+            return (plain + "e-2").astype("double[pyarrow]").astype(float)
+        if len(plain) and _all_match(plain, "-?[0-9]+"):
+            return plain.astype("int64[pyarrow]").astype(np.int64) if plain.str.len().max() < 19 else None
+        return plain.astype("double[pyarrow]").astype(float)
+
+    def _dates(self, column: _Column, formats: list[str]) -> pd.Series:
+        readings = [pd.to_datetime(column.values, format=each) for each in formats]
+        if self.dayfirst is None and (differ := readings[0] != readings[-1]).any():
+            raise InputError(
+                f"the date {column.values[differ].iloc[0]!r} in column {column.name!r} may have the day or the "
+                "month first. Pass dayfirst=True or dayfirst=False."
+            )
+        return readings[0 if self.dayfirst else -1]
+
+
+def _refuse_stray_text(column: _Column) -> None:
+    """Numbers with a few words among them, or with two decimal marks, would silently become categories."""
+    numbers = [value for value in column.bare.head(100) if is_number(value)]
+    # A few whole numbers and a word, such as 2, 4 and "more", are categories.
+    enough = 3 if any(mark in value for value in numbers for mark in ".,") else 9
+    if len(numbers) < max(enough, len(column.bare.head(100)) / 2):
+        return
+    fits = [column.bare.str.fullmatch(f"(?:{pattern.pattern})") for pattern in _NUMBER.values()]
+    odd, words = column.values[~max(fits, key=pd.Series.sum)], column.values[~(fits[0] | fits[1])]
+    if len(words) <= min(max(10, len(column.bare) // 50), len(column.bare) // 4):
         raise InputError(
-            f"column {name!r} holds numbers, but data row {odd.index[0] + 1} holds {odd.iloc[0]!r}. "
-            "Correct that cell or leave it empty."
-        )
-    dressed = values.str.strip(f"$€£%(){_SPACES}").map(is_number).astype(bool) & ~numeric
-    if len(values) >= 10 and (dressed | numeric).all():
-        raise InputError(
-            f"column {name!r} holds formatted numbers such as {values[dressed].iloc[0]!r}. "
-            "Save it with plain numbers."
+            f"column {column.name!r} holds numbers, but data row {column.row_of(odd.index[0]):,} holds "
+            f"{odd.iloc[0]!r}. Correct that cell, pass gaps={odd.iloc[0]!r} if it stands for a gap, or pass "
+            f"text={column.name!r} if the numbers are codes."
         )

@@ -1,42 +1,93 @@
-"""Users' delimited text files in, DataFrames out."""
+"""Users' files in, DataFrames out."""
 
-import csv
-import io
-from collections import Counter
-from itertools import islice
+import codecs
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from copykit.datasets.cells import is_number, type_column
-from copykit.errors import InputError, listed, unknown
+from copykit.datasets import formats
+from copykit.datasets.cells import Typing
+from copykit.datasets.limits import check_size
+from copykit.datasets.lines import find_table
+from copykit.errors import InputError, choose, unknown
 
-_SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
-    path: str | Path, *, sep: str | None = None, decimal: str | None = None, header: bool | None = None
+    path: str | Path,
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    dayfirst: bool | None = None,
+    gaps: str | Iterable[str] = "?",
+    text: str | Iterable[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV or TSV file, as a program or a spreadsheet saved it.
+    """Read a CSV, TSV, Excel, Parquet, ARFF or KEEL file, as a program or a spreadsheet saved it.
 
-    The options are found from the file. Where it is ambiguous, the error names the one to pass.
+    The format and the options are found from the file. Where it is ambiguous, the error names the one to pass.
+    `gaps` are the words that stand for a gap in any column, and `text` the columns to leave as text.
+    The result's `attrs["notes"]` says what was decided on the way.
     """
+    _check_options(sep, decimal, encoding)
+    gaps, text = ([each] if isinstance(each, str) else list(each) for each in (gaps, text))
+    typing = Typing(decimal, dayfirst, gaps, text)
     try:
-        text = _decode(Path(path).read_bytes())
-        sep = sep or max(_SEPARATORS, key=lambda each: _regularity(text, each))
-        names, rows = _split_header(_records(text, sep), header)
-        cells = pd.DataFrame(rows, columns=names, dtype="str")
-        table = pd.DataFrame({name: type_column(cells[name], decimal, sep) for name in names})
-        _refuse_totals(table)
-        return table
+        check_size(bytes=(file := Path(path).expanduser()).stat().st_size)
+        with file.open("rb") as stream:
+            start = stream.read(4)
+        if start == b"PAR1":
+            return formats.read_parquet(file)
+        if start in _WORKBOOKS:
+            cells = find_table(formats.read_workbook(file, sheet), header, typing.notes)
+            return _typed(cells, typing)
+        content = formats.open_text(file, encoding)
+        head, _ = content.read(100_000), content.seek(0)
+        if formats.is_arff(head):
+            cells, nominal = formats.read_arff(content)
+            return _typed(cells, replace(typing, lenient=nominal, gaps=[*typing.gaps, "<null>"]))
+        if head.lstrip().startswith(('{"', "[{", "[\n", "{\n", "<!", "<?xml", "<html")):
+            raise InputError("it holds JSON, XML or a web page, and no table. Save it as CSV.")
+        sep = sep or formats.find_separator(head)
+        cells = find_table(formats.delimited(content, delimiter=sep), header, typing.notes)
+        return _typed(cells, replace(typing, sep=sep))
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise InputError(f"Cannot read {path}: it does not fit in memory. Save a part of it.") from None
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
+
+
+def reading_options(typed: str | None) -> dict[str, Any]:
+    """The options of `read_table` from a line of text, as reports and panels take them.
+
+    >>> reading_options("decimal=',' header=False gaps=NA gaps='not known'")
+    {'decimal': ',', 'header': False, 'gaps': ['NA', 'not known']}
+    """
+    options: dict[str, Any] = {}
+    try:
+        pairs = [word.partition("=")[::2] for word in shlex.split(typed or "")]
+    except ValueError as error:
+        raise InputError(f"Cannot read the options {typed!r}: {error}.") from None
+    for name, value in pairs:
+        choose("reading option", name, dict.fromkeys(list(signature(read_table).parameters)[1:]))
+        if name in ("gaps", "text"):
+            options.setdefault(name, []).append(value)
+        elif name in ("header", "dayfirst"):
+            options[name] = choose(f"value for {name}", value.lower(), {"true": True, "false": False})
+        else:
+            options[name] = "\t" if (name, value) in [("sep", "\\t"), ("sep", "t")] else value
+    return options
 
 
 def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Series | None]:
@@ -48,79 +99,38 @@ def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Ser
     return table.drop(columns=target), table[target]
 
 
-def _refuse_totals(table: pd.DataFrame) -> None:
-    numbers = table.select_dtypes("number")
-    sums = np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1]) & (
-        (numbers.iloc[:-1].fillna(0) != 0).sum() > 4
-    )
-    if sums.sum() > (numbers.shape[1] - 1) / 2 and sums.any():
-        raise InputError("its last row holds the totals of the rows above. Delete that row.")
-
-
-def _decode(content: bytes) -> str:
-    # threshold=1: a table of codes and signs looks like noise to a detector that expects prose.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
-        raise InputError("it is not a text file. Save it as CSV.")
-    return str(match)
-
-
-def _regularity(text: str, sep: str) -> tuple[int, bool]:
-    """How many of the first lines `sep` cuts into the same number of fields. Commas lose ties."""
-    lines = islice(csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=sep), 200)
-    widths = Counter(len(cells) for cells in lines if len(cells) > 1)
-    return max(widths.values(), default=0), sep != ","
-
-
-def _records(text: str, sep: str) -> list[tuple[int, list[str]]]:
-    """Each line that holds something, with its number."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=sep, skipinitialspace=True, strict=True)
+def _check_options(sep: str | None, decimal: str | None, encoding: str | None) -> None:
+    if sep is not None and (not isinstance(sep, str) or len(sep) != 1 or sep.isalnum() or sep in '"\\^]\r\n'):
+        raise InputError(f"sep must be one sign, such as ';', not {sep!r}.")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
     try:
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num} is broken ({error}). Check its quotation marks.") from None
-    return [(number, cells) for number, cells in lines if any(cells)]
+        codecs.lookup(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"Python knows no encoding called {encoding!r}.") from None
 
 
-def _split_header(records: list[tuple[int, list[str]]], header: bool | None) -> tuple[list[str], list[Any]]:
-    """Column names and data rows, leaving out titles above the table and wholly empty columns."""
-    if not records:
-        raise InputError("it is empty.")
-    width = Counter(len(cells) for _, cells in reversed(records)).most_common(1)[0][0]
-    filled = max(sum(map(bool, cells)) for _, cells in records)
-    while filled > 1 and _is_title(records[0][1], filled):
-        records = records[1:]
-    for number, cells in records:
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(f"line {number} has {len(cells)} fields where the others have {width}.")
-    used = [j for j in range(width) if any(cells[j] for _, cells in records)]
-    rows = [[cells[j] for j in used] for _, cells in records]
-    if not (_has_header(rows) if header is None else header):
-        return [f"x{j}" for j in range(len(used))], rows
-    names = [name or f"x{j}" for j, name in enumerate(rows[0])]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"the header repeats {listed(repeated)}. Rename one, or pass header=False.")
-    if len(rows) == 1:
-        raise InputError("it has a header and no rows.")
-    return names, rows[1:]
+def _typed(cells: dict[str, pd.Series], typing: Typing) -> pd.DataFrame:
+    for name in set(typing.text) - cells.keys():
+        raise unknown("column", name, cells)
+    table = typing.table(cells)
+    if "" in table:
+        if table[""].dtype.kind == "i" and table[""].is_unique and table.shape[1] > 1:
+            table = table.set_index("").rename_axis(None)
+            typing.notes.append("The first column has no name and numbers the rows, so it is no feature.")
+        table = table.rename(columns={"": "x0"})
+    _refuse_totals(table)
+    codes = [name for name in typing.lenient if table[name].dtype.kind in "if"]
+    table.attrs = {
+        key: value for key, value in {"notes": typing.notes, "categorical": codes}.items() if value
+    }
+    return table
 
 
-def _is_title(cells: list[str], filled: int) -> bool:
-    lone = bool(cells[0]) and not any(cells[1:]) and not is_number(cells[0])
-    return lone and (filled > 2 or len(cells) == 1 or " " in cells[0])
-
-
-def _has_header(rows: list[list[str]]) -> bool:
-    """A header has text above a column of numbers, or else no cell that could be data."""
-    first, columns = rows[0], list(zip(*rows[1:200], strict=True))
-    if not columns:
-        return True
-    numeric = [sum(map(is_number, column)) > len(column) / 2 for column in columns]
-    if any(is_numeric and len(top) > 1 and not is_number(top) and top not in column and top.upper() != "NA"
-           for top, column, is_numeric in zip(first, columns, numeric, strict=True)):  # fmt: skip
-        return True
-    if not any(top and (is_number(top) or top in column) for top, column in zip(first, columns, strict=True)):
-        return True
-    if first[:2] == ["0", "1"] and first[:-1] == [str(j) for j in range(len(first) - 1)]:
-        raise InputError("its first line may be column numbers or data. Pass header=True or header=False.")
-    return False
+def _refuse_totals(table: pd.DataFrame) -> None:
+    numbers = [column.to_numpy() for _, column in table.items() if column.dtype.kind in "if"]
+    sums = sum(
+        np.isclose(np.nansum(each[:-1]), each[-1]) and (np.abs(each[:-1]) > 0).sum() > 4 for each in numbers
+    )
+    if sums and sums > (len(numbers) - 1) / 2:
+        raise InputError("its last row holds the totals of the rows above. Delete that row.")

@@ -14,7 +14,7 @@ from copykit.evolve.genetic import generations, own_operators
 from copykit.evolve.labels import RECIPES, common_settings
 from copykit.evolve.mixture import Mixture
 from copykit.evolve.report_recipe import Alternation
-from copykit.evolve.result import Evolved, Run, check_effort, conclude
+from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude
 from copykit.evolve.tracker import Tracker, tracking
 from copykit.fitting import in_threads
 from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
@@ -123,6 +123,9 @@ class _Distribution:
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         return _named(*self.mixture.draw(genes, n, rng))
 
+    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {}, {}
+
 
 @dataclass(frozen=True, eq=False)
 class _LabelledSample:
@@ -152,6 +155,16 @@ class _LabelledSample:
         raise InputError(
             "The report's recipe labels one sample, so no more can be drawn. Use the default recipe."
         )
+
+    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {}, {}
+
+
+def generator_of(contest: Contest, settings: dict[str, Any], seed: int) -> Origin:
+    n, d = settings["n_samples"], settings["n_features"]
+    if RECIPES[settings["recipe"]]:
+        return _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
+    return _Distribution(contest, Mixture(d, contest.n_classes), n, settings)
 
 
 def evolve_dataset(
@@ -191,11 +204,4 @@ def evolve_dataset(
     if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
         raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
     settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}
-    if RECIPES[recipe]:
-        sample = _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
-        return sample.search(effort, seed, None, progress).result(progress)
-    return (
-        _Distribution(contest, Mixture(d, contest.n_classes), n, settings)
-        .search(effort, seed, None, progress)
-        .result(progress)
-    )
+    return generator_of(contest, settings, seed).search(effort, seed, None, progress).result(progress)

@@ -23,7 +23,7 @@ RECIPES = {"default": False, "report": True}
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
+class Table:
     """A table to relabel. A candidate's genes are its class codes."""
 
     X: pd.DataFrame
@@ -77,6 +77,9 @@ class _Table:
         raise InputError(
             "Evolved labels belong to these very rows, so no more can be drawn. Use evolve_dataset."
         )
+
+    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"classes": self.classes, "most_changed": self.most_changed}, {"original": self.original}
 
 
 def common_settings(contest: Contest, recipe: str, algorithm: str, population: int) -> dict[str, Any]:
@@ -133,5 +136,5 @@ def evolve_labels(
             raise InputError(f"max_change must be a share from 0 to 1, not {max_change!r}.")
         most_changed = int(max_change * len(table) + 1e-9)
     settings = common_settings(contest, recipe, algorithm, population) | {"max_change": max_change}
-    origin = _Table(table, matrix, contest, classes, original, most_changed, settings)
+    origin = Table(table, matrix, contest, classes, original, most_changed, settings)
     return origin.search(effort, seed, None, progress).result(progress)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.evolve.contest import Contest
-from copykit.fitting import seeded, steady
+from copykit.fitting import seeded, steady, takes_any_labels
 from copykit.portfolio import Folds, Scorer, column_names, make_classifier, standardise
 
 _RESOLUTION, _MOST_COLUMNS = 120, 8
@@ -32,7 +32,10 @@ def regions(X: pd.DataFrame, y: pd.Series, contest: Contest, rng: np.random.Gene
     matrix, codes = standardise(X), pd.factorize(y, sort=True)[0].astype(np.uint8)
     folds, scorer, shown = Folds.shuffled(len(codes), rng), Scorer(matrix), rng.permutation(len(codes))[:500]
     with steady():
-        models = [seeded(make_classifier(each), 0).fit(matrix, codes) for each in contest.classifiers]
+        models = [
+            takes_any_labels(seeded(make_classifier(each), 0)).fit(matrix, codes)
+            for each in contest.classifiers
+        ]
         missed = [scorer.predict(each, codes[None], folds)[0][0] != codes for each in contest.classifiers]
         planes = _planes(matrix, codes, column_names(X))
         fits = [

@@ -17,6 +17,7 @@ from copykit.evolve.tracker import Tracker
 from copykit.export import with_columns, write_csv
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.storage import Saved, estimator_bytes
 
 
 class Origin(Protocol):
@@ -34,6 +35,9 @@ class Origin(Protocol):
     def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run": ...
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]: ...
+
+    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The facts and parts that a saved result needs to build it again, besides the settings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +164,27 @@ class Evolved(Result):
 
     def to_csv(self, path: str | Path) -> Path:
         return write_csv(self.to_frame(), path)
+
+    def saved(self) -> Saved:
+        run, (facts, parts) = self.run, self.run.origin.extras()
+        players = run.contest.classifiers
+        facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "raw", "cancelled")}
+        facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
+        parts |= {
+            f"classifier{k}": estimator_bytes(c) for k, c in enumerate(players) if not isinstance(c, str)
+        }
+        parts |= {
+            "X": self.X,
+            "y": self.y.to_frame(),
+            "checks": self.checks.to_numpy(),
+            "history": run.history,
+        }
+        parts |= {"genes": run.genes, **run.standing._asdict()}
+        return Saved("evolved", facts | {"point": self.point, "largest_class": self.largest_class}, parts)
+
+    def save(self, path: str | Path) -> Path:
+        """Write the dataset, its checks and the whole front to a file that `ck.load` opens."""
+        return self.saved().write(path)
 
     def scores(self) -> pd.DataFrame:
         """The headline figures, in one row."""

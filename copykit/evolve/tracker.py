@@ -8,11 +8,7 @@ import pandas as pd
 
 from copykit.evolve.contest import Standing
 from copykit.fitting import steady
-from copykit.progress import Progress, Step, following
-
-
-class _Cancelled(Exception):
-    pass
+from copykit.progress import Cancelled, Progress, Step, following
 
 
 class Tracker:
@@ -34,8 +30,7 @@ class Tracker:
         self._progress.report(
             Step("Evolving", round(1_000 * done), 1_000, f"gap {gaps[leader]:.2f}", standing)
         )
-        if self._progress.cancelled:
-            raise _Cancelled
+        self._progress.check()
 
     @property
     def history(self) -> pd.DataFrame:
@@ -50,7 +45,7 @@ def tracking(progress: Progress | bool) -> Iterator[Tracker]:
         tracker = Tracker(follower)
         try:
             yield tracker
-        except (_Cancelled, KeyboardInterrupt):
+        except (Cancelled, KeyboardInterrupt):
             if tracker.best is None:
                 raise
             tracker.cancelled = True

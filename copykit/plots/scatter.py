@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
 from copykit.plots.canvas import plain
-from copykit.space import Feature
+from copykit.space import UNITS, Feature
 
 
 def principal_plane(vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -32,7 +32,10 @@ def dots(
 def name_axis(axis: Any, feature: Feature, codes: Any = None) -> None:
     """Label an axis. A categorical's `codes` stand at 0, 1, 2 and so on."""
     axis.set_label_text(plain(feature.name, 28))
-    if feature.numeric:
+    if feature.kind in UNITS:
+        axis.get_major_locator().set_params(nbins=3)
+        axis.set_major_formatter(lambda code, _: feature.written(code).replace(" ", "\n"))
+    elif feature.numeric:
         axis.get_major_locator().set_params(nbins=5)
     else:
         codes = range(min(len(feature.categories), 12)) if codes is None else codes

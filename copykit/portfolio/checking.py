@@ -11,7 +11,7 @@ from sklearn import config_context
 
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
-from copykit.fitting import seeded, side_by_side
+from copykit.fitting import seeded, side_by_side, takes_any_labels
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import N_FOLDS, Folds
 from copykit.portfolio.table import code_labellings, standardise
@@ -26,7 +26,7 @@ def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> 
         if (y[train] == y[train[0]]).all():
             predicted[test] = y[train[0]]
             continue
-        model = seeded(make_classifier(classifier), folds.seed + f)
+        model = takes_any_labels(seeded(make_classifier(classifier), folds.seed + f))
         try:
             with config_context(assume_finite=True):
                 predicted[test] = model.fit(X[train], y[train].astype(np.intp)).predict(X[test])

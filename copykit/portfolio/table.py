@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.errors import InputError, check_count, listed
-from copykit.space import FeatureSpace, as_frame
+from copykit.space import INERT, Feature, FeatureSpace, as_frame
 
 #: The RBF kernel matrix takes 4 bytes for each pair of rows: 1.6 GB at this size.
 MAX_ROWS = 20_000
@@ -18,7 +18,7 @@ def standardise(X: Any) -> np.ndarray:
     """Columns of mean 0 and deviation 1. No label takes part.
 
     A missing number becomes its column's mean. A categorical becomes a 0/1 column for each category,
-    all zero where it is missing.
+    all zero where it is missing. A date counts as a number. Free text and identifiers in text are left out.
 
     >>> standardise(pd.DataFrame({"n": [1, 3] * 5, "job": ["nurse", "clerk"] * 5}))[:2].tolist()
     [[-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]]
@@ -26,11 +26,11 @@ def standardise(X: Any) -> np.ndarray:
     table = as_frame(X)
     check_count("The number of rows", len(table), least=10, most=MAX_ROWS)
     check_count("The number of columns", table.shape[1], most=MAX_COLUMNS)
-    if all(dtype.kind in "iubf" for dtype in table.dtypes):
+    if _all_numbers(table):
         matrix = table.to_numpy(dtype=float, na_value=np.nan)
     else:
         space = FeatureSpace.from_data(table)
-        widths = [len(feature.categories) if feature.kind == "categorical" else 1 for feature in space]
+        widths = [len(_names(feature)) for feature in space]
         if sum(widths) > MAX_COLUMNS:
             raise InputError(
                 f"One column for each category makes {sum(widths):,}, and the limit is {MAX_COLUMNS}. "
@@ -38,7 +38,7 @@ def standardise(X: Any) -> np.ndarray:
             )
         columns = zip(space.encode(table).T[:, :, None], space, widths, strict=True)
         matrix = np.hstack(
-            [v == np.arange(k) if f.kind == "categorical" else v for v, f, k in columns], dtype=float
+            [v == np.arange(k) if f.kind == "categorical" else v[:, :k] for v, f, k in columns], dtype=float
         )
     if np.isinf(matrix).any():
         raise InputError("The table holds an infinite value. Replace it, or leave the cell empty.")
@@ -50,13 +50,19 @@ def standardise(X: Any) -> np.ndarray:
 
 def column_names(X: pd.DataFrame) -> list[str]:
     """A name for each column that `standardise` makes."""
-    return [
-        name
-        for each in FeatureSpace.from_data(X)
-        for name in (
-            [f"{each.name}: {c}" for c in each.categories] if each.kind == "categorical" else [str(each.name)]
-        )
-    ]
+    if _all_numbers(X):
+        return list(map(str, X.columns))
+    return [name for feature in FeatureSpace.from_data(X) for name in _names(feature)]
+
+
+def _all_numbers(table: pd.DataFrame) -> bool:
+    return all(dtype.kind in "iubf" for dtype in table.dtypes) and not table.attrs.get("categorical")
+
+
+def _names(feature: Feature) -> list[str]:
+    if feature.kind == "categorical":
+        return [f"{feature.name}: {category}" for category in feature.categories]
+    return [] if feature.kind in INERT else [str(feature.name)]
 
 
 def zscores(matrix: np.ndarray) -> np.ndarray:

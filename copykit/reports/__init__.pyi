@@ -1,6 +1,9 @@
 from .inputs import audit_inputs as audit_inputs
+from .inputs import box_input as box_input
 from .inputs import listed_names as listed_names
 from .inputs import table_input as table_input
+from .parts import keep_copy as keep_copy
+from .parts import keep_file as keep_file
 from .parts import keep_table as keep_table
 from .parts import say as say
 from .parts import show_finding as show_finding

@@ -9,16 +9,18 @@ import os
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, row_keys
 from copykit.errors import BoxError
+from copykit.reports.boxes import make_box
 
 #: Stands for the object among a template's parameters.
 HANDED = "(given from Python)"
@@ -26,13 +28,22 @@ _VARIABLE = "COPYKIT_HANDOVER"
 
 
 @contextmanager
-def handing_over(objects: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+def handing_over(
+    objects: Mapping[str, Any], parameters: dict[str, Any], folder: Path
+) -> Iterator[dict[str, str]]:
     """Serve `objects` on a local socket that needs a key. Yields the environment that tells a child of it."""
-    box, key = BlackBox.of(objects["model"]) if "model" in objects else None, secrets.token_hex(32)
+    box, key, seen = None, secrets.token_hex(32), set[int]()
+    if "model" in objects:
+        box = make_box(objects["model"], folder, parameters.get("journal"), parameters.get("probabilities"))
 
     def reply(name: str, rows: pd.DataFrame | None) -> Any:
         try:
-            return box.predict(rows, purpose="report") if box and name == "model" else objects[name]
+            if box and name == "model":
+                # The template's own box asks for a row a second time only to see whether the answer holds.
+                again = seen.issuperset(keys := row_keys(rows).tolist())
+                seen.update(keys)
+                return box.predict(rows, purpose="report", again=again)
+            return box.inputs_among(rows) if box and name == "columns" else objects[name]
         except Exception as error:
             return BoxError(str(error))
 
@@ -43,7 +54,13 @@ def handing_over(objects: Mapping[str, Any]) -> Iterator[dict[str, str]]:
                     return
                 connection.send(reply(*request))
 
-    with Listener(authkey=key.encode()) as listener:
+    running = (
+        box.run(parameters.get("seed", 0), objects.get("space", objects.get("data")))
+        if box
+        else nullcontext()
+    )
+    with Listener(authkey=key.encode()) as listener, running as seed:
+        parameters |= {"seed": seed} if box else {}
         server = threading.Thread(target=serve, daemon=True)
         server.start()
         try:
@@ -56,7 +73,12 @@ def handing_over(objects: Mapping[str, Any]) -> Iterator[dict[str, str]]:
 
 def received(name: str) -> Any:
     """In a template, the object that the caller gave as `name`."""
-    return partial(_request, name) if name == "model" else _request(name, None)
+    return _HandedBox(partial(_request, name)) if name == "model" else _request(name, None)
+
+
+class _HandedBox(BlackBox):
+    def inputs_among(self, table: pd.DataFrame) -> list[Any]:
+        return _request("columns", table.head(1_000))
 
 
 def _request(name: str, rows: pd.DataFrame | None) -> Any:

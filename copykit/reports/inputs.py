@@ -1,22 +1,36 @@
 """A template's text parameters, turned into the objects that they name."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from copykit.blackbox import load_model
+from copykit.blackbox import BlackBox, Endpoint, is_address
 from copykit.copying import train_original
-from copykit.datasets import DATASETS, load_dataset, read_table, split_target
-from copykit.errors import InputError
+from copykit.datasets import DATASETS, load_dataset, read_table, reading_options, split_target
+from copykit.errors import InputError, listed, unknown
+from copykit.reports.boxes import make_box
 from copykit.reports.handover import HANDED, received
-from copykit.space import FeatureSpace, as_frame
+from copykit.reports.templates import OUTPUT_VARIABLE
+from copykit.space import INERT, FeatureSpace, as_frame, column_kinds
 
 
 class Table(NamedTuple):
+    """Features and labels, sentences on what was read, and each column's kind and use."""
+
     X: pd.DataFrame
     y: pd.Series | None
-    description: str
+    description: list[str]
+    columns: pd.DataFrame
+
+    def using(self, names: list[Any], otherwise: str) -> "Table":
+        unused = self.columns.index.isin(self.X.columns.drop(names))
+        return self._replace(columns=self.columns.assign(use=self.columns["use"].mask(unused, otherwise)))
+
+    def without_identifiers(self) -> "Table":
+        names = [name for name in self.X.columns if self.columns.loc[name, "kind"] not in INERT]
+        return self.using(names, "left out")._replace(X=self.X[names])
 
 
 class AuditInputs(NamedTuple):
@@ -25,6 +39,7 @@ class AuditInputs(NamedTuple):
     X: pd.DataFrame | None
     y: pd.Series | None
     description: list[str]
+    columns: pd.DataFrame | None
     group: str | None
     without: str | None
 
@@ -33,52 +48,97 @@ def listed_names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def table_input(data: str, target: str | None) -> Table:
-    """A bundled table, a file or a table given from Python, and a sentence on what was read."""
+def table_input(data: str, target: str | None, drop: str | None = None, reading: str | None = None) -> Table:
+    """A bundled table, a file or a table given from Python, without the columns that `drop` lists."""
     if data in DATASETS:
         X, y = load_dataset(data)
         if target not in (None, y.name):
             raise InputError(f"The labels of {data} are its column {y.name!r}. Leave target out.")
-        return Table(X, y, f"Data: {DATASETS[data]}")
-    table = as_frame(received("data")) if data == HANDED else read_table(data)
-    X, y = (table, received("target")) if target == HANDED else split_target(table, target)
-    labels = "" if y is None else ", and true labels" + f" in “{target}”" * (target != HANDED)
-    return Table(X, y, f"Data: {Path(data).name}, with {len(X):,} rows, {X.shape[1]} features{labels}.")
+        table, target, said = X.join(y), y.name, [f"Data: {DATASETS[data]}"]
+    else:
+        try:
+            table = as_frame(
+                received("data") if data == HANDED else read_table(data, **reading_options(reading))
+            )
+        except InputError as error:
+            hint = " In a report, such options go into the parameter reading." * ("ass " in str(error))
+            raise InputError(f"{error}{hint}") from None
+        X, y = (table, received("target")) if target == HANDED else split_target(table, target)
+        said = [f"Data: {Path(data).name}.", *table.attrs.get("notes", [])]
+    said[0] += f" It has {len(table):,} rows and {table.shape[1]:,} columns."
+    dropped = (
+        [drop] if drop in X.columns else [name.strip() for name in (drop or "").split(",") if name.strip()]
+    )
+    for name in set(dropped) - set(X.columns):
+        raise unknown("column", name, X.columns)
+    columns = column_kinds(table).assign(
+        use=["true labels" if name == target else "feature" for name in table]
+    )
+    kept = [name for name in X.columns if name not in dropped]
+    return Table(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
+
+
+def box_input(
+    model: str | None,
+    *,
+    journal: str | None,
+    probabilities: str | None,
+    allow_pickle: bool,
+    endpoint: dict[str, Any],
+) -> BlackBox | None:
+    """The box that `model` names. `endpoint` holds the settings that only an address takes, or None for each."""
+    given = {name: value for name, value in endpoint.items() if value is not None}
+    if given and not is_address(model or ""):
+        raise InputError(f"{listed(given)} can only be set when model is an address.")
+    if model is None or model == HANDED:
+        return None if model is None else received("model")
+    found = Endpoint(model, **given) if is_address(model) else model
+    return make_box(found, Path(os.environ.get(OUTPUT_VARIABLE, ".")), journal, probabilities, allow_pickle)
 
 
 def audit_inputs(
+    box: BlackBox | None,
     model: str | None,
+    original: str,
+    *,
     data: str | None,
     target: str | None,
+    drop: str | None,
+    reading: str | None,
     space: str | None,
     group: str | None,
     without: str | None,
-    original: str,
 ) -> AuditInputs:
-    """The user's model, rows and space. With no model, an example of the kind `original`, trained on the data."""
-    if model is None:
+    """The user's rows and space. With no box, an example of the kind `original`, trained on the data."""
+    if box is None:
         if data is None:
             data, group, without = "german_credit", group or "status_and_sex", without or "status_and_sex"
-        X, y, description = table_input(data, target)
-        if y is None or space is not None:
+        table = table_input(data, target, drop, reading).without_identifiers()
+        if table.y is None or space is not None:
             raise InputError(
-                "Name the model to audit, as module:attribute. An example needs a target and no space."
+                "Name the model to audit, as a file, an address or module:attribute. "
+                "An example needs a target and no space."
             )
-        example = train_original(X, y, original, random_state=0)
+        example = train_original(table.X, table.y, original, random_state=0)
         said = [
             f"Model: an example of the kind {original}, trained on half of the table. The audit uses the other half."
         ]
-        return AuditInputs(*example, [*said, description], group, without)
+        return AuditInputs(*example, said + table.description, table.columns, group, without)
     if data is None and (space is None or target is not None):
-        raise InputError(
-            "Give data (a CSV file of real rows), space (a JSON file) or both. A target needs data."
-        )
-    said, X, y, described = [f"Model: {model}."], None, None, None
-    if data is not None:
-        X, y, description = table_input(data, target)
-        said.append(description)
+        raise InputError("Give data (a file of real rows), space (a JSON file) or both. A target needs data.")
+    said, described = [f"Model: {model if is_address(str(model)) else Path(str(model)).name}."], None
     if space is not None:
         described = received("space") if space == HANDED else FeatureSpace.from_json(Path(space))
         said.append(f"Space: {Path(space).name}.")
-    box = received("model") if model == HANDED else load_model(model)
-    return AuditInputs(box, described, X, y, said, group, without)
+    if data is None:
+        return AuditInputs(box, described, None, None, said, None, group, without)
+    table = table_input(data, target, drop, reading)
+    taken = (
+        box.inputs_among(table.X)
+        if described is None
+        else [each for each in described.names if each in table.X]
+    )
+    table = table.using(taken or list(table.X), "no input of the model")
+    return AuditInputs(
+        box, described, table.X, table.y, said + table.description, table.columns, group, without
+    )

@@ -2,7 +2,8 @@
 
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
+from copykit.copying import Copy
 from copykit.display import Result, html_block, percent
+from copykit.errors import InputError
 from copykit.export import write_csv
-from copykit.reports.templates import TABLES_VARIABLE
+from copykit.reports.templates import DRAFT_VARIABLE
 
 
 def say(*sentences: str) -> None:
@@ -22,8 +25,23 @@ def say(*sentences: str) -> None:
 
 def keep_table(name: str, table: pd.DataFrame) -> None:
     """Save a table beside the report. Outside `run_report` it does nothing."""
-    if folder := os.environ.get(TABLES_VARIABLE):
-        write_csv(table, Path(folder) / f"{name}.csv")
+    keep_file(f"{name}.csv", partial(write_csv, table))
+
+
+def keep_file(name: str, write: Callable[[Path], object]) -> None:
+    """Have `write` put a file beside the report. Outside `run_report` it does nothing."""
+    if folder := os.environ.get(DRAFT_VARIABLE):
+        write(Path(folder) / name)
+
+
+def keep_copy(copy: Copy, onnx: bool) -> None:
+    """Save a copy beside the report. An export that fails is told in the report, and does not cost the audit."""
+    keep_file("copy.copykit", copy.save)
+    try:
+        if onnx:
+            keep_file("copy.onnx", copy.to_onnx)
+    except InputError as error:
+        display(HTML(html_block(cautions=[f"There is no ONNX file. {error}"])))
 
 
 def show_table(name: str, table: pd.DataFrame, percents: Iterable[str] = ()) -> None:

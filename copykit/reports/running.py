@@ -1,5 +1,6 @@
 """Running a template in a kernel of its own, and putting its files in place."""
 
+import json
 import logging
 import os
 import sys
@@ -23,7 +24,7 @@ from copykit.errors import InputError, ReportError
 from copykit.progress import Progress
 from copykit.reports.handover import HANDED, handing_over
 from copykit.reports.page import to_html
-from copykit.reports.templates import TABLES_VARIABLE, find_template
+from copykit.reports.templates import DRAFT_VARIABLE, OUTPUT_VARIABLE, find_template
 
 _OBJECTS = ["model", "space", "data", "target"]
 
@@ -34,6 +35,7 @@ class Report:
 
     html: Path
     notebook: Path
+    #: The CSV files, and any saved copy or dataset.
     tables: list[Path]
 
     def __fspath__(self) -> str:
@@ -61,25 +63,42 @@ def run_report(
         folder.mkdir(parents=True, exist_ok=True)
         with (
             TemporaryDirectory(dir=folder, prefix=".copykit-") as scratch,
-            handing_over(objects) as variables,
+            handing_over(objects, checked, folder) as variables,
         ):
             draft = Path(scratch).resolve()
             notebook = _execute(
                 nbformat.read(found.path, as_version=4),
                 checked,
-                variables | {TABLES_VARIABLE: str(draft)},
+                variables | {DRAFT_VARIABLE: str(draft), OUTPUT_VARIABLE: str(folder.resolve())},
                 progress or Progress(),
             )
             tables = [path.replace(draft / f"{template}_{path.name}") for path in sorted(draft.iterdir())]
+            notebook.metadata["copykit"] = {"files": [path.name for path in tables]}
             nbformat.write(notebook, draft / f"{template}.ipynb")
             (draft / f"{template}.html").write_text(to_html(notebook, found.title), encoding="utf-8")
-            for path in list(draft.iterdir()):
-                path.replace(folder / path.name)
+            _publish(draft, folder, template)
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error
     return Report(
         folder / f"{template}.html", folder / f"{template}.ipynb", [folder / path.name for path in tables]
     )
+
+
+def _publish(draft: Path, folder: Path, template: str) -> None:
+    """Move the files in, the page last, and remove those of the last run that this one does not have."""
+    new = sorted(draft.iterdir(), key=lambda path: path.suffix == ".html")
+    for path in new:
+        if (folder / path.name).is_dir():
+            raise InputError(f"Cannot write the report: {folder / path.name} is a folder.")
+    try:
+        earlier = json.loads((folder / f"{template}.ipynb").read_bytes())["metadata"]["copykit"]["files"]
+    except (OSError, ValueError, LookupError):
+        earlier = []
+    for path in new:
+        path.replace(folder / path.name)
+    for path in folder.glob(f"{template}_*"):
+        if path.name in earlier and draft / path.name not in new:
+            path.unlink()
 
 
 def _is_object(value: Any) -> bool:

@@ -12,8 +12,8 @@ from typing import Any
 from copykit.errors import InputError, choose, unknown
 from copykit.shipped import shipped
 
-#: Tells a template's kernel where its tables go.
-TABLES_VARIABLE = "COPYKIT_TABLES"
+#: Tell a template's kernel where its files wait until it has succeeded, and the report's own folder.
+DRAFT_VARIABLE, OUTPUT_VARIABLE = "COPYKIT_DRAFT", "COPYKIT_OUTPUT"
 
 _WORDS = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
@@ -34,7 +34,7 @@ class Parameter:
             return None
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         try:
-            if kind == "str" and (isinstance(value, str | PathLike) or is_number):
+            if kind == "str" and isinstance(value, str | PathLike | Real):
                 return str(value)
             if kind == "bool":
                 return {"true": True, "false": False}[str(value).lower()]

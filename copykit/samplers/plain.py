@@ -97,11 +97,7 @@ class Grid(Sampler):
 def _most_levels(feature: Feature) -> float:
     if not feature.numeric:
         return len(_possible(feature))
-    return (
-        feature.high - feature.low + 1
-        if feature.kind == "integer" or feature.low == feature.high
-        else math.inf
-    )
+    return feature.high - feature.low + 1 if feature.whole or feature.low == feature.high else math.inf
 
 
 def _levels(space: FeatureSpace, n: int) -> list[int]:

@@ -1,7 +1,6 @@
 """Running a sampler against a box, and the labelled rows that come of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,9 +10,9 @@ import pandas as pd
 
 from copykit.blackbox import BlackBox
 from copykit.display import Result
-from copykit.errors import CopykitError, InputError, check_count
+from copykit.errors import CopykitError, InputError, check_count, listed
 from copykit.export import with_columns
-from copykit.progress import Progress, following
+from copykit.progress import Cancelled, Progress, following
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import Sampler
@@ -22,7 +21,7 @@ from copykit.samplers.guidance.reference import Reference, point_keys
 from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.registry import DEFAULT, as_sampler
 from copykit.samplers.session import Session, SessionOver
-from copykit.space import FeatureSpace, Points, embed
+from copykit.space import INERT, FeatureSpace, Points, embed
 
 MAX_QUERIES = 2_000_000
 MAX_CELLS = 200_000_000
@@ -73,8 +72,8 @@ class Queries(Result):
     def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
         """These queries and up to `n_more` others, chosen by the same sampler."""
         total = check_count("n_queries", self.n_queries + int(n_more), most=most_queries(self.space))
-        box.require(n_more)
-        with following(progress) as follower, _keeping(box, self.seed), suppress(SessionOver):
+        with box.run(self.seed), following(progress) as follower, suppress(SessionOver, Cancelled):
+            box.require(n_more)
             session = Session(box, self.space, total, follower)
             session.reference, session.teachers = self.reference, list(self.teachers)
             if self.n_queries:
@@ -158,26 +157,17 @@ class Queries(Result):
     def summary(self) -> list[str]:
         kept = f", and balancing kept {self.n_kept:,} rows" if self.n_kept < self.n_queries else ""
         sampler = self.settings["sampler"]
-        return [
+        said = [
             f"The {sampler} sampler spent {self.n_queries:,} queries on {self.y.nunique()} classes{kept}."
         ]
+        if held := [feature.name for feature in self.space if feature.kind in INERT]:
+            said.append(
+                f"Identifiers and free text were held at one value, and the copy ignores them: {listed(held)}."
+            )
+        return said
 
     def _shown_table(self) -> pd.DataFrame:
         return self.class_counts()
-
-
-@contextmanager
-def _keeping(box: BlackBox, seed: int) -> Iterator[None]:
-    """A failure hands over the box and the seed, which the caller may never have held."""
-    try:
-        yield
-    except BaseException as error:
-        if box.n_queries:
-            vars(error).update(box=box, seed=seed)
-            error.add_note(
-                f"The answers so far are on this exception's `box`. Retry with it and random_state={seed}."
-            )
-        raise
 
 
 def query(
@@ -196,14 +186,21 @@ def query(
     The grid sampler spent 1,000 queries on 2 classes.
     """
     box = BlackBox.of(box)
-    return Queries.begin(space, sampler, n_queries, reference, random_state).extended(
-        box, n_queries, progress
-    )
+    with box.run(random_state, check_space(space)) as seed:
+        return Queries.begin(space, sampler, n_queries, reference, seed).extended(box, n_queries, progress)
 
 
 def most_queries(space: FeatureSpace) -> int:
+    return min(MAX_QUERIES, MAX_CELLS // len(check_space(space)))
+
+
+def check_space(space: Any) -> FeatureSpace:
     if not isinstance(space, FeatureSpace):
         raise InputError(
             f"space must be a FeatureSpace, not {type(space).__name__}. Use FeatureSpace.from_data(X)."
         )
-    return min(MAX_QUERIES, MAX_CELLS // len(space))
+    if space.inert.all():
+        raise InputError(
+            "Every column of the space is an identifier or free text, so there is nothing to sample."
+        )
+    return space

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
-from copykit.progress import Progress, Step
+from copykit.progress import Cancelled, Progress, Step
 from copykit.samplers.guidance.reference import Reference
 from copykit.samplers.guidance.teacher import Teacher
 from copykit.space import FeatureSpace, Points
@@ -92,7 +92,15 @@ class Session:
         new = unseen[: self.left]
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
-        self._record(points, keys[new], self._box.answer(rows, keys[new], "training"))
+        try:
+            labels = self._box.answer(rows, keys[new], "training", progress=self._progress)
+        except Cancelled:
+            if (had := self._box.knows(rows, keys[new])).any():
+                self._record(
+                    points[had], keys[new[had]], self._box.answer(rows[had], keys[new[had]], "training")
+                )
+            raise
+        self._record(points, keys[new], labels)
         found = f"{len(self.classes)} classes"
         self._progress.report(Step("Asking", len(self._code_of), self.n_queries, found, self))
         if len(new) < len(unseen):

@@ -1,7 +1,21 @@
 """What a valid row is."""
 
-from copykit.space.feature import Feature
+from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.space import FeatureSpace, Points, as_frame
-from copykit.space.vectors import embed, make_encoder, model_input, owners
+from copykit.space.summarise import column_kinds
+from copykit.space.vectors import embed, make_encoder, model_input, owners, vector_parts
 
-__all__ = ["Feature", "FeatureSpace", "Points", "as_frame", "embed", "make_encoder", "model_input", "owners"]
+__all__ = [
+    "INERT",
+    "UNITS",
+    "Feature",
+    "FeatureSpace",
+    "Points",
+    "as_frame",
+    "column_kinds",
+    "embed",
+    "make_encoder",
+    "model_input",
+    "owners",
+    "vector_parts",
+]

@@ -13,6 +13,11 @@ from copykit.errors import InputError, choose, listed, unknown
 
 MAX_CATEGORIES = 1_000
 _DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}
+_DEFAULT_DTYPE |= {"date": "datetime64[us]", "time": "datetime64[us]", "identifier": "str", "text": "str"}
+#: Dates are coded as whole days since 1970, and times as whole seconds.
+UNITS = {"date": "D", "time": "s"}
+#: Kinds that are not sampled. Every query holds their one invented value, and no copy looks at them.
+INERT = ("identifier", "text")
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,15 @@ class Feature:
     frequencies: tuple[float, ...] = ()
     missing: float = 0.0
     dtype: str = "float64"  # a pandas dtype, or "ordered" for an ordered categorical
+    format: str = ""  # how a date or time is written, if it is text
 
     @property
     def numeric(self) -> bool:
         return not self.categories
+
+    @property
+    def whole(self) -> bool:
+        return self.kind == "integer" or self.kind in UNITS
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Typical values, none of them missing: by frequency, by quantile, or else normal."""
@@ -48,6 +58,12 @@ class Feature:
 
     def decode(self, codes: np.ndarray) -> Any:
         """Codes to values of the column's own type."""
+        if self.kind in UNITS:
+            moments = pd.Series(codes.astype(f"timedelta64[{UNITS[self.kind]}]") + np.datetime64(0, "us"))
+            if self.format:
+                return moments.dt.strftime(self.format).astype(self.dtype)
+            zoned = isinstance(pd.api.types.pandas_dtype(self.dtype), pd.DatetimeTZDtype)
+            return (moments.dt.tz_localize("UTC") if zoned else moments).astype(self.dtype)
         if self.numeric:
             return pd.Series(codes).astype(self.dtype)
         positions = np.nan_to_num(codes, nan=-1).astype(np.intp)
@@ -60,6 +76,15 @@ class Feature:
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Values to codes. A gap, or a category that the feature lacks, becomes NaN."""
+        if self.kind in INERT:
+            return np.zeros(len(values))
+        if self.kind in UNITS:
+            try:
+                return date_codes(pd.to_datetime(values, format=self.format or None, utc=True), self.kind)
+            except (ValueError, TypeError) as error:
+                raise InputError(
+                    f"Column {self.name!r} must hold dates. {str(error).split('. ')[0]}."
+                ) from None
         if self.numeric:
             try:
                 numbers = pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
@@ -74,7 +99,17 @@ class Feature:
     def to_dict(self) -> dict[str, Any]:
         """The settings from which `describe` builds this feature again."""
         own = ["low", "high", "mean", "std", "quantiles"] if self.numeric else ["categories", "frequencies"]
+        own += ["format"] * bool(self.format)
         return {key: getattr(self, key) for key in ["kind", *own, "missing", "dtype"]}
+
+    def written(self, code: float) -> str:
+        """A date's or a time's code as text."""
+        return str(np.array(int(code), f"datetime64[{UNITS[self.kind]}]")).replace("T", " ")
+
+
+def date_codes(moments: pd.Series, kind: str) -> np.ndarray:
+    moments = moments if moments.dt.tz is None else moments.dt.tz_convert(None)
+    return np.where(moments.isna(), np.nan, np.asarray(moments, f"datetime64[{UNITS[kind]}]").astype(float))
 
 
 def describe(name: Any, spec: Any) -> Feature:
@@ -90,7 +125,11 @@ def describe(name: Any, spec: Any) -> Feature:
         dtype, missing = settings.pop("dtype", default_dtype), settings.pop("missing", 0.0)
         if not (isinstance(missing, Real) and 0 <= float(missing) <= 1):
             raise InputError(f"missing must be a share from 0 to 1, not {missing!r}.")
-        summary = (_numbers if kind in ("real", "integer") else _categories)(kind, settings)
+        if kind in UNITS:
+            summary = _dates(kind, settings)
+            dtype = "str" if summary["format"] and dtype == default_dtype else dtype
+        else:
+            summary = (_numbers if kind in ("real", "integer") else _categories)(kind, settings)
         if settings:
             raise InputError(f"a {kind} feature takes no {listed(settings)}.")
         dtype = _wide_enough(dtype, kind, summary, float(missing))
@@ -117,6 +156,20 @@ def _settings(spec: Any) -> dict[str, Any]:
     raise InputError(f"expected (low, high), a range, bool, a list of categories or a dict, not {spec!r}.")
 
 
+def _dates(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
+    for key in {"low", "high"} & settings.keys():
+        if not isinstance(settings[key], Real):
+            try:
+                [settings[key]] = date_codes(
+                    pd.to_datetime(pd.Series([settings[key]]), format="ISO8601"), kind
+                )
+            except (ValueError, TypeError):
+                raise InputError(
+                    f"{key} must be a date such as '2024-01-31', not {settings[key]!r}."
+                ) from None
+    return _numbers("integer", settings) | {"format": str(settings.pop("format", ""))}
+
+
 def _numbers(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
     given: dict[str, Any] = {
         key: settings.pop(key) for key in ("low", "high", "mean", "std") if key in settings
@@ -141,7 +194,9 @@ def _numbers(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _categories(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    given = settings.pop("categories", (False, True) if kind == "boolean" else ())
+    given = settings.pop("categories", (False, True) if kind == "boolean" else ("text",) * (kind in INERT))
+    if kind in INERT and len(given) != 1:
+        raise InputError("it is not sampled, so its categories must be one value, which every query holds.")
     if isinstance(given, str) or not hasattr(given, "__len__") or not 0 < len(given) <= MAX_CATEGORIES:
         raise InputError(f"categories must be a list of 1 to {MAX_CATEGORIES:,} values.")
     categories = tuple(value.item() if isinstance(value, np.generic) else value for value in given)

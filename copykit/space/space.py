@@ -11,8 +11,9 @@ import pandas as pd
 
 from copykit.display import html_block, number
 from copykit.errors import InputError, check_count, listed, unknown
+from copykit.export import write_whole
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space.feature import Feature, describe
+from copykit.space.feature import INERT, UNITS, Feature, describe
 from copykit.space.summarise import summarise
 
 #: Rows as a float matrix: numbers as they are, categories by position, gaps as NaN.
@@ -66,12 +67,16 @@ class FeatureSpace:
 
     @classmethod
     def from_data(cls, X: Any, *, categorical: Iterable[Any] = ()) -> Self:
-        """Summarise each column of `X`. List under `categorical` any numbers that are really codes."""
+        """Summarise each column of `X`. List under `categorical` any numbers that are really codes.
+
+        Dates are sampled within their range. Identifiers and free text are not sampled.
+        """
         table = as_frame(X)
         check_count("The number of features", table.shape[1], most=MAX_FEATURES)
         codes = [categorical] if isinstance(categorical, str) else list(categorical)
         for name in set(codes) - set(table.columns):
             raise unknown("column", name, table.columns)
+        codes += table.attrs.get("categorical", [])
         specs = {name: summarise(table[name], categorical=name in codes) for name in table.columns.tolist()}
         return cls(specs, named=hasattr(X, "columns"))
 
@@ -88,7 +93,9 @@ class FeatureSpace:
             old.pop("frequencies", None)
         if settings.keys() & {"low", "high", "mean", "std"} and self[name].numeric:
             old.pop("quantiles", None)
-            if not settings.get("low", -np.inf) <= old.get("mean", 0) <= settings.get("high", np.inf):
+            if old["kind"] in UNITS or not settings.get("low", -np.inf) <= old.get("mean", 0) <= settings.get(
+                "high", np.inf
+            ):
                 del old["mean"], old["std"]
         specs = {feature.name: feature.to_dict() for feature in self}
         return type(self)(specs | {name: old | settings}, named=self.named)
@@ -156,6 +163,7 @@ class FeatureSpace:
     scale = cached_property(lambda self: np.where(self.std > 0, self.std, 1))
     missing = cached_property(lambda self: self._each("missing"))
     numeric = cached_property(lambda self: self._each("numeric"))
+    inert = cached_property(lambda self: np.isin(self._each("kind"), INERT))
     discrete = cached_property(lambda self: self._each("kind") != "real")
 
     # Showing and storing.
@@ -172,7 +180,7 @@ class FeatureSpace:
             f'{{"version": {FORMAT_VERSION}, "named": {json.dumps(self.named)}, "features": [\n{lines}\n]}}\n'
         )
         if path is not None:
-            Path(path).write_text(text, encoding="utf-8")
+            write_whole(path, text.encode())
         return text
 
     @classmethod
@@ -229,7 +237,22 @@ def _row(feature: Feature) -> dict[str, Any]:
     spread = {
         key: getattr(feature, key) if feature.numeric else np.nan for key in ("low", "high", "mean", "std")
     }
+    if feature.kind in UNITS:
+        span = f"{feature.written(feature.low)} to {feature.written(feature.high)}"
+        return {
+            "kind": feature.kind,
+            **dict.fromkeys(spread, np.nan),
+            "missing": feature.missing,
+            "values": span,
+        }
+    if feature.kind in INERT:
+        return {
+            "kind": feature.kind,
+            **spread,
+            "missing": 0.0,
+            "values": f"held at “{feature.categories[0]}”",
+        }
     shares = sorted(zip(feature.frequencies, feature.categories, strict=True), key=lambda pair: -pair[0])
     shown = [f"{category} ({share:.0%})" for share, category in shares[:10]]
     rest = f" and {len(shares) - 10} more" if len(shares) > 10 else ""
-    return {"kind": feature.kind, **spread, "missing": feature.missing, "categories": ", ".join(shown) + rest}
+    return {"kind": feature.kind, **spread, "missing": feature.missing, "values": ", ".join(shown) + rest}

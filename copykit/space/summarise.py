@@ -1,15 +1,19 @@
 """A column of data, reduced to the settings of a feature."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from copykit.dates import date_formats
 from copykit.errors import InputError
-from copykit.space.feature import MAX_CATEGORIES
+from copykit.space.feature import MAX_CATEGORIES, date_codes
 
 _QUANTILES = 65
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATES = {"datetime64", "datetime", "date"}
+_KEY = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: 0$)|[a-z](Id|ID)$")
 
 
 def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]:
@@ -22,6 +26,17 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
     if content == "boolean":
         share = float(present.astype(bool).mean())
         return settings | {"kind": "boolean", "frequencies": [1 - share, share]}
+    if content in _DATES:
+        moments = pd.to_datetime(present)
+        return settings | _period(moments) | {"dtype": str(moments.dtype)}
+    if content == "string" and not categorical:
+        counts = present.value_counts()
+        # A few dates, such as the ends of quarters, are as well taken as categories.
+        if len(counts) > 12 and (formats := date_formats(counts.index.to_series())):
+            moments = pd.to_datetime(present, format=formats[0])
+            return settings | _period(moments) | {"format": formats[0]}
+        if inert := _inert(column.name, counts):
+            return inert | {"dtype": str(column.dtype)}
     if content == "categorical":
         # Declared categories keep their order, unused ones too: a model may rely on their codes.
         counts = present.value_counts(sort=False)
@@ -32,16 +47,60 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
         return settings | _spread(present.to_numpy(dtype=float))
     what = "a mix of types" if content.startswith("mixed") else f"{content} values"
     raise InputError(
-        f"Column {column.name!r} holds {what}. Features must be numbers, booleans or text: "
+        f"Column {column.name!r} holds {what}. Features must be numbers, booleans, dates or text: "
         "convert the column or drop it."
     )
+
+
+def column_kinds(table: pd.DataFrame) -> pd.DataFrame:
+    """What each column is taken to be. Numbers that only name the rows count as identifiers here.
+
+    >>> column_kinds(pd.DataFrame({"id": range(20), "job": ["clerk", None] * 10})).to_dict("list")
+    {'kind': ['identifier', 'categorical'], 'distinct': [20, 1], 'gaps': [0, 10]}
+    """
+
+    def row(column: pd.Series) -> tuple[str, int, int]:
+        try:
+            found = summarise(column, categorical=column.name in table.attrs.get("categorical", []))
+            kind, distinct = (
+                found.get("kind", "categorical" if "categories" in found else "empty"),
+                column.nunique(),
+            )
+        except InputError:
+            kind, distinct = "unusable", column.astype(str).nunique()
+        is_key = kind == "integer" and distinct == len(column) >= 10 and _KEY.search(str(column.name))
+        return "identifier" if is_key else kind, distinct, column.isna().sum()
+
+    rows = [row(column) for _, column in table.items()]
+    return pd.DataFrame(rows, pd.Index(table.columns, name="column"), ["kind", "distinct", "gaps"])
+
+
+def _inert(name: Any, counts: pd.Series) -> dict[str, Any] | None:
+    """The settings of an identifier or of free text. Its one value keeps the shape of the real ones, and no more."""
+    distinct, share, some = len(counts), len(counts) / counts.sum(), counts.index[:200]
+    wordy = np.mean([len(value.split()) for value in some]) >= 4
+    if wordy and (distinct > 100 or (distinct >= 10 and share > 0.5)):
+        return {"kind": "text", "categories": ["text"]}
+    keyed = _KEY.search(str(name)) and (distinct > MAX_CATEGORIES or (distinct >= 10 and share > 0.5))
+    if (
+        keyed
+        or (distinct >= 20 and share == 1)
+        or (distinct > 100 and share > 0.5 + 0.3 * (distinct <= 1_000))
+    ):
+        return {"kind": "identifier", "categories": [re.sub(r"\d", "0", re.sub(r"[^\W\d_]", "x", some[0]))]}
+    return None
+
+
+def _period(moments: pd.Series) -> dict[str, Any]:
+    kind = "date" if (date_codes(moments, "time") % 86_400 == 0).all() else "time"
+    return _spread(date_codes(moments, kind)) | {"kind": kind}
 
 
 def _counted(counts: pd.Series) -> dict[str, Any]:
     if len(counts) > MAX_CATEGORIES:
         raise InputError(
             f"Column {counts.index.name!r} has {len(counts):,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. If it is an identifier or free text, drop it."
+            f"{MAX_CATEGORIES:,}. Group the rare ones, or drop the column."
         )
     return {"categories": counts.index.tolist(), "frequencies": counts.tolist()}
 
@@ -65,7 +124,7 @@ def _without_outliers(ordered: np.ndarray) -> np.ndarray:
     The second keeps the tail of a column that is nearly all zeros.
     """
     ends = []
-    for values in (ordered, np.unique(ordered)):
+    for values in (ordered, ordered[np.r_[True, ordered[1:] != ordered[:-1]]]):
         cut = min(int(np.ceil(0.05 * (len(values) - 1))), (len(values) - 1) // 4)
         ends += [values[cut], values[-1 - cut]]
     low, high = min(ends), max(ends)

@@ -16,13 +16,15 @@ from copykit.errors import CopykitWarning, InputError
 from copykit.progress import Progress, Step
 from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
 from copykit.space import FeatureSpace, as_frame
+from copykit.widgets.own_model import OwnModel
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, button, menu, number, row
+from copykit.widgets.parts import Canvas, button, download, menu, number, row, show
 from copykit.widgets.script import Script, Variable
 from copykit.widgets.source import GAUSSIAN, Source
 
 _SCORING_ROWS = 500
 _MOST_COMPARED = 7
+_OWN = "your own model"
 
 
 class Run(NamedTuple):
@@ -59,7 +61,9 @@ class CopyPanel(Panel):
         self._problem: list[str] = []
 
         self.source = Source(GAUSSIAN, self._tell, labelled=True)
-        self.original = menu("Original", ORIGINALS, "rbf_svm")
+        self.original = menu("Original", [*ORIGINALS, _OWN], "rbf_svm")
+        self.own, self._file = OwnModel(), w.HTML()
+        self.original.observe(lambda change: show(self.own, change["new"] == _OWN), "value")
         self.sampler = menu("Sampler", SAMPLERS, DEFAULT)
         self.into = menu("Kind of copy", ["auto", *FAMILIES], "auto")
         self.n_queries, self.seed = number("Queries", 1_000, 500), number("Seed", 0)
@@ -67,10 +71,11 @@ class CopyPanel(Panel):
         self._findings, self._evidence = w.HTML(), [Canvas() for _ in range(2)]
         settings = [self.sampler, self.into, self.n_queries, self.seed]
         self._arrange(
-            [row(*settings)] if self._given else [self.source, row(self.original, *settings)],
+            [row(*settings)] if self._given else [self.source, row(self.original, *settings), self.own],
             [button("Run", self.run, style="primary")],
-            [self._canvas, self._summary, self._findings, *self._evidence],
+            [self._canvas, self._summary, self._file, self._findings, *self._evidence],
             button("Diagnose the original", self.diagnose, "Spends up to twice the queries of the copy"),
+            button("Save the copy", self.save),
         )
 
     def run(self) -> Self:
@@ -80,8 +85,13 @@ class CopyPanel(Panel):
         names = script.names
 
         def job(progress: Progress) -> None:
-            if not self._given:
+            if not self._given and self.original.value == _OWN:
+                self.source.load(script, seed, whole=True)
+                self.own.load(script)
+            elif not self._given:
                 self.source.load(script, seed)
+                if "y" not in names:
+                    raise InputError("To train an original, choose the column of labels.")
                 original = Variable("X"), Variable("y"), self.original.value
                 script.call("model, space, X_test, y_test", "ck.train_original", *original, random_state=seed)
                 script.call("box", "ck.BlackBox", Variable("model"))
@@ -89,10 +99,11 @@ class CopyPanel(Panel):
                 self.runs, self._problem = [], list(script.lines)
                 self._show_diagnosis(None)
             inputs = Variable("box"), Variable("space")
-            names["box"].require(settings["n_queries"] + len(self._rows(script, seed)))
-            copy = script.call(
-                "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
-            )
+            with names["box"].run(seed, names["space"]):
+                names["box"].require(settings["n_queries"] + len(self._rows(script, seed)))
+                copy = script.call(
+                    "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
+                )
             if progress.cancelled:
                 script.note_stop()
             real = [Variable(name) for name in ("X_test", "y_test") if name in names]
@@ -106,6 +117,7 @@ class CopyPanel(Panel):
                 Run(name, copy, score, pd.Series({copy.n_queries: score.fidelity_error})),
             ]
             self._show_runs()
+            self._file.value = ""
             if not progress.cancelled:
                 self._status.value = "Refitting on fewer queries, for the curve…"
                 curve = copy.curve_on(score, progress)
@@ -126,6 +138,22 @@ class CopyPanel(Panel):
                 )
 
         return self._start(job, watch)
+
+    def save(self) -> Self:
+        """Start saving the latest copy, and offer the file, and its ONNX form if that can be had."""
+
+        def job(progress: Progress) -> None:
+            if self.result is None:
+                raise InputError("Run a copy first.")
+            self._file.value = download(
+                "copy.copykit", self.result.saved().to_bytes(), "Download it, for ck.load"
+            )
+            try:
+                self._file.value += f" {download('copy.onnx', self.result.to_onnx(), 'Download it as ONNX')}"
+            except InputError as error:
+                self._file.value += html_block([f"There is no ONNX file. {error}"])
+
+        return self._start(job)
 
     def diagnose(self) -> Self:
         """Start a diagnosis of the latest run's original."""

@@ -121,6 +121,9 @@ class EvolvePanel(Panel):
         self._csv.value = download(
             "evolved.csv", csv_text(found.to_frame()).encode(), "Download this dataset as CSV"
         )
+        self._csv.value += (
+            f" {download('evolved.copykit', found.saved().to_bytes(), 'or with its front, for ck.load')}"
+        )
         show(self._picker, True)
         self._front.draw(plots.plot_front(found))
         self._regions.draw(plots.plot_regions(found))

@@ -140,7 +140,9 @@ class Panel(w.VBox):
         words = str(error) if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}"
         self._error = error
         self._message.value = (
-            "" if error is None else f'<p class="copykit-error" role="alert">{escape(words)}</p>'
+            ""
+            if error is None
+            else f'<p class="copykit-error mathjax_ignore tex2jax_ignore" role="alert">{escape(words)}</p>'
         )
 
     def _publish(self, result: Any, script: Script) -> None:

@@ -8,8 +8,10 @@ from typing import Any
 
 import ipywidgets as w
 
-from copykit.datasets import DATASETS, read_table
+from copykit.datasets import DATASETS, read_table, reading_options
+from copykit.display import html_block
 from copykit.errors import InputError
+from copykit.space import INERT, column_kinds
 from copykit.widgets.parts import menu, number, row, show
 from copykit.widgets.script import Script
 
@@ -18,7 +20,7 @@ _NO_LABELS = "(none)"
 
 
 class Source(w.VBox):
-    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path` and `target`."""
+    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path`, `target` and `reading`."""
 
     def __init__(self, first: str, fail: Callable[[Exception | None], None], *, labelled: bool) -> None:
         self._fail, self._labelled = fail, labelled
@@ -30,16 +32,28 @@ class Source(w.VBox):
         )
         self.path = w.Text(description="or its path", continuous_update=False)
         self.target = menu("Column of labels", [], None)
-        self._read = w.HTML()
-        controls = self.table, self.n_features, self.n_classes, self.upload, self.path, self.target
+        self.reading = w.Text(
+            description="Reading options", placeholder="if an error asks", continuous_update=False
+        )
+        self._read, self._unused = w.HTML(), list[Any]()
+        controls = (
+            self.table,
+            self.n_features,
+            self.n_classes,
+            self.upload,
+            self.path,
+            self.target,
+            self.reading,
+        )
         super().__init__([row(*controls), self._read])
         self.table.observe(self._reveal, "value")
         self.upload.observe(self._save, "value")
         self.path.observe(self._peek, "value")
+        self.reading.observe(self._peek, "value")
         self._reveal()
 
-    def load(self, script: Script, seed: int) -> None:
-        """Give the script `X`, and `y` if the table has labels."""
+    def load(self, script: Script, seed: int, *, whole: bool = False) -> None:
+        """Give the script `X`, and `y` if the table has labels. Only a `whole` one keeps identifiers and text."""
         if self.table.value == GAUSSIAN:
             shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
             size = 4_000 if self._labelled else 400
@@ -49,16 +63,18 @@ class Source(w.VBox):
         elif self.table.value != FILE:
             script.call("X, y", "ck.load_dataset", self.table.value)
         elif not self.path.value:
-            raise InputError("Upload a CSV file, or type its path.")
+            raise InputError("Upload a file, or type its path.")
         else:
-            script.call("X", "ck.read_table", self.path.value)
+            script.call("X", "ck.read_table", self.path.value, **reading_options(self.reading.value))
             if self.target.value not in (None, _NO_LABELS):
                 script.call("y", "X.pop", self.target.value)
+            if not whole and (unused := [name for name in self._unused if name in script.names["X"]]):
+                script.call("X", "X.drop", columns=unused)
 
     def _reveal(self, change: Any = None) -> None:
         for control in (self.n_features, self.n_classes):
             show(control, self.table.value == GAUSSIAN)
-        for control in (self.upload, self.path, self.target, self._read):
+        for control in (self.upload, self.path, self.target, self.reading, self._read):
             show(control, self.table.value == FILE)
 
     def _save(self, change: Any) -> None:
@@ -81,11 +97,18 @@ class Source(w.VBox):
     def _peek(self, change: Any) -> None:
         self.target.options, self._read.value = [], ""
         try:
-            table = read_table(self.path.value)
+            table = read_table(self.path.value, **reading_options(self.reading.value))
+            kinds = column_kinds(table)
         except Exception as error:
             return self._fail(error)
         self._fail(None)
-        self.target.options = [*table.columns, *[_NO_LABELS] * (not self._labelled)]
+        self.target.options = [*table.columns, _NO_LABELS]
         self.target.value = table.columns[-1]
         said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
-        self._read.value = f'<p class="copykit-hint">{escape(said)}</p>'
+        self._unused = kinds.index[kinds["kind"].isin(INERT)].tolist()
+        counts = ", ".join(f"{count} {kind}" for kind, count in kinds["kind"].value_counts().items())
+        self._read.value = (
+            '<details class="tex2jax_ignore mathjax_ignore"><summary class="copykit-hint">'
+            f"{escape(said)} Kinds: {counts}."
+            f"</summary>{html_block(table=kinds)}</details>{html_block(table.attrs.get('notes', []))}"
+        )

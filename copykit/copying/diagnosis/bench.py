@@ -21,18 +21,24 @@ class Bench(NamedTuple):
     vectors: np.ndarray
     free_vectors: np.ndarray
     free_labels: np.ndarray
+    #: The run was cancelled, so each part does the least that gives an answer.
+    hurried: bool = False
 
     @classmethod
     def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
         space = copy.space
-        points = copy.queries.population.draw(
-            int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS)), rng
-        )
+        n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
+        points = copy.queries.population.draw(600 if copy.queries.cancelled else n, rng)
         # One query of each class makes sure that none is missing.
         firsts = np.unique(copy.queries.y, return_index=True)[1]
         labels = np.r_[copy.queries.y.to_numpy()[firsts], copy.predict(space.decode(points))]
         points = np.vstack([space.encode(copy.queries.X.iloc[firsts]), points])
         return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
+
+    def in_haste(self) -> "Bench":
+        return self._replace(
+            free_vectors=self.free_vectors[:600], free_labels=self.free_labels[:600], hurried=True
+        )
 
     @steady()
     def wrong(self, model: Any) -> np.ndarray:

@@ -1,10 +1,12 @@
 """`diagnose`: one total of queries, divided before the first is sent."""
 
 from collections import Counter
+from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import copy_classifier
@@ -16,15 +18,20 @@ from copykit.copying.diagnosis.kind import find_kind
 from copykit.copying.diagnosis.real_rows import split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
 from copykit.copying.diagnosis.result import Diagnosis
+from copykit.copying.diagnosis.steadiness import ask_twice
 from copykit.copying.evaluation import score_rows
 from copykit.errors import InputError, check_count
+from copykit.fitting import or_in_haste
 from copykit.progress import Progress, Step, following
-from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.randomness import RandomState, draw_seed, stream
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
-from copykit.space import FeatureSpace
+from copykit.space import FeatureSpace, as_frame
+
+T = TypeVar("T")
 
 #: A cancelled diagnosis finishes with this many queries for scoring, and as many for swapping features.
 _AFTER_CANCELLING = 50
+_MOST_REPEATS = 60
 
 
 def diagnose(
@@ -50,67 +57,84 @@ def diagnose(
     >>> diagnose(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(3), budget=1_000, random_state=0).kind
     'linear'
     """
-    box, seed = BlackBox.of(box), resolve_seed(random_state)
-    box.require(budget := check_count("budget", budget, least=80))
+    box, budget = BlackBox.of(box), check_count("budget", budget, least=80)
     if not isinstance(tolerance, Real) or not 0 <= tolerance < 1:
         raise InputError(f"tolerance must be a share from 0 to 1, such as 0.05, not {tolerance!r}.")
-    if space is not None and not isinstance(space, FeatureSpace):
-        raise InputError(f"space must be a FeatureSpace, not {type(space).__name__}. Pass real rows as X=.")
-    n_scoring, scored, rest = min(budget // 4, 10_000), None, None
-    if X is not None:
-        space, scored, rest = split_rows(space, X, y, group, n_scoring, stream(seed, "split"))
-        n_scoring = len(scored.rows)
-    elif space is None or y is not None:
-        raise InputError("This needs real rows, a space or both, and true labels need their rows.")
-    elif group is not None:
+    if X is None and y is not None:
+        raise InputError("The true labels need their rows: pass X too.")
+    if X is None and group is not None:
         raise InputError("Groups are compared on real rows only, since synthetic ones hide proxies. Pass X.")
-    named = [] if without is None else [without] if isinstance(without, str | int) else without
-    hidden = list(dict.fromkeys(space[name].name for name in named))
-    if len(hidden) == len(space):
-        raise InputError("without must leave the copy at least one feature.")
-    n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
-    steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
+    with box.run(random_state, inputs_of(space, X)) as seed, following(progress) as follower:
+        box.require(budget)
+        n_scoring, scored, rest = min(budget // 4, 10_000), None, None
+        if X is not None:
+            space, scored, rest = split_rows(box, space, X, y, group, n_scoring, stream(seed, "split"))
+            n_scoring = len(scored.rows)
+        assert space is not None
+        named = [] if without is None else [without] if isinstance(without, str | int) else without
+        hidden = list(dict.fromkeys(space[name].name for name in named))
+        if len(hidden) == len(space):
+            raise InputError("without must leave the copy at least one feature.")
+        n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
+        n_repeats = min(budget // 40, _MOST_REPEATS, n_scoring)
+        steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
 
-    before, rng = Counter(box.counts), stream(seed, "diagnosis")
-    with following(progress) as follower:
+        before, rng = Counter(box.counts), stream(seed, "diagnosis")
         copy = copy_classifier(
             box,
             space,
             sampler=sampler,
-            n_queries=budget - n_scoring - n_swapped,
+            n_queries=budget - n_scoring - n_swapped - n_repeats,
             reference=rest.rows if rest and steered else None,
             random_state=seed,
             progress=follower,
         )
         follower.report(Step("Diagnosing", 0, 3, "scoring"))
         if follower.cancelled:
-            n_scoring, n_swapped = min(n_scoring, _AFTER_CANCELLING), min(n_swapped, _AFTER_CANCELLING)
+            n_scoring, n_repeats = min(n_scoring, _AFTER_CANCELLING), min(n_repeats, _AFTER_CANCELLING // 5)
             scored = scored and scored.take(np.arange(n_scoring))
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
         rows = scored.rows if scored else space.sample(n_scoring, random_state=seed)
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
-        bench = Bench.of(copy, score, rng)
+        steadiness, bench = ask_twice(box, score, n_repeats), Bench.of(copy, score, rng)
+
+        def find(part: Callable[..., T], *arguments: Any) -> T:
+            return or_in_haste(
+                lambda: part(bench, *arguments), lambda: part(bench.in_haste(), *arguments), follower
+            )
+
         follower.report(Step("Diagnosing", 1, 3, "kind of boundary"))
-        boundary = find_kind(bench, rng)
+        boundary = find(find_kind, rng)
         follower.report(Step("Diagnosing", 2, 3, "complexity and features"))
-        complexity, reliance = (
-            find_complexity(bench, tolerance, draw_seed(rng)),
-            find_reliance(bench, n_swapped, hidden, rng),
+        complexity = find(find_complexity, tolerance, draw_seed(rng))
+        n_swapped = min(n_swapped, _AFTER_CANCELLING) if follower.cancelled else n_swapped
+        reliance = find_reliance(bench.in_haste() if follower.cancelled else bench, n_swapped, hidden, rng)
+        real, part_seed = space.encode(rest.rows.head(5_000)) if rest else None, draw_seed(rng)
+        settings = {"budget": budget, "sampler": copy.settings["sampler"], "tolerance": tolerance}
+        settings |= {"real rows that help to make the copy": len(rest.rows) if rest and steered else 0}
+        return Diagnosis(
+            copy,
+            score,
+            boundary,
+            complexity,
+            reliance,
+            steadiness,
+            omission=leave_out(bench, hidden, real, rng) if hidden else None,
+            disagreements=find_disagreements(bench, part_seed) if scored else None,
+            groups=compare_groups(score, scored.groups) if scored and scored.groups is not None else None,
+            challenge=find(challenge, real, rest.truth, part_seed)
+            if rest and rest.truth is not None
+            else None,
+            spent=dict(box.counts - before),
+            settings=settings | {"rows that score": score.n_rows},
+            seed=seed,
         )
-    real, part_seed = space.encode(rest.rows) if rest else None, draw_seed(rng)
-    settings = {"budget": budget, "sampler": copy.settings["sampler"], "tolerance": tolerance}
-    settings |= {"real rows that help to make the copy": len(rest.rows) if rest and steered else 0}
-    return Diagnosis(
-        copy,
-        score,
-        boundary,
-        complexity,
-        reliance,
-        omission=leave_out(bench, hidden, real, rng) if hidden else None,
-        disagreements=find_disagreements(bench, part_seed) if scored else None,
-        groups=compare_groups(score, scored.groups) if scored and scored.groups is not None else None,
-        challenge=challenge(bench, real, rest.truth, part_seed) if rest and rest.truth is not None else None,
-        spent=dict(box.counts - before),
-        settings=settings | {"rows that score": score.n_rows},
-        seed=seed,
-    )
+
+
+def inputs_of(space: Any, X: Any) -> FeatureSpace | pd.DataFrame:
+    """What describes the model's inputs: the space, or else the real rows."""
+    if space is None and X is None:
+        raise InputError("This needs real rows, a space or both.")
+    if space is not None and not isinstance(space, FeatureSpace):
+        raise InputError(f"space must be a FeatureSpace, not {type(space).__name__}. Pass real rows as X=.")
+    return as_frame(X) if space is None else space

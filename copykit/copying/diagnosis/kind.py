@@ -78,12 +78,15 @@ class Kind(Result):
 
 def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
     queries = bench.copy.queries
-    labels, order = queries.y.to_numpy(), rng.permutation(queries.n_queries)[:_MOST_ROWS]
+    labels, order = (
+        queries.y.to_numpy(),
+        rng.permutation(queries.n_queries)[: 30 if bench.hurried else _MOST_ROWS],
+    )
     firsts = np.unique(labels, return_index=True)[1]
     held = np.setdiff1d(order[: len(order) * 3 // 10], firsts)
     taught = np.union1d(np.setdiff1d(order, held), firsts)
     vectors = embed(queries.space, queries.space.encode(queries.X.iloc[np.r_[taught, held]]), np.float32)
-    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=True)
+    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=not bench.hurried)
 
     def mistakes(fit: Callable[[Task], Any]) -> np.ndarray:
         return fit(task).predict(vectors[len(taught) :]) != labels[held] if len(held) else np.zeros(0, bool)
@@ -91,6 +94,8 @@ def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
     wrong = dict(zip(_LADDER, side_by_side(mistakes, list(_LADDER.values())), strict=True))
     index = pd.MultiIndex.from_tuples(wrong, names=["kind", "model"])
     ladder = pd.DataFrame([counted(each, share="error") for each in wrong.values()], index)
+    if bench.hurried:
+        return Kind(None, "The run was stopped before it could tell.", ladder)
     if len(held) < _LEAST_HELD_OUT:
         return Kind(
             None, f"Only {len(held)} queries could be held out, and it takes {_LEAST_HELD_OUT}.", ladder

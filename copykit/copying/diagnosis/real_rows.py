@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from copykit.blackbox import BlackBox
 from copykit.copying.diagnosis.disagreement import as_groups
 from copykit.copying.evaluation import true_labels
 from copykit.errors import InputError, check_count, unknown
+from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import FeatureSpace, as_frame
 
 
@@ -21,12 +23,28 @@ class Part(NamedTuple):
         return Part(rows, truth, groups)
 
 
+def hold_out(
+    box: Any, X: Any, y: Any = None, *, n_rows: int = 500, random_state: RandomState = None
+) -> tuple[FeatureSpace, pd.DataFrame, np.ndarray | None]:
+    """The space of the columns that `box` takes, and up to `n_rows` rows and labels that played no part in it."""
+    rng = stream(resolve_seed(random_state), "split")
+    space, held, _ = split_rows(BlackBox.of(box), None, X, y, None, check_count("n_rows", n_rows), rng)
+    return space, held.rows, held.truth
+
+
 def split_rows(
-    space: FeatureSpace | None, X: Any, y: Any, group: Any, most_scored: int, rng: np.random.Generator
+    box: BlackBox,
+    space: FeatureSpace | None,
+    X: Any,
+    y: Any,
+    group: Any,
+    most_scored: int,
+    rng: np.random.Generator,
 ) -> tuple[FeatureSpace, Part, Part]:
     """The space, the rows that score, and the rest, each in random order.
 
     The rest steer the queries, and describe the space if none is given. They are then half, and else a quarter.
+    Columns that the model is known not to take are then left out of the space.
     """
     table, truth, groups = as_frame(X), None if y is None else true_labels(X, y), None
     if isinstance(group, str | int):
@@ -48,8 +66,9 @@ def split_rows(
         order, [min(most_scored, len(table) // 2 if space is None else len(table) * 3 // 4)]
     )
     if space is None:
+        described = table.iloc[rest]
         space = FeatureSpace.from_data(
-            table.iloc[rest] if hasattr(X, "columns") else table.iloc[rest].to_numpy()
+            described[box.inputs_among(table)] if hasattr(X, "columns") else described.to_numpy()
         )
     whole = Part(space.conform(X), truth, groups)
     return space, whole.take(scored), whole.take(rest)

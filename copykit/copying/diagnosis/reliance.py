@@ -76,7 +76,7 @@ def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random
 @steady()
 def _copy_reliance(bench: Bench, rng: np.random.Generator) -> np.ndarray:
     space = bench.copy.space
-    n = int(np.clip(3_000_000 // (len(space) * len(owners(space))), 20, 1_000))
+    n = int(np.clip(3_000_000 // (len(space) * len(owners(space))), 20, 20 if bench.hurried else 1_000))
     points = space.encode(bench.score.rows)[rng.integers(len(bench.score.rows), size=n)]
     return changed_by_swapping(lambda each: bench.copy.model[-1].predict(embed(space, each)), points)
 

@@ -11,6 +11,7 @@ from copykit.copying.diagnosis.complexity import Complexity
 from copykit.copying.diagnosis.disagreement import Disagreements, Groups
 from copykit.copying.diagnosis.kind import Kind
 from copykit.copying.diagnosis.reliance import Omission, Reliance
+from copykit.copying.diagnosis.steadiness import Steadiness
 from copykit.copying.score import Score
 from copykit.display import Result
 
@@ -24,6 +25,7 @@ class Diagnosis(Result):
     boundary: Kind
     complexity: Complexity
     reliance: Reliance
+    steadiness: Steadiness
     omission: Omission | None
     disagreements: Disagreements | None
     groups: Groups | None
@@ -39,11 +41,11 @@ class Diagnosis(Result):
 
     @property
     def cautions(self) -> list[str]:
-        return self.score.cautions
+        return [*self.steadiness.cautions, *self.score.cautions]
 
     def findings(self) -> dict[str, list[str]]:
         """The sentences on each question."""
-        names = ["complexity", "reliance", "omission", "disagreements", "groups", "challenge"]
+        names = ["complexity", "reliance", "steadiness", "omission", "disagreements", "groups", "challenge"]
         parts = {name: getattr(self, name).summary() for name in names if getattr(self, name)}
         return {"kind": self.boundary.summary()[:1], **parts}
 

@@ -100,12 +100,14 @@ class Committee:
         names = [name for name in GUIDES if self.trust[name] >= 0.2 * max(self.trust.values())]
         total = sum(self.trust[name] for name in names)
         trust = {name: self.trust[name] / total for name in names}
-        return replace(self, guides={name: self.guides[name] for name in names}, trust=trust)
+        return replace(
+            self, guides={name: self.guides[name] for name in names if name in self.guides}, trust=trust
+        )
 
     def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
         """The most trusted guides, fitted thoroughly."""
         few = self.trusted()
-        return replace(few, guides=self._fit(list(few.guides), Task(vectors, labels, seed, thorough=True)))
+        return replace(few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True)))
 
     def as_model(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
         """A finished committee as one scikit-learn classifier."""

@@ -75,6 +75,17 @@ class Reference:
         blurred = np.delete(blurred, waiting, axis=0)
         self._near = Neighbourhoods(space, blurred if len(blurred) else space.draw(10, rng))
 
+    def parts(self) -> dict[str, np.ndarray]:
+        """The arrays from which `restore` builds it again."""
+        return {"stand_ins": self._near.rows, "reference_keys": self._keys, "private_keys": self.private}
+
+    @classmethod
+    def restore(cls, space: FeatureSpace, n_rows: int, parts: dict[str, np.ndarray]) -> "Reference":
+        made = cls.__new__(cls)
+        made.n_rows, made._keys, made.private = n_rows, parts["reference_keys"], parts["private_keys"]
+        made._near = Neighbourhoods(space, parts["stand_ins"])
+        return made
+
     def reveals(self, points: Points) -> np.ndarray:
         return np.isin(point_keys(points), self.private)
 
@@ -99,7 +110,7 @@ def _chance(space: FeatureSpace, points: Points) -> np.ndarray:
         if feature.categories:
             each = np.array(feature.frequencies)[np.nan_to_num(values).astype(int)]
         else:
-            whole = feature.kind == "integer" or feature.low == feature.high
+            whole = feature.whole or feature.low == feature.high
             each = whole / (feature.high - feature.low + 1)
         chance *= np.where(np.isnan(values), feature.missing, (1 - feature.missing) * each)
     return chance

@@ -1,0 +1,61 @@
+"""Whether a journal's answers are those of the model that is behind the box now."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from copykit.blackbox.journal import Journal
+from copykit.errors import CopykitWarning, JournalError
+from copykit.space import FeatureSpace, embed
+
+_POOL, _MOST_CHECKS, _MOST_REPEATS = 1_500, 32, 3
+
+
+def verify(
+    journal: Journal, rows: pd.DataFrame, keys: np.ndarray, ask: Callable[[pd.DataFrame], np.ndarray]
+) -> None:
+    """Ask again for a few answers that a retrained model would be first to change: those nearest the boundary.
+
+    They come from the journal's own rows, or else from those of `rows` that it knows.
+    """
+    if journal.verified:
+        return
+    tables, stored = journal.latest_rows(tuple(rows.columns), _POOL)
+    if not tables:
+        found, known = journal.look_up(tuple(rows.columns), keys)
+        tables, stored = [rows[found].head(_POOL)], known[:_POOL].tolist()
+    if not stored:
+        return
+    pool, labels = pd.concat(tables, ignore_index=True), np.array(stored, dtype=object)
+    chosen = _closest_calls(pool, labels)[: np.clip(len(journal) // 8, 8, _MOST_CHECKS)]
+    pool, labels = pool.iloc[chosen], labels[chosen]
+    answers = [ask(pool)]
+    if changed := np.sum(answers[0] != labels):
+        # A model that wavers will also differ from itself, and about as often.
+        while len(answers) <= _MOST_REPEATS and not (
+            wavered := sum(np.sum(each != answers[0]) for each in answers)
+        ):
+            answers.append(ask(pool))
+        wavered = sum(np.sum(each != answers[0]) for each in answers) / (len(answers) - 1)
+        said = f"On a spot check, the model answered {changed} of {len(pool)} rows unlike the journal {journal.path}."
+        if not wavered or changed > wavered + 3 * np.sqrt(changed + wavered):
+            raise JournalError(
+                f"{said} It is another model, or was retrained. Name another journal, or delete it."
+            )
+        warnings.warn(
+            f"{said} It differs from itself too, so the journal is used.", CopykitWarning, stacklevel=2
+        )
+    journal.verified = True
+
+
+def _closest_calls(rows: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
+    """Positions in turn from the latest rows and from those that have most of their neighbours in other classes."""
+    from sklearn.metrics.pairwise import euclidean_distances
+
+    space, codes = FeatureSpace.from_data(rows), pd.factorize(labels)[0]
+    nearest = np.argsort(euclidean_distances(embed(space, space.encode(rows))), axis=1)[:, 1:9]
+    strangers = (codes[nearest] != codes[:, None]).sum(axis=1)
+    latest = np.random.default_rng(0).permutation(min(len(rows), 100))
+    return pd.unique(np.column_stack([np.argsort(-strangers, kind="stable")[: len(latest)], latest]).ravel())

@@ -1,0 +1,31 @@
+"""Rows as the typed tensors that ONNX and the Open Inference Protocol take."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.dates import iso_text
+from copykit.errors import InputError
+
+
+def as_tensor(rows: pd.DataFrame, dtype: Any) -> np.ndarray:
+    """`rows` in the type that a model declares, unless that would change a value. Gaps in text are None."""
+    if dtype is object:
+        texts = [iso_text(each) if each.dtype.kind == "M" else each.astype("str") for _, each in rows.items()]
+        return np.column_stack([each.to_numpy(object, na_value=None) for each in texts])
+    tensor = np.empty(rows.shape, dtype)
+    for j, (name, column) in enumerate(rows.items()):
+        try:
+            numbers = column.to_numpy(float, na_value=np.nan) if column.dtype.kind != "M" else None
+        except (ValueError, TypeError):
+            numbers = None
+        with np.errstate(invalid="ignore"):
+            fits = numbers is not None and (
+                tensor.dtype.kind == "f" or (numbers.astype(dtype) == numbers).all()
+            )
+        if not fits:
+            what = "text or dates" if numbers is None else "fractions, gaps or numbers out of range"
+            raise InputError(f"The model takes {name!r} as {tensor.dtype}, but that column holds {what}.")
+        tensor[:, j] = numbers
+    return tensor

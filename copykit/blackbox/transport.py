@@ -1,0 +1,196 @@
+"""JSON over HTTP, with patience, at a bounded rate and size, and with a token that goes nowhere else."""
+
+import json
+import os
+import re
+import threading
+import time
+from typing import Any
+from urllib.parse import quote, quote_plus, urljoin, urlsplit
+
+import requests
+import tenacity
+import urllib3
+
+from copykit.errors import BoxError, InputError
+from copykit.progress import Cancelled
+
+MOST_REPLY_BYTES = 20_000_000
+_LONGEST_WAIT, _MOST_REDIRECTS = 300, 3
+
+
+class Refused(BoxError):
+    """A reply whose status says that asking again will not help."""
+
+    status = 0
+
+
+class _Passing(Exception):
+    """A fault that may not come again."""
+
+
+class Transport:
+    """The token is read from the environment for each request, and is never held."""
+
+    def __init__(
+        self,
+        token_env: str | None,
+        token_header: str,
+        rate: float | None,
+        timeout: float,
+        retries: int,
+        threads: int,
+    ) -> None:
+        self._variable, self._header, self._timeout, self._retries = token_env, token_header, timeout, retries
+        self._spacing, self._lock = 1 / rate if rate else 0, threading.Lock()
+        #: When the next request may start, by the rate and by the server's Retry-After.
+        self._next = self._resume = 0.0
+        self._session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=threads))
+        self._token()
+
+    def request(self, url: str, body: Any = None, halt: threading.Event | None = None) -> Any:
+        """The JSON reply to a POST of `body`, or to a GET without one. `halt` ends any wait."""
+        stop = halt or threading.Event()
+        content = (
+            None if body is None else json.dumps(body, allow_nan=False, default=lambda v: v.tolist()).encode()
+        )
+        trying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Passing),
+            stop=tenacity.stop_after_attempt(self._retries + 1),
+            wait=tenacity.wait_exponential(multiplier=0.25, max=30),
+            sleep=lambda seconds: _pause(seconds, stop),
+            reraise=True,
+        )
+        try:
+            return trying(self._try, url, content, stop)
+        except _Passing as fault:
+            failure = f"The endpoint {url} failed {self._retries + 1} times in a row. The last time, {fault}"
+        raise BoxError(failure)
+
+    def _try(self, url: str, content: bytes | None, halt: threading.Event) -> Any:
+        for _ in range(_MOST_REDIRECTS + 1):
+            self._await_turn(halt)
+            status, headers, text = self._exchange(url, content)
+            if (
+                status not in (307, 308)
+                or urlsplit(to := urljoin(url, headers.get("location", "")))[:2] != urlsplit(url)[:2]
+            ):
+                break
+            url = to
+        words = " ".join(self._hidden(text).split()) or "nothing more"
+        # Servers such as MLflow's give the cause last, after the rows or a traceback.
+        said = f"it replied {status}: {words if len(words) < 500 else f'{words[:150]} … {words[-350:]}'}"
+        if status == 429 or (status >= 500 and status != 501):
+            self._hold_off(headers.get("retry-after"), url)
+            raise _Passing(said)
+        if status >= 300:
+            elsewhere = self._hidden(headers.get("location", "")).partition("?")[0]
+            hint = " Name the variable that holds a valid token as token_env." * (status in (401, 403))
+            moved = f"it redirects to {elsewhere}, where rows and tokens are not sent unless you name that address"
+            error = Refused(f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}")
+            error.status = status
+            raise error
+        try:
+            # A short token might be a piece of an honest answer.
+            return json.loads(self._hidden(text) if len(self._token()) >= 8 else text)
+        except (ValueError, RecursionError):
+            broken = not text or text.lstrip().startswith(("{", "["))
+        raise (
+            _Passing("its reply was cut short.")
+            if broken
+            else BoxError(f"The endpoint {url} gave no JSON: {said}")
+        )
+
+    def _exchange(self, url: str, content: bytes | None) -> tuple[int, Any, str]:
+        deadline, body, token = time.monotonic() + self._timeout, bytearray(), self._token()
+
+        def sign(request: Any) -> Any:  # given as `auth`, which also keeps requests from reading .netrc
+            if token and "{token}" not in url:
+                bare = self._header.lower() == "authorization" and " " not in token
+                request.headers[self._header] = f"Bearer {token}" if bare else token
+            return request
+
+        try:
+            with self._session.request(
+                "GET" if content is None else "POST",
+                url.replace("{token}", quote(token, safe="")),
+                data=content,
+                headers={"Content-Type": "application/json", "Accept": "application/json"},
+                auth=sign,
+                timeout=self._timeout,
+                allow_redirects=False,
+                stream=True,
+            ) as reply:
+                while piece := reply.raw.read1(2**16, decode_content=True):
+                    body += piece
+                    if len(body) > MOST_REPLY_BYTES:
+                        raise BoxError(
+                            f"The endpoint {url} sent more than {MOST_REPLY_BYTES:,} bytes, which is the limit."
+                        )
+                    if time.monotonic() > deadline:
+                        raise requests.Timeout
+                return reply.status_code, reply.headers, body.decode("utf-8-sig", errors="replace")
+        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+            fault: Exception = _Passing(f"it gave no whole reply within the timeout of {self._timeout:g} s.")
+        except requests.exceptions.SSLError as error:
+            fault = BoxError(f"The endpoint {url} has no secure connection to offer: {self._root(error)}")
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            fault = _Passing(f"the connection failed: {self._root(error)}")
+        raise fault  # outside the handlers, so that it carries no request with it
+
+    def _await_turn(self, halt: threading.Event) -> None:
+        while True:
+            with self._lock:
+                if (wait := max(self._next, self._resume) - time.monotonic()) <= 0:
+                    self._next = time.monotonic() + self._spacing
+            _pause(max(wait, 0), halt)
+            if wait <= 0:
+                return
+
+    def _hold_off(self, retry_after: str | None, url: str) -> None:
+        """Retry-After holds back every request, and not just the one that met it."""
+        try:
+            plain = re.fullmatch(r"\s*\d+\.\d+\s*", retry_after or "")  # some servers give fractions
+            seconds = float(plain[0]) if plain else urllib3.Retry().parse_retry_after(retry_after or "0")
+        except urllib3.exceptions.InvalidHeader:
+            return
+        if seconds > _LONGEST_WAIT:
+            raise BoxError(
+                f"The endpoint {url} asks for a pause of {seconds:,.0f} s. Run the same call again after that."
+            )
+        self._resume = max(self._resume, time.monotonic() + seconds)
+
+    def _token(self) -> str:
+        token = os.environ.get(self._variable, "").strip() if self._variable else ""
+        if self._variable is not None and not (token and token.isascii() and token.isprintable()):
+            # The value is not repeated: it may be the token itself, given by mistake.
+            raise InputError(
+                "token_env must be the name of an environment variable that is set, to one line of ASCII."
+            )
+        return token
+
+    def _hidden(self, text: str) -> str:
+        """`text` without the token, in any form in which a server might echo it."""
+        for secret in {self._token(), self._token().rpartition(" ")[2]} - {""}:
+            escaped = json.dumps(secret)[1:-1]
+            for form in (
+                secret,
+                quote(secret, safe=""),
+                quote_plus(secret),
+                escaped,
+                escaped.replace("/", "\\/"),
+            ):
+                text = text.replace(form, "***")
+        return text
+
+    def _root(self, error: BaseException) -> str:
+        while cause := error.__cause__ or error.__context__:
+            error = cause
+        return f"{self._hidden(str(error))[:200]}."
+
+
+def _pause(seconds: float, halt: threading.Event) -> None:
+    if halt.wait(seconds):
+        raise Cancelled

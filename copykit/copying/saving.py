@@ -1,0 +1,150 @@
+"""A copy's parts, to and from a saved file. Neither the original nor any real row is among them."""
+
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
+
+from copykit.blackbox import BlackBox
+from copykit.copying.curve import Curve
+from copykit.copying.score import Score
+from copykit.copying.training import train
+from copykit.errors import CopykitWarning, InputError
+from copykit.fitting import steady
+from copykit.samplers import SAMPLERS, Queries, Sampler
+from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.guidance.population import Population
+from copykit.samplers.guidance.reference import Reference
+from copykit.samplers.guidance.teacher import Teacher
+from copykit.space import FeatureSpace, model_input
+from copykit.storage import Saved, UntrustedError, estimator_bytes, estimator_from
+
+_WITNESSES = 1_000
+
+
+def pack(copy: Any) -> Saved:
+    """The guides are left out, but for the trust in each: the queries fit them again when they are needed."""
+    queries, named = copy.queries, isinstance(copy.into, str)
+    facts = {
+        "space": copy.space.to_json(),
+        "family": copy.family,
+        "into": copy.into if named else None,
+        "candidates": None if copy.candidates is None else copy.candidates.reset_index().to_dict("list"),
+        "settings": copy.settings,
+        "n_streamed": copy.n_streamed,
+        "seed": copy.seed,
+        "query_settings": queries.settings,
+        "rounds": [
+            {"n_queries": n, "weights": committee.weights, "trust": committee.trust}
+            | {"leanings": population.leanings, "shares": population.shares}
+            for committee, population, n in queries.teachers
+        ],
+        "curve": copy.curve and {
+            "settings": copy.curve.settings,
+            "checks": [
+                {"n_queries": n, "original": score.original_labels, "copy": score.copy_labels}
+                | {"synthetic": score.synthetic, "unseen": score.unseen_classes}
+                for n, score in copy.curve.scores.items()
+            ],
+        },
+    }  # fmt: skip
+    parts = {
+        "model": estimator_bytes(copy.model),
+        "into": None if named else estimator_bytes(clone(copy.into)),
+        "points": copy.space.encode(queries.X),
+        "labels": np.array(queries.y.tolist()),
+        "kept": queries.kept,
+        "witnessed": np.array(copy.predict(queries.X.tail(_WITNESSES)).tolist()),
+    }
+    return Saved("copy", facts, parts | (queries.reference.parts() if queries.reference else {}))
+
+
+def unpack(saved: Saved, box: Any) -> dict[str, Any]:
+    """The fields of the copy."""
+    facts, queries = saved.facts, _queries(saved)
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        into = facts["into"] or estimator_from(saved.parts["into"])
+        model = _model(saved, queries)
+    candidates = facts["candidates"] and pd.DataFrame(facts["candidates"])
+    fields = {
+        "model": model,
+        "family": facts["family"],
+        "candidates": None if candidates is None else candidates.set_index(candidates.columns[0]).iloc[:, 0],
+        "queries": queries,
+        "box": BlackBox.of(_absent if box is None else box),
+        "into": into,
+        "settings": facts["settings"],
+        "curve": facts["curve"] and _curve(facts["curve"], queries.seed),
+        "n_streamed": facts["n_streamed"],
+    }
+    if model is None:
+        warnings.warn(
+            f"This copy was saved with scikit-learn {facts['libraries']['scikit-learn']}, whose model does not work "
+            "in this version. It has been fitted again on its queries, so evaluate it afresh.",
+            CopykitWarning,
+            stacklevel=4,
+        )
+        settings = {key: value for key, value in facts["settings"].items() if key != "max_error"}
+        fields |= train(queries, into)._asdict() | {"curve": None, "n_streamed": 0, "settings": settings}
+    return fields
+
+
+def _model(saved: Saved, queries: Queries) -> Any:
+    """The saved model, or None if another scikit-learn does not give the answers that it gave."""
+    if saved.facts["libraries"]["scikit-learn"] == version("scikit-learn"):
+        return estimator_from(saved.parts["model"])
+    try:
+        model = estimator_from(saved.parts["model"])
+        with steady():
+            answers = model.predict(model_input(queries.space, queries.X.tail(_WITNESSES)))
+    except UntrustedError:
+        raise
+    except Exception:
+        return None
+    return (
+        model if np.mean(answers == saved.parts["witnessed"]) >= 0.99 else None
+    )  # queries crowd the boundary
+
+
+def _queries(saved: Saved) -> Queries:
+    facts, parts = saved.facts, saved.parts
+    space, settings = FeatureSpace.from_json(facts["space"]), facts["query_settings"]
+    reference = Reference.restore(space, settings["reference_rows"], parts) if "stand_ins" in parts else None
+    teachers = tuple(
+        Teacher(
+            Committee(weights=each["weights"], trust=each["trust"]),
+            Population(space, reference, np.array(each["leanings"]), np.array(each["shares"])),
+            each["n_queries"],
+        )
+        for each in facts["rounds"]
+    )
+    sampler = SAMPLERS.get(settings["sampler"], SAMPLERS["adaptive"] if teachers else _Lost())
+    X, y = space.decode(parts["points"]), pd.Series(parts["labels"], name="label")
+    return Queries(X, y, parts["kept"], space, settings, facts["seed"], sampler, reference, teachers)
+
+
+def _curve(stored: dict[str, Any], seed: int) -> Curve:
+    def score(check: dict[str, Any]) -> Score:
+        labels = np.array(check["original"]), np.array(check["copy"])
+        return Score(
+            pd.DataFrame(), *labels, None, check["synthetic"], check["unseen"], {"left_out": 0}, seed
+        )
+
+    return Curve({check["n_queries"]: score(check) for check in stored["checks"]}, stored["settings"], seed)
+
+
+def _absent(rows: pd.DataFrame) -> None:
+    raise InputError(
+        "A saved copy holds nothing of its original. To ask that, use ck.load(path, box=the_original)."
+    )
+
+
+class _Lost(Sampler):
+    def run(self, session: Any, rng: np.random.Generator) -> None:
+        raise InputError(
+            "This copy's sampler was an object, which is not saved, so the copy cannot be extended."
+        )

@@ -1,0 +1,160 @@
+"""What is particular to each file format: delimited text, ARFF and KEEL, workbooks and Parquet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+from zipfile import ZipFile, is_zipfile
+
+import pandas as pd
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from copykit.datasets.cells import is_number
+from copykit.datasets.limits import check_size
+from copykit.datasets.lines import Lines
+from copykit.errors import InputError, listed, unknown
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{\[]+))\s*(.*)""", re.IGNORECASE)
+
+
+def open_text(path: Path, encoding: str | None) -> TextIO:
+    with path.open("rb") as file:  # counting first refuses a long file in little memory
+        check_size(rows=sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) - 1)
+    content, tried = path.read_bytes(), [encoding] if encoding else _ENCODINGS
+    # threshold=1: a table of codes and signs looks like noise to a detector that expects prose.
+    match = from_bytes(content, cp_isolation=tried, threshold=1, enable_fallback=False).best()
+    # Any bytes pass for UTF-16, but lose their line breaks by it.
+    if match is None or "\0" in (text := str(match)) or (b"\n" in content and "\n" not in text):
+        raise InputError(
+            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor an Excel or Parquet file. "
+            "Unpack it if it is compressed, or name its encoding, as in encoding='cp1251'."
+        )
+    return io.TextIOWrapper(io.BytesIO(match.output().removeprefix(b"\xef\xbb\xbf")), "utf-8", newline="")
+
+
+def find_separator(head: str) -> str:
+    """The one that cuts most lines into the same number of fields. Commas lose ties, and spaces are a last resort."""
+
+    def cut(sep: str) -> list[list[str]]:
+        return list(
+            islice(csv.reader(io.StringIO(head, newline=""), delimiter=sep, skipinitialspace=True), 200)
+        )
+
+    def regular(sep: str) -> int:
+        return max(Counter(len(cells) for cells in cut(sep) if len(cells) > 1).values(), default=0)
+
+    best, spaced = max(";\t|,", key=regular), cut(" ")
+    if regular(best) == 0 and regular(" ") >= 0.9 * len(spaced) > 0:
+        numbers = [cells for cells in spaced if any(map(is_number, cells))]
+        if len(numbers) > len(spaced) / 2 and len(spaced[0]) > 1 and not is_number(" ".join(numbers[0])):
+            return " "
+    return best if regular(best) else ","
+
+
+def delimited(text: Iterable[str], first: int = 1, **dialect: Any) -> Lines:
+    # Spaces after a closing quotation mark would count as a fault.
+    quoted = re.compile(f"""("(?:[^"]|"")*+")(?: +(?=[{dialect["delimiter"]}\r\n]|$))?""")
+    tidied = (
+        quoted.sub(r"\1", line) if '" ' in line and dialect["delimiter"] != " " else line for line in text
+    )
+    reader = csv.reader(tidied, skipinitialspace=True, strict=True, **dialect)
+    try:
+        return Lines(reader, first)
+    except csv.Error as error:
+        raise InputError(
+            f"it is broken at or before line {first - 1 + reader.line_num} ({error}). Check its quotation marks."
+        ) from None
+
+
+def is_arff(head: str) -> bool:
+    return bool(re.match(r"(\s*%.*\n)*\s*@(relation|attribute)\s", head.replace("\r", "\n"), re.IGNORECASE))
+
+
+def read_arff(text: TextIO) -> tuple[dict[str, pd.Series], list[str]]:
+    """The cells of each column of an ARFF or KEEL file, and the names of those declared to be categories."""
+    attributes: list[tuple[str, str]] = []
+    for number, line in enumerate(text, 2):  # noqa: B007
+        if line.strip().lower().startswith("@data"):
+            break
+        if found := _ATTRIBUTE.match(line.strip()):
+            attributes.append((found[1] or found[2] or found[3], found[4]))
+    else:
+        raise InputError("it begins like an ARFF or KEEL file, but has no line @data.")
+    if len(kinds := dict(attributes)) < len(attributes) or not kinds:
+        raise InputError("its @attribute lines must name each column once.")
+    data = ["" if line.lstrip().startswith("%") else line for line in text]
+    if any(line.lstrip().startswith("{") for line in data):
+        raise InputError("it is a sparse ARFF file. Save it as a dense one.")
+    quote = "'" if any(re.search(r"(^|[,\t]\s*)'", line) for line in data if "'" in line) else '"'
+    sep = "," if any("," in line for line in data) else find_separator("".join(data[:200]))
+    lines = delimited(data, number, delimiter=sep, quotechar=quote, escapechar="\\")
+    nominal = [name for name, kind in kinds.items() if kind.startswith("{")]
+    return dict(zip(kinds, lines.columns(0, len(kinds)), strict=True)), nominal
+
+
+def read_workbook(path: Path, sheet: str | None) -> Lines:
+    """The lines of the named sheet, or of the only visible one that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    _check_workbook_size(path)
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise unknown("sheet", sheet, book.sheet_names)
+        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else visible)
+        ]
+    except CalamineError as error:
+        raise InputError(
+            f"it is not a workbook that can be opened ({error}). Unpack an archive first."
+        ) from None
+    tables = [each for each in sheets if min(each.height, each.width) > 1] or [
+        each for each in sheets if each.height
+    ]
+    if len(tables) > 1:
+        names = [each.name for each in tables]
+        raise InputError(f"it has tables on the sheets {listed(names)}. Pass one, as in sheet={names[0]!r}.")
+    return Lines(_as_text(tables[0].iter_rows()) if tables else [])
+
+
+def _check_workbook_size(path: Path) -> None:
+    """A sheet is unpacked whole, as a rectangle: one stray cell in a far corner would take all memory."""
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_size(bytes=sum(each.file_size for each in archive.infolist()) // 4)
+            for name in archive.namelist():
+                with archive.open(name) as part:
+                    corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4_000))
+                if corner:
+                    width = sum(26**k * (letter - 64) for k, letter in enumerate(corner[1][::-1]))
+                    check_size(cells=width * int(corner[2]))
+
+
+def _as_text(rows: Iterable[list[Any]]) -> Iterator[list[str]]:
+    def text(cell: Any) -> str:
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+            return str(int(cell))
+        return cell.strftime("%Y-%m-%d %H:%M:%S") if isinstance(cell, date) else str(cell)
+
+    return ([text(cell) for cell in row] for row in rows)
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            rows, columns = file.metadata.num_rows, file.metadata.num_columns
+            check_size(rows=rows, columns=columns, cells=rows * columns)
+            return file.read().to_pandas(date_as_object=False)
+    except pa.ArrowException as error:
+        raise InputError(f"it is a broken Parquet file ({error}).") from None

@@ -1,0 +1,38 @@
+"""Recognising dates that are written as text."""
+
+from datetime import datetime
+from itertools import product
+
+import pandas as pd
+
+_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"]
+_DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]
+_TIMES = ["", " %H:%M", " %I:%M %p", " %I:%M:%S %p"]
+_TIMES += map("".join, product(" T", ["%H:%M:%S", "%H:%M:%S.%f"], ["", "Z"]))
+
+
+def date_formats(values: pd.Series) -> list[str]:
+    """The formats that fit all of the distinct texts `values`. If there are two, the first has the day first.
+
+    >>> date_formats(pd.Series(["01/02/2024", "13/02/2024"])), date_formats(pd.Series(["1.2.3"]))
+    (['%d/%m/%Y'], [])
+    """
+    if not len(values) or sum(map(str.isdigit, first := values.iloc[0])) < 3 or len(first) > 40:
+        return []
+    # Each day's pattern is tried on the first words alone, as there are too many pairs to compile.
+    days = [day for day in _DAYS if _fits(" ".join(first.split()[: len(day.split())]).split("T")[0], day)]
+    likely = [day + time for day, time in product(days, _TIMES) if _fits(first, day + time)]
+    return [each for each in likely if pd.to_datetime(values, format=each, errors="coerce").notna().all()]
+
+
+def _fits(text: str, pattern: str) -> bool:
+    try:
+        return bool(datetime.strptime(text, pattern))
+    except ValueError:
+        return False
+
+
+def iso_text(column: pd.Series) -> pd.Series:
+    """Dates as ISO 8601 text, with the time of day only if some have one."""
+    timed = (column.dropna() != column.dropna().dt.normalize()).any()
+    return column.dt.strftime("%Y-%m-%dT%H:%M:%S%z" if timed else "%Y-%m-%d")

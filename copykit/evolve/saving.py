@@ -1,0 +1,31 @@
+"""An evolved dataset from its saved parts, ready to be checked at other points, resumed or drawn from."""
+
+import numpy as np
+import pandas as pd
+
+from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.dataset import generator_of
+from copykit.evolve.labels import Table
+from copykit.evolve.result import Evolved, Origin, Run
+from copykit.portfolio import standardise
+from copykit.storage import Saved, estimator_from
+
+
+def restore(saved: Saved) -> Evolved:
+    facts, parts = saved.facts, saved.parts
+    X, settings, seed = parts["X"], facts["settings"], facts["seed"]
+    players = [name or estimator_from(parts[f"classifier{k}"]) for k, name in enumerate(facts["classifiers"])]
+    contest = Contest(tuple(players), settings["n_classes"])
+    origin: Origin
+    if "classes" in facts:
+        classes = np.array(facts["classes"])
+        origin = Table(
+            X, standardise(X), contest, classes, parts.get("original"), facts["most_changed"], settings
+        )
+    else:
+        origin = generator_of(contest, settings, seed)
+    standing, history = Standing(parts["accuracies"], parts["largest"]), parts["history"]
+    run = Run(origin, contest, parts["genes"], standing, facts["chosen"], facts["raw"], history,
+              facts["cancelled"], settings, seed)  # fmt: skip
+    checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
+    return Evolved(X, parts["y"]["label"], checks, facts["largest_class"], facts["point"], run)

@@ -1,0 +1,136 @@
+"""Real model servers on loopback. `make test-slow` installs each in an environment of its own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import requests
+from catboost import CatBoostClassifier
+
+import copykit as ck
+from tests.test_models import check_booster
+
+SERVERS = Path(os.environ.get("SERVERS", ".servers")).absolute()
+
+#: Runs in the server's environment, with its scikit-learn. It leaves the rows and the model's own answers.
+TRAIN = """
+import numpy as np, pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+rng = np.random.default_rng(0)
+X = pd.DataFrame({"loan size": rng.random(600), "age": rng.integers(18, 80, 600), "job": rng.choice(list("abc"), 600)})
+y = np.where((X["loan size"] > 0.4) & (X["job"] != "b") | (X["age"] > 70), "yes", "no")
+X.loc[::9, "loan size"] = np.nan
+encode = make_column_transformer((OneHotEncoder(), ["job"]), remainder="passthrough")
+frame = make_pipeline(encode, HistGradientBoostingClassifier(max_iter=20)).fit(X, y)
+matrix = HistGradientBoostingClassifier(max_iter=20).fit(X.iloc[:, :2].to_numpy(), y == "yes")
+X.assign(frame=frame.predict(X), matrix=matrix.predict(X.iloc[:, :2].to_numpy())).to_csv("rows.csv", index=False)
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def started(name, folder, saving, command, ready):
+    programs = SERVERS / name / "bin"
+    environment = os.environ | {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }
+    subprocess.run([programs / "python", "-c", TRAIN + saving], cwd=folder, env=environment, check=True)
+    process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True)
+    try:
+        for _ in range(240):
+            with suppress(requests.ConnectionError):
+                if process.poll() is not None or requests.get(ready, timeout=5).ok:
+                    break
+            time.sleep(0.5)
+        rows = pd.read_csv(folder / "rows.csv")
+        yield rows, rows.pop("frame"), rows.pop("matrix")
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def check_audit(url, X, folder):
+    X.to_csv(folder / "real.csv", index=False)
+    ck.run_report("audit", {"model": url, "data": folder / "real.csv", "budget": 800}, output=folder / "out")
+    assert pd.read_csv(folder / "out" / "audit_scores.csv")["fidelity_error"][0] < 0.06
+    assert (folder / "out" / "audit.journal").exists()
+
+
+@pytest.mark.parametrize("signature", ["mlflow.models.infer_signature(X, y)", "None"])
+def test_mlflows_scoring_server(signature, tmp_path):
+    port = free_port()
+    saving = (
+        "import mlflow.sklearn; mlflow.sklearn.save_model("
+        f"frame, 'model', signature={signature}, serialization_format='cloudpickle', pip_requirements=[])"
+    )
+    command = [
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        "model",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(port),
+        "--env-manager",
+        "local",
+    ]
+    with started("mlflow", tmp_path, saving, command, f"http://127.0.0.1:{port}/ping") as (X, answers, _):
+        url = f"http://127.0.0.1:{port}/invocations"
+        assert ck.BlackBox(url).predict(X).tolist() == answers.tolist()
+        with pytest.raises(ck.CopykitError, match="400.*(job|evaluating the model)"):
+            ck.BlackBox(url).predict(X.drop(columns="job"))
+        check_audit(url, X, tmp_path)
+
+
+def test_mlserver(tmp_path):
+    ports = {f"{name}_port": free_port() for name in ("http", "grpc")}
+    settings = {"host": "127.0.0.1", "parallel_workers": 0, "metrics_endpoint": None, "debug": False, **ports}
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    declared = [{"name": "in", "datatype": "FP64", "shape": [-1, 2]}]
+    for name, file, inputs in [
+        ("frame", "frame", []),
+        ("matrix", "matrix", []),
+        ("declared", "matrix", declared),
+    ]:
+        model = {"name": name, "implementation": "mlserver_sklearn.SKLearnModel", "inputs": inputs}
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model-settings.json").write_text(
+            json.dumps(model | {"parameters": {"uri": f"../{file}.joblib"}})
+        )
+    saving = "import joblib; joblib.dump(frame, 'frame.joblib'); joblib.dump(matrix, 'matrix.joblib')"
+    root = f"http://127.0.0.1:{ports['http_port']}/v2/models"
+    with started("mlserver", tmp_path, saving, ["mlserver", "start", "."], f"{root}/matrix/ready") as (
+        X,
+        frame,
+        matrix,
+    ):
+        assert ck.BlackBox(f"{root}/frame/infer").predict(X).tolist() == frame.tolist()
+        for name, rows in [
+            ("matrix", X.iloc[:, :2]),
+            ("matrix", X.iloc[:, :2].to_numpy()),
+            ("declared", X.iloc[:, :2]),
+        ]:
+            assert ck.BlackBox(f"{root}/{name}/infer").predict(rows).tolist() == matrix.tolist()
+        check_audit(f"{root}/frame/infer", X, tmp_path)
+
+
+def test_catboost_works_as_original_copy_and_rival():
+    options = {"iterations": 40, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    check_booster(CatBoostClassifier(**options), cat_features=["job"])

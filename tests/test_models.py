@@ -1,0 +1,154 @@
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import skl2onnx
+import xgboost
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from skops import io as skops
+
+import copykit as ck
+from copykit.copying.copy import make_copy
+from copykit.samplers.guidance.committee import Committee
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(
+    {"loan size": RNG.random(300), "age": RNG.integers(18, 80, 300), "job": RNG.choice(list("abc"), 300)}
+)
+Y = np.where((X["loan size"] > 0.4) & (X["job"] != "b"), "yes", "no")
+NUMBERS = X[["loan size", "age"]]
+
+
+def pipeline(rows=X):
+    encode = make_column_transformer((OneHotEncoder(), ["job"]), remainder="passthrough")
+    return make_pipeline(encode, RandomForestClassifier(5, random_state=0)).fit(rows, Y)
+
+
+def test_an_onnx_file_with_one_matrix(tmp_path):
+    model = LogisticRegression().fit(NUMBERS.to_numpy(), Y)
+    (tmp_path / "m.onnx").write_bytes(skl2onnx.to_onnx(model, np.zeros((1, 2), "f")).SerializeToString())
+    box = ck.BlackBox(tmp_path / "m.onnx")
+    assert (box.predict(NUMBERS) == model.predict(NUMBERS.to_numpy())).all()
+    assert box.inputs_among(NUMBERS.assign(id=range(300))) == list(NUMBERS)
+    with pytest.raises(ck.CopykitError, match="takes 2 columns"):
+        box.predict(X)
+
+
+def test_an_onnx_file_with_an_input_for_each_column(tmp_path):
+    rows = X.rename(columns={"loan size": "loan_size"}).astype({"loan_size": "f"})
+    model = pipeline(rows)
+    (tmp_path / "m.onnx").write_bytes(
+        skl2onnx.to_onnx(model, rows[:1].astype({"job": object})).SerializeToString()
+    )
+    box = ck.BlackBox(tmp_path / "m.onnx")
+    assert (box.predict(X.iloc[:, ::-1]) == model.predict(rows)).all()
+    with pytest.raises(ck.CopykitError, match="'age' as int64, but that column holds fractions"):
+        box.predict(X.assign(age=0.5))
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+def test_files_that_run_code_load_only_on_an_opt_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = pipeline()
+    skops.dump(model, "m.skops")
+    joblib.dump(model, "m.joblib", compress=3)
+    skops.dump(make_pipeline(FunctionTransformer(pd.eval)), "eval.skops")
+    for name in ("trap.pkl", "trap.onnx"):
+        Path(name).write_bytes(pickle.dumps(Trap()))
+    for name in ("m.joblib", "eval.skops", "trap.pkl", "trap.onnx"):
+        with pytest.raises(ck.CopykitError, match="allow_pickle"):
+            ck.load_model(name)
+    assert not Path("sprung").exists()
+    for box in (ck.BlackBox("m.skops"), ck.BlackBox("m.joblib", allow_pickle=True)):
+        assert (box.predict(X) == model.predict(X)).all()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("none.onnx", "no such file"), (__file__, "no whole ONNX")])
+def test_a_bad_name_gets_its_cause(name, cause):
+    with pytest.raises(ck.CopykitError, match=cause):
+        ck.BlackBox(name)
+
+
+BOOSTERS = [
+    lightgbm.LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1),
+    xgboost.XGBClassifier(n_estimators=10, enable_categorical=True, n_jobs=1),
+]
+
+
+def check_booster(model, **fitting):
+    trained = X if fitting else X.astype({"job": "category"})
+    model.fit(trained, (Y == "yes").astype(int), **fitting)
+    some = X["job"] != "a"  # other categories than in training, so other codes
+    assert (ck.BlackBox(model).predict(X[some].iloc[:, ::-1]) == model.predict(trained[some]).ravel()).all()
+    model = clone(model).fit(NUMBERS.to_numpy(), (Y == "yes").astype(int))
+    assert (ck.BlackBox(model).predict(NUMBERS) == model.predict(NUMBERS.to_numpy()).ravel()).all()
+    copy = ck.copy_classifier(
+        pipeline(), ck.FeatureSpace.from_data(X), into=model, sampler="uniform", random_state=0
+    )
+    assert copy.evaluate(X).fidelity_error < 0.08
+    assert (
+        ck.compare_classifiers(X, Y, [model], n_splits=1, random_state=0).to_frame()["accuracy"].item() > 0.9
+    )
+
+
+@pytest.mark.parametrize("model", BOOSTERS, ids=["lightgbm", "xgboost"])
+def test_boosters_work_as_originals_copies_and_rivals(model):
+    check_booster(model)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [lambda p: p, lambda p: p[:, 1], lambda p: [{"yes": b, "no": a} for a, b in p]],
+    ids=["all", "one", "named"],
+)
+def test_probabilities_are_used_when_the_user_says_so(form):
+    model = pipeline()
+    box = ck.BlackBox(lambda rows: form(model.predict_proba(rows)), probabilities=["no", "yes"])
+    assert (box.predict(X) == model.predict(X)).all()
+
+
+def test_columns_that_the_model_does_not_take_stay_out_of_the_space():
+    space, rows, labels = ck.hold_out(pipeline(), X.assign(sex="f", ref=range(300)), Y, n_rows=40)
+    assert space.names == list(X) == list(rows) and len(labels) == 40
+
+
+@pytest.mark.parametrize("into", ["auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp"])
+def test_every_family_exports_to_onnx(into, adaptive_copy, mixed):
+    copy = adaptive_copy.refit(into)
+    session = onnxruntime.InferenceSession(copy.to_onnx())
+    feed = {
+        name: (each.astype("str").fillna("") if name in ("class", "size") else each.astype(float)).to_numpy()[
+            :, None
+        ]
+        for name, each in mixed.items()
+    }
+    assert np.mean(session.run(None, feed)[0] == copy.predict(mixed)) > 0.995
+
+
+def test_a_blend_of_every_guide_exports_to_onnx(tmp_path):
+    space = ck.FeatureSpace(3)
+    queries = ck.samplers.query(
+        lambda rows: (rows**2).sum(axis=1) // 3 % 3, space, n_queries=200, random_state=0
+    )
+    even = tuple(each._replace(committee=Committee()) for each in queries.teachers)
+    copy = make_copy(replace(queries, teachers=even), None, "auto")
+    copy.to_onnx(tmp_path / "c.onnx")
+    rows = space.sample(3_000, random_state=1)
+    assert len(copy.candidates) == 7
+    assert np.mean(ck.BlackBox(tmp_path / "c.onnx").predict(rows) == copy.predict(rows)) > 0.995
+    assert (ck.load(copy.save(tmp_path / "c")).predict(rows) == copy.predict(rows)).all()

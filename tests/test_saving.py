@@ -1,0 +1,141 @@
+import json
+import shutil
+import warnings
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from skops import io as skops
+
+import copykit as ck
+from copykit.storage import Saved
+from tests.conftest import half_plane, three_way
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.mark.parametrize(
+    "into", ["auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", RidgeClassifier()]
+)
+def test_a_copy_comes_back_whole(into, adaptive_copy, mixed, tmp_path):
+    copy = adaptive_copy.refit(into)
+    loaded = ck.load(copy.save(tmp_path / "c"))
+    assert (loaded.predict(mixed) == copy.predict(mixed)).all() and loaded.to_frame().equals(copy.to_frame())
+    assert (repr(loaded), loaded.settings, loaded.space) == (repr(copy), copy.settings, copy.space)
+
+
+def test_a_loaded_copy_goes_on_with_its_original_and_holds_no_reference_row(adaptive_copy, mixed, tmp_path):
+    path = adaptive_copy.save(tmp_path / "c")
+    with pytest.raises(ck.CopykitError, match="box=the_original"):
+        ck.load(path).evaluate()
+    loaded = ck.load(path, box=three_way)
+    assert loaded.evaluate(mixed).to_frame().equals(adaptive_copy.evaluate(mixed).to_frame())
+    assert loaded.extend(100).evaluate(mixed).fidelity_error < 0.1 and loaded.box.counts["training"] == 100
+    assert len(loaded.refit("linear").learning_curve(mixed).scores) > 2
+    parts = Saved.read(path).parts
+    private = adaptive_copy.space.encode(mixed[:50])
+    assert not any(
+        (row == parts[name]).all(axis=1).any() for row in private for name in ("points", "stand_ins")
+    )
+
+
+def test_the_checks_of_copy_until_come_back_without_their_rows(tmp_path):
+    X = ck.FeatureSpace(2).sample(500, random_state=1)
+    copy = ck.copy_until(
+        half_plane, ck.FeatureSpace(2), max_error=0.05, X=X, sampler="normal", random_state=0
+    )
+    loaded = ck.load(copy.save(tmp_path / "c"))
+    assert loaded.curve.met and repr(loaded) == repr(copy) and loaded.curve.last.rows.empty
+
+
+@pytest.mark.parametrize("recipe", ["default", "report"])
+@pytest.mark.parametrize("kind", ["labels", "dataset"])
+def test_an_evolved_dataset_comes_back_and_goes_on_alike(kind, recipe, mixed, tmp_path):
+    options = {
+        "favor": "knn",
+        "against": "lda",
+        "recipe": recipe,
+        "population": 8,
+        "effort": 0.02,
+        "random_state": 0,
+    }
+    if kind == "labels":
+        found = ck.evolve_labels(mixed[100:200], three_way(mixed[100:200]) == "b", **options)
+    else:
+        found = ck.evolve_dataset(n_samples=60, **options)
+    loaded = ck.load(found.save(tmp_path / "e"))
+    pd.testing.assert_frame_equal(loaded.to_frame(), found.to_frame())
+    assert (
+        repr(loaded) == repr(found)
+        and loaded.front.equals(found.front)
+        and loaded.history.equals(found.history)
+    )
+    assert loaded.resume(effort=0.02).to_frame().equals(found.resume(effort=0.02).to_frame())
+
+
+def test_an_unsafe_estimator_is_neither_saved_nor_loaded(tmp_path):
+    settings = {"sampler": "normal", "n_queries": 50, "random_state": 0}
+    copy = ck.copy_classifier(half_plane, ck.FeatureSpace(2), into="linear", **settings)
+    unsafe = copy.refit(make_pipeline(FunctionTransformer(np.nan_to_num), LogisticRegression()))
+    before = copy.save(tmp_path / "c").read_bytes()
+    with pytest.raises(ck.CopykitError, match=r"cannot be saved safely.*nan_to_num"):
+        unsafe.save(tmp_path / "c")
+    assert (tmp_path / "c").read_bytes() == before
+    saved = copy.saved()
+    saved._replace(parts=saved.parts | {"model": skops.dumps(FunctionTransformer(eval))}).write(
+        tmp_path / "c"
+    )
+    with pytest.raises(ck.CopykitError, match=r"builtins\.eval"):
+        ck.load(tmp_path / "c")
+
+
+def rewritten(source, target, change):
+    with ZipFile(source) as old, ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return target
+
+
+def test_damaged_and_newer_files_name_the_cause(adaptive_copy, tmp_path):
+    path = adaptive_copy.save(tmp_path / "c")
+    newer = rewritten(
+        path, tmp_path / "n", lambda name, text: text.replace(b'"version": 1,\n', b'"version": 2,\n')
+    )
+    with pytest.raises(ck.CopykitError, match="Upgrade copykit"):
+        ck.load(newer)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ck.CopykitError, match="damaged"):
+        ck.load(path)
+
+
+def test_a_model_that_another_scikit_learn_cannot_run_is_fitted_again(adaptive_copy, mixed, tmp_path):
+    def age(name, content):
+        if name == "copykit.json":
+            manifest = json.loads(content)
+            manifest["facts"]["libraries"]["scikit-learn"] = "0.1"
+            return json.dumps(manifest)
+        return skops.dumps(LogisticRegression()) if name == "model.skops" else content
+
+    with pytest.warns(ck.CopykitWarning, match="fitted again"):
+        loaded = ck.load(rewritten(adaptive_copy.save(tmp_path / "c"), tmp_path / "old", age))
+    assert np.mean(loaded.predict(mixed) == three_way(mixed)) > 0.9
+
+
+def test_files_of_format_version_1_still_open(mixed, mixed_space, tmp_path):
+    """The files in released/ are never written again. A new format version adds its own."""
+    with warnings.catch_warnings(action="ignore", category=ck.CopykitWarning):
+        copy = ck.load(RELEASED / "copy-1.copykit", box=three_way)
+    assert copy.n_queries == 200 and copy.evaluate(mixed).fidelity_error < 0.15
+    assert copy.queries.steered_by(mixed).sum() == 20
+    assert ck.FeatureSpace.from_json(RELEASED / "space-1.json").names == mixed_space.names
+    box = ck.BlackBox(three_way, journal=shutil.copy(RELEASED / "journal-1.sqlite", tmp_path))
+    assert (box.predict(copy.queries.X) == copy.queries.y).all() and box.n_replayed == 200
+    relabelled, generated = (ck.load(RELEASED / f"{name}-1.copykit") for name in ("labels", "dataset"))
+    assert relabelled.X.shape == (60, 7) and relabelled.gap > 0.2
+    drawn = ck.compare_classifiers(*generated.draw(200, random_state=0), ["knn", "lda"], random_state=0)
+    assert drawn.to_frame()["accuracy"].diff(-1).iloc[0] > 0.25
