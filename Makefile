@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow
+.PHONY: demo test test-slow reference
 
 demo: .venv/installed
 	@$(BIN)/copykit report audit -o out
@@ -14,16 +14,21 @@ test: .venv/installed-test
 	$(BIN)/pytest -q -rs -n 2 --dist loadfile
 
 # Real model servers, each in an environment of its own, and CatBoost.
-test-slow: .venv/installed-test .servers/mlflow .servers/mlserver
+test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
 	$(BIN)/pytest -q tests/slow/test_servers.py
 
-.servers/mlflow: PACKAGES = mlflow-skinny scikit-learn pandas flask fastapi uvicorn
-.servers/mlserver: PACKAGES = mlserver mlserver-sklearn
-.servers/%:
+.peers/mlflow: PACKAGES = mlflow-skinny scikit-learn pandas flask fastapi uvicorn
+.peers/mlserver: PACKAGES = mlserver mlserver-sklearn
+.peers/pymfe: PACKAGES = pymfe
+.peers/%:
 	$(PYTHON) -m venv $@ && $@/bin/python -m pip install -q $(PACKAGES) || { rm -r $@; false; }
 
+# Rebuilds the table of real datasets that the instance space ships with.
+reference: bench-reference
+
 # `make bench-NAME` runs tests/benchmarks/NAME.py.
+bench-features: .peers/pymfe
 bench-%: .venv/installed-bench
 	$(BIN)/python -m tests.benchmarks.$* $(ARGS)
 

@@ -18,7 +18,7 @@ from .errors import CopykitError as CopykitError
 from .errors import CopykitWarning as CopykitWarning
 from .evolve import evolve_dataset as evolve_dataset
 from .evolve import evolve_labels as evolve_labels
-from .evolve import evolve_pairs as evolve_pairs
+from .instance_space import meta_features as meta_features
 from .portfolio import compare_classifiers as compare_classifiers
 from .portfolio import make_classifier as make_classifier
 from .portfolio import score_labelings as score_labelings
@@ -27,3 +27,8 @@ from .reports import run_report as run_report
 from .space import FeatureSpace as FeatureSpace
 from .space import column_kinds as column_kinds
 from .stored import load as load
+from .studies import evolve_cohort as evolve_cohort
+from .studies import evolve_pairs as evolve_pairs
+from .studies import map_instances as map_instances
+from .studies import study_copies as study_copies
+from .studies import thesis_study as thesis_study

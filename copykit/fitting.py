@@ -19,12 +19,29 @@ from copykit.progress import Cancelled, Progress
 T = TypeVar("T")
 
 _pools = cache(ThreadpoolController)
+_alone = ContextVar("alone", default=False)
 _watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
 
 
-@cache
 def cores() -> int:
-    """Threads to use. It honours a container's quota, and OMP_NUM_THREADS, which joblib sets in its workers."""
+    """Threads to use."""
+    return 1 if _alone.get() else _machine_cores()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For a job that runs beside others."""
+    token = _alone.set(True)
+    try:
+        with steady():
+            yield
+    finally:
+        _alone.reset(token)
+
+
+@cache
+def _machine_cores() -> int:
+    """It honours a container's quota, and OMP_NUM_THREADS, which joblib sets in its workers."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(min(int(limit), cpu_count()), 1) if limit.isdecimal() else cpu_count()
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sqlite3
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ _TRUSTED = """
     sklearn.neighbors._ball_tree.BallTree sklearn.neighbors._kd_tree.KDTree sklearn.tree._tree.Tree
     sklearn.utils._bunch.Bunch catboost.core.CatBoostClassifier lightgbm.basic.Booster
     lightgbm.sklearn.LGBMClassifier xgboost.core.Booster xgboost.sklearn.XGBClassifier
-    copykit.portfolio.classifiers.ShrinkingQDA
+    copykit.portfolio.classifiers.ShrinkingQDA copykit.portfolio.pairwise_svm.PairwiseSVM
 """.split()  # noqa: SIM905
 _TRUSTED_MODULES = """
     sklearn.feature_selection._univariate_selection sklearn.gaussian_process.kernels sklearn.metrics._dist_metrics
@@ -68,14 +69,17 @@ class Saved(NamedTuple):
         return write_whole(path, self.to_bytes())
 
     @classmethod
-    def read(cls, path: str | Path) -> "Saved":
+    def read(cls, source: str | Path | bytes) -> "Saved":
+        path = "a stored result" if isinstance(source, bytes) else source
         readers: dict[str, Any] = {
             ".npy": lambda content: np.load(io.BytesIO(content)),
             ".arrow": frame_from,
             ".skops": bytes,
         }
         try:
-            with ZipFile(Path(path).expanduser()) as archive:
+            with ZipFile(
+                io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser()
+            ) as archive:
                 if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
                     raise InputError(f"it unpacks to more than {_MOST_BYTES:,} bytes, which is the limit.")
                 manifest = json.loads(archive.read(MANIFEST))
@@ -93,6 +97,21 @@ class Saved(NamedTuple):
             raise InputError(
                 f"Cannot load {path}: it is damaged, or was not saved by copykit{cause}."
             ) from None
+
+
+def claim_database(database: sqlite3.Connection, kind: bytes, format_version: int, tables: list[str]) -> None:
+    """Set up an empty database, or make sure that this one is of the right kind and version."""
+    marks = {"application_id": int.from_bytes(kind), "user_version": format_version}
+    database.execute("BEGIN EXCLUSIVE")
+    if not database.execute("SELECT name FROM sqlite_master").fetchall():
+        for statement in [*tables, *(f"PRAGMA {name} = {value}" for name, value in marks.items())]:
+            database.execute(statement)
+    database.execute("COMMIT")
+    found_kind, found_version = (database.execute(f"PRAGMA {name}").fetchone()[0] for name in marks)
+    if found_kind != marks["application_id"]:
+        raise sqlite3.DatabaseError("it is a database of another kind. Name another file")
+    if found_version != format_version:
+        raise sqlite3.DatabaseError(f"its format version is {found_version}. Upgrade copykit")
 
 
 def frame_bytes(table: pd.DataFrame) -> bytes:

@@ -1,5 +1,6 @@
 """Opening what `save` wrote."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,15 @@ from copykit.storage import Saved
 
 
 def load(path: str | Path, box: Any = None) -> Any:
-    """The copy or the evolved dataset that was saved at `path`. Loading runs no code from the file.
+    """The copy or the evolved dataset that was saved at `path`, or every trial in a study's store.
 
-    A saved copy holds nothing of its original. To evaluate or extend it, pass that again as `box`.
+    Loading runs no code from the file. A saved copy holds nothing of its original. To evaluate or extend it,
+    pass that again as `box`.
     """
+    if _is_database(path):
+        from copykit.studies.store import Store
+
+        return Store(path).to_frame()
     saved = Saved.read(path)
     try:
         if saved.kind == "copy":
@@ -25,3 +31,9 @@ def load(path: str | Path, box: Any = None) -> Any:
         raise InputError(f"Cannot load {path}: {error}") from None
     except Exception as error:
         raise InputError(f"Cannot load {path}: it is damaged ({type(error).__name__}: {error}).") from error
+
+
+def _is_database(path: str | Path) -> bool:
+    with suppress(OSError), Path(path).expanduser().open("rb") as file:
+        return file.read(6) == b"SQLite"
+    return False

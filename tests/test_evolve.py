@@ -129,7 +129,7 @@ def test_the_reports_recipe_flatters_itself():
 
 def test_the_reports_cut_and_selection_rule():
     assert cut(np.array([0, 0.5, 0.51, 1]), 2).tolist() == [0, 0, 1, 1]
-    front = Standing(np.array([[0.74, 0.75, 0.76, 0.8], [0.3, 0.44, 0.6, 0.72]]), np.full(4, 0.5))
+    front = Standing.of(np.array([[0.74, 0.75, 0.76, 0.8], [0.3, 0.44, 0.6, 0.72]]), np.full(4, 0.5))
     assert choose_point(front, 306, 2) == 2
 
 

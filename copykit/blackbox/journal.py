@@ -17,15 +17,12 @@ import pandas as pd
 
 from copykit.blackbox.keys import Ledger, code_labels
 from copykit.errors import JournalError
-from copykit.storage import frame_bytes, frame_from
+from copykit.storage import claim_database, frame_bytes, frame_from
 
 FORMAT_VERSION = 1
-_APPLICATION = int.from_bytes(b"cpyk")
 _TABLES = [
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)",
     "CREATE TABLE batches (id INTEGER PRIMARY KEY, columns TEXT, keys BLOB, labels TEXT, rows BLOB)",
-    f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
 #: Seconds to wait for another run to let go. A killed report's kernel takes a moment to follow it.
 _PATIENCE = 3
@@ -108,16 +105,9 @@ class Journal:
 
     def _open(self) -> None:
         self._run("PRAGMA locking_mode = EXCLUSIVE")
-        self._run("BEGIN EXCLUSIVE")
-        if not self._run("SELECT name FROM sqlite_master"):
-            for statement in _TABLES:
-                self._run(statement)
-        self._run("COMMIT")
-        [(application,)], [(version,)] = self._run("PRAGMA application_id"), self._run("PRAGMA user_version")
-        if application != _APPLICATION:
-            raise JournalError(f"{self.path} is a database, but no journal of copykit's. Name another file.")
-        if version != FORMAT_VERSION:
-            raise JournalError(f"The journal {self.path} has the format version {version}. Upgrade copykit.")
+        assert self._connection is not None
+        with self._explaining():
+            claim_database(self._connection, b"cpyk", FORMAT_VERSION, _TABLES)
         batches = self._run(
             "SELECT id, columns, keys, labels FROM batches WHERE id > ? ORDER BY id", self._last
         )

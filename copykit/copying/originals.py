@@ -1,10 +1,11 @@
 """Black boxes to practise on."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -15,8 +16,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.copying.evaluation import true_labels
+from copykit.copying.training import encodes_itself
 from copykit.errors import InputError, check_count, choose
-from copykit.fitting import steady
+from copykit.fitting import check_classifier, seeded, steady, takes_any_labels
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import FeatureSpace, as_frame, make_encoder
 
@@ -45,14 +47,24 @@ class Original(NamedTuple):
     y_test: pd.Series
 
 
-def train_original(X: Any, y: Any, kind: str = "forest", *, random_state: RandomState = None) -> Original:
+def train_original(
+    X: Any, y: Any, kind: Any = "forest", *, n_train: int | None = None, random_state: RandomState = None
+) -> Original:
     """Train a model to copy on a random half of a table. Each half has at most 5,000 rows.
+
+    `kind` is a name, or an estimator, which gets a table of plain numbers as it is. `n_train` sets the rows
+    to train on.
 
     >>> model, space, X_test, y_test = train_original([[k] for k in range(20)], [0] * 10 + [1] * 10, "tree")
     >>> len(X_test), space.names
     (10, ['x0'])
     """
-    make, seed = choose("original", kind, ORIGINALS), resolve_seed(random_state)
+    seed, named = resolve_seed(random_state), isinstance(kind, str)
+    make = (
+        choose("original", kind, ORIGINALS)
+        if named
+        else partial(seeded, clone(check_classifier("An original", kind)))
+    )
     table, labels = as_frame(X), pd.Series(true_labels(X, y), name=getattr(y, "name", None))
     if (
         not 2
@@ -63,12 +75,21 @@ def train_original(X: Any, y: Any, kind: str = "forest", *, random_state: Random
             f"The labels must be 2 to {_MOST_CLASSES} classes with several rows each, but {len(labels):,} rows "
             f"have {labels.nunique():,} different labels. Is this the right column?"
         )
-    halves = np.array_split(stream(seed, "original").permutation(len(table)), 2)
-    train, test = (half[:_MOST_ROWS] for half in halves)
+    order = stream(seed, "original").permutation(len(table))
+    cut = (
+        -(-len(table) // 2)
+        if n_train is None
+        else check_count("n_train", n_train, least=2, most=len(table) - 1)
+    )
+    train, test = order[: min(cut, n_train or _MOST_ROWS)], order[cut:][:_MOST_ROWS]
     space = FeatureSpace.from_data(table.iloc[train])
     try:
         with steady():
-            model = make_pipeline(make_encoder(space), make(seed % 2**32)).fit(
+            estimator = takes_any_labels(make(seed % 2**32))
+            raw = not named and (
+                encodes_itself(kind) or all(f.kind in ("real", "integer") and not f.missing for f in space)
+            )
+            model = make_pipeline(*[make_encoder(space), estimator][raw:]).fit(
                 table.iloc[train], labels.iloc[train]
             )
     except ValueError as error:

@@ -50,7 +50,7 @@ def train(queries: Queries, into: Any) -> Trained:
         candidates = compare_families(embed(space, points), y, rng, seed)
         into = candidates.index[0]
     family = into if isinstance(into, str) else type(into).__name__
-    estimator, raw = make_estimator(into, len(y), seed), _encodes_itself(into)
+    estimator, raw = make_estimator(into, len(y), seed), encodes_itself(into)
     try:
         rows = model_input(space, space.decode(points)) if raw else embed(space, points)
         (side_by_side if isinstance(into, str) else in_threads)(lambda each: each.fit(rows, y), [estimator])
@@ -63,7 +63,7 @@ def train(queries: Queries, into: Any) -> Trained:
     return Trained(Pipeline(steps[raw:]), family, candidates)
 
 
-def _encodes_itself(estimator: Any) -> bool:
+def encodes_itself(estimator: Any) -> bool:
     """Whether a user's estimator picks its own columns, and so needs the rows as they are."""
     while isinstance(estimator, Pipeline):
         estimator = estimator[0]

@@ -2,7 +2,6 @@
 
 from copykit.evolve.dataset import evolve_dataset
 from copykit.evolve.labels import evolve_labels
-from copykit.evolve.pairs import PairTable, evolve_pairs
 from copykit.evolve.result import Evolved
 
-__all__ = ["Evolved", "PairTable", "evolve_dataset", "evolve_labels", "evolve_pairs"]
+__all__ = ["Evolved", "evolve_dataset", "evolve_labels"]

@@ -42,7 +42,7 @@ class Ascent:
         slopes, accuracies = zip(
             *(self._slope(player, folds, softness, rng) for player in range(len(self.sizes))), strict=True
         )
-        standing = Standing(np.array(accuracies)[:, None], self.odds.mean(axis=1).max()[None])
+        standing = Standing.of(np.array(accuracies)[:, None], self.odds.mean(axis=1).max()[None])
         slack = standing.accuracies[1:, 0] - standing.bar
         self.weights = np.maximum(self.weights + np.where(slack < 0, 3 * slack, 0.05), 0)
         self.weights /= max(self.weights.sum(), 1)

@@ -1,10 +1,12 @@
 """Who plays whom, and what counts as a gap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from copykit.errors import InputError, check_count
 from copykit.portfolio import Folds, cross_validate, make_classifier, name_of
@@ -15,10 +17,18 @@ MAX_CLASSES = 10
 
 
 class Standing(NamedTuple):
-    """Accuracies of candidates, the favoured classifier's in the first row, and each one's largest class."""
+    """Accuracies of candidates, the favoured classifier's in the first row, and each one's largest class.
+
+    `penalty` is the user's extra objective. Searches rank by `merit`, which is the gap less that.
+    """
 
     accuracies: np.ndarray
     largest: np.ndarray
+    penalty: np.ndarray
+
+    @classmethod
+    def of(cls, accuracies: np.ndarray, largest: np.ndarray, penalty: Any = 0.0) -> "Standing":
+        return cls(accuracies, largest, np.zeros(len(largest)) + penalty)
 
     @property
     def favoured(self) -> np.ndarray:
@@ -37,8 +47,12 @@ class Standing(NamedTuple):
     def gap(self) -> np.ndarray:
         return self.favoured - self.bar
 
+    @property
+    def merit(self) -> np.ndarray:
+        return self.gap - self.penalty
+
     def take(self, which: Any) -> "Standing":
-        return Standing(self.accuracies[:, which], self.largest[which])
+        return Standing(self.accuracies[:, which], self.largest[which], self.penalty[which])
 
     @classmethod
     def join(cls, standings: Sequence["Standing"]) -> "Standing":
@@ -55,9 +69,15 @@ class Contest:
 
     classifiers: tuple[Any, ...]
     n_classes: int
+    #: A function of rows and labels, to be made small.
+    objective: Callable[[pd.DataFrame, pd.Series], float] | None = None
 
     @classmethod
-    def of(cls, favor: Any, against: Any, n_classes: int) -> Self:
+    def of(cls, favor: Any, against: Any, n_classes: int, objective: Any = None) -> Self:
+        if objective is not None and not callable(objective):
+            raise InputError(
+                f"objective must be a function of X and y that gives a number, not {objective!r:.60}."
+            )
         given = [favor, *(against if isinstance(against, list | tuple) else [against])]
         estimators = [make_classifier(each) for each in given]
         if len(given) < 2:
@@ -67,12 +87,23 @@ class Contest:
         own = tuple(
             each if isinstance(each, str) else clone for each, clone in zip(given, estimators, strict=True)
         )
-        return cls(own, check_count("n_classes", n_classes, least=2, most=MAX_CLASSES))
+        return cls(own, check_count("n_classes", n_classes, least=2, most=MAX_CLASSES), objective)
 
     @property
     def names(self) -> list[str]:
         names = [name_of(each) for each in self.classifiers]
         return [f"{name} ({k + 1})" if names.count(name) > 1 else name for k, name in enumerate(names)]
+
+    def penalty(self, X: pd.DataFrame, y: pd.Series) -> float:
+        if self.objective is None:
+            return 0.0
+        if not isinstance(value := self.objective(X, y), Real) or not np.isfinite(value):
+            raise InputError(f"The objective must give a finite number, not {value!r:.60}.")
+        return float(value)
+
+    def penalty_cost(self, n: int) -> float:
+        """Microseconds that the objective is reckoned to take on `n` rows."""
+        return 0 if self.objective is None else 4_000 + 20 * n
 
     def require_rows(self, n: int) -> None:
         if n < 15 * self.n_classes:
@@ -96,4 +127,4 @@ class Contest:
             order = rng.permutation(len(y))
             trials.append((X[order], y[order], Folds.shuffled(len(y), rng)))
         largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
-        return Standing(cross_validate(self.classifiers, trials, progress), largest)
+        return Standing.of(cross_validate(self.classifiers, trials, progress), largest)

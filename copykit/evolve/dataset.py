@@ -1,5 +1,6 @@
 """`evolve_dataset`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -49,6 +50,7 @@ class _Distribution:
             300
             + sum(100 + cost(player, n, self.mixture.d) / 3 for player in players)
             + pairwise * n * n / 700
+            + self.contest.penalty_cost(self.n)
         )
 
     def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Standing:
@@ -62,17 +64,22 @@ class _Distribution:
             answers = [scorer.predict(player, y[None], split)[0][0] for player in self.contest.classifiers]
             # The classes are equal, so weighting them equally only takes out noise.
             weights = 1 / (np.bincount(y[:n_test])[y[:n_test]] * self.contest.n_classes)
-            return [(answer[:n_test] == y[:n_test]) @ weights for answer in answers]
+            penalty = self.contest.penalty(*_named(X[: self.n], y[: self.n])) if self.contest.objective else 0
+            return [*((answer[:n_test] == y[:n_test]) @ weights for answer in answers), penalty]
 
         for _ in range(repeats):
             # All draw with the same random numbers, which makes them easier to compare.
             job = partial(accuracies, seed=draw_seed(rng))
             table = in_threads(job, list(genes)) if 1_000 < self._cost < 500_000 else list(map(job, genes))
-            scores, chance = np.transpose(table), 1 / self.contest.n_classes
+            scores, penalties, chance = (
+                np.transpose(table)[:-1],
+                np.transpose(table)[-1],
+                1 / self.contest.n_classes,
+            )
             scores[1:] = np.maximum(
                 scores[1:], chance
             )  # a rival's bad draw does not make up for its good one
-            standings.append(Standing(scores, np.full(len(genes), chance)))
+            standings.append(Standing(scores, np.full(len(genes), chance), penalties))
         return Standing.mean(standings)
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
@@ -93,7 +100,7 @@ class _Distribution:
         """Three rounds, each judging fewer candidates on more draws."""
         for _ in range(3):
             standing = self.judge(genes, rng, int(np.clip(draws / 3 / len(genes), 1, 60)))
-            best = np.argsort(-standing.gap)[: max(len(genes) // 3, 6)]
+            best = np.argsort(-standing.merit)[: max(len(genes) // 3, 6)]
             genes, standing = genes[best], standing.take(best)
         return genes, standing
 
@@ -104,7 +111,7 @@ class _Distribution:
         tried, gaps, algorithm = self.mixture.random(0, rng), np.empty(0), self.settings["algorithm"]
         for done in range(1, rounds + 1):
             standing = self.judge(new := self.mixture.random(size, rng), rng)
-            tried, gaps = np.vstack([tried, new]), np.r_[gaps, standing.gap]
+            tried, gaps = np.vstack([tried, new]), np.r_[gaps, standing.merit]
             tracker.best = tried[np.argsort(-gaps)[:size]]
             tracker.record("random", standing, done / (rounds + count))
         start = tracker.best[np.arange(size) % len(tracker.best)]
@@ -113,12 +120,14 @@ class _Distribution:
         for done, (genes, standing) in enumerate(islice(breeding, count), rounds + 1):
             tracker.best = genes
             tracker.record(algorithm, standing, done / (rounds + count))
-            if standing.gap.mean() >= self.settings["target_gap"]:
+            if standing.gap.mean() >= self.settings["target_gap"] and not standing.penalty.any():
                 return
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
         tables = [self.mixture.draw(genes, self.n, rng) for _ in range(_CHECK_DRAWS)]
-        return *_named(*tables[0]), [(zscores(X), y) for X, y in tables]
+        # Every draw is as good a sample, so the one to show is that which meets the objective best.
+        shown = min((_named(*table) for table in tables), key=lambda table: self.contest.penalty(*table))
+        return *shown, [(zscores(X), y) for X, y in tables]
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         return _named(*self.mixture.draw(genes, n, rng))
@@ -175,6 +184,7 @@ def evolve_dataset(
     n_features: int = 5,
     n_classes: int = 2,
     target_gap: float | None = None,
+    objective: Callable[[pd.DataFrame, pd.Series], float] | None = None,
     recipe: str = "default",
     algorithm: str = "nsga2",
     population: int = 100,
@@ -189,7 +199,7 @@ def evolve_dataset(
     evolves one fixed sample and by default stops at 0.25. Other options are as for `evolve_labels`.
     """
     contest, seed, effort = (
-        Contest.of(favor, against, n_classes),
+        Contest.of(favor, against, n_classes, objective),
         resolve_seed(random_state),
         check_effort(effort),
     )

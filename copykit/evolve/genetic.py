@@ -56,7 +56,7 @@ def own_operators(
 
 def objectives(standing: Standing, raw: bool) -> np.ndarray:
     """What pymoo minimises. The `raw` form is the report's, which rewards a rival below chance."""
-    return np.column_stack([-standing.favoured, standing.rival if raw else standing.bar])
+    return np.column_stack([standing.penalty - standing.favoured, standing.rival if raw else standing.bar])
 
 
 def pareto_set(standing: Standing, raw: bool = False) -> np.ndarray:
@@ -91,10 +91,8 @@ def generations(
         )
         standing = judge(judged.get("X"))
         points = objectives(standing, raw) @ (np.eye(2) if raw else _FOCUS)
-        for member, point, accuracies, largest in zip(
-            judged, points, standing.accuracies.T, standing.largest, strict=True
-        ):
-            member.F, member.data["standing"] = point, (accuracies, largest)
+        for member, point, *own in zip(judged, points, *map(np.transpose, standing), strict=True):
+            member.F, member.data["standing"] = point, own
         search.tell(infills=children)
-        accuracies, largest = zip(*(member.data["standing"] for member in search.pop), strict=True)
-        yield search.pop.get("X"), Standing(np.transpose(accuracies), np.array(largest))
+        fields = zip(*(member.data["standing"] for member in search.pop), strict=True)
+        yield search.pop.get("X"), Standing(*map(np.transpose, fields))

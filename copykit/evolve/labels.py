@@ -1,5 +1,6 @@
 """`evolve_labels`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +36,16 @@ class Table:
     settings: dict[str, Any]
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
-        problem = Relabelling(self.matrix, self.contest, self.original, self.most_changed)
+        penalty = (
+            None
+            if self.contest.objective is None
+            else lambda genes: self.contest.penalty(self.X, self._labels(genes))
+        )
+        problem = Relabelling(self.matrix, self.contest, self.original, self.most_changed, penalty)
         rng = stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
-        known = None if earlier is None else earlier.genes[np.argsort(-earlier.gaps)]
+        known = (
+            None if earlier is None else earlier.genes[np.argsort(earlier.standing.penalty - earlier.gaps)]
+        )
         raw, algorithm, size = (
             RECIPES[self.settings["recipe"]],
             self.settings["algorithm"],
@@ -67,11 +75,10 @@ class Table:
         )
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
-        return (
-            self.X,
-            pd.Series(self.classes[genes], self.X.index, name="label"),
-            [(self.matrix, genes)] * CHECK_SPLITS,
-        )
+        return self.X, self._labels(genes), [(self.matrix, genes)] * CHECK_SPLITS
+
+    def _labels(self, genes: np.ndarray) -> pd.Series:
+        return pd.Series(self.classes[genes], self.X.index, name="label")
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         raise InputError(
@@ -88,6 +95,10 @@ def common_settings(contest: Contest, recipe: str, algorithm: str, population: i
     favoured, *rivals = contest.names
     players = {"favor": favoured, "against": ", ".join(rivals), "n_classes": contest.n_classes}
     size = check_count("population", population, least=4, most=2_000)
+    if contest.objective is not None:
+        if RECIPES[recipe]:
+            raise InputError("The report's recipe takes no objective. Use the default recipe.")
+        players["objective"] = getattr(contest.objective, "__name__", None) or f"{contest.objective!r:.60}"
     return players | {"recipe": recipe, "algorithm": algorithm, "population": size}
 
 
@@ -99,6 +110,7 @@ def evolve_labels(
     against: Any,
     n_classes: int | None = None,
     max_change: float | None = None,
+    objective: Callable[[pd.DataFrame, pd.Series], float] | None = None,
     recipe: str = "default",
     algorithm: str = "nsga2",
     population: int = 100,
@@ -111,6 +123,7 @@ def evolve_labels(
     Classifiers are portfolio names or scikit-learn estimators. Given the original labels `y`, the result
     uses their classes, and `max_change` caps the share of them that may change. Otherwise there are
     `n_classes`, two by default. `effort` scales the work. `recipe="report"` is the published method.
+    `objective(X, y)` is a number to make small as well: the search seeks the gap less that number.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> evolve_labels(X, favor="knn", against="lda", effort=0.1, random_state=0).gap > 0.4
@@ -119,7 +132,7 @@ def evolve_labels(
     table, seed, effort = as_frame(X).copy(), resolve_seed(random_state), check_effort(effort)
     matrix, original, most_changed = standardise(table), None, None
     if y is None:
-        contest = Contest.of(favor, against, 2 if n_classes is None else n_classes)
+        contest = Contest.of(favor, against, 2 if n_classes is None else n_classes, objective)
         classes = np.arange(contest.n_classes)
     else:
         classes, [original] = code_labellings([np.ravel(y)], len(table))
@@ -127,7 +140,7 @@ def evolve_labels(
             raise InputError(
                 f"y has {len(classes)} classes, but n_classes is {n_classes}. Leave one of them out."
             )
-        contest = Contest.of(favor, against, len(classes))
+        contest = Contest.of(favor, against, len(classes), objective)
     contest.require_rows(len(table))
     if max_change is not None:
         if y is None or recipe == "report":

@@ -1,5 +1,6 @@
 """The relabelling problem: one table, a contest on it, and which labellings are allowed."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -18,14 +19,18 @@ class Relabelling:
         contest: Contest,
         original: np.ndarray | None = None,
         most_changed: int | None = None,
+        penalty: Callable[[np.ndarray], float] | None = None,
     ) -> None:
+        self.penalty = penalty
         self.X, self.contest, self.original, self.most_changed = X, contest, original, most_changed
         self.n, self.k, self.scorer = len(X), contest.n_classes, Scorer(X)
         self.costs = [cost(each, *X.shape) for each in contest.classifiers]
+        #: Microseconds to judge one labelling.
+        self.cost = sum(self.costs) + contest.penalty_cost(self.n)
         #: For each row, how much more often the favoured classifier was right in the latest judging.
         self.lead = np.zeros(self.n)
         #: How many candidates deserve a second look. On a large table one split is nearly exact, and slow.
-        self.shortlist = int(np.clip(4e5 / sum(self.costs), 1, 8))
+        self.shortlist = int(np.clip(4e5 / self.cost, 1, 8))
         #: No class may shrink below half an equal share, or below what it began with.
         self.least_shares = np.full(self.k, 0.5 / self.k)
         if original is not None and most_changed is not None:
@@ -40,8 +45,13 @@ class Relabelling:
         hits = np.array([self.predict(player, Y, folds)[0] == Y for player in players])
         accuracies, by_row = hits @ weights, hits.mean(axis=1)
         self.lead = by_row[0] - by_row[1:].max(axis=0)
-        accuracies[0] *= (shares >= self.least_shares[:, None]).all(axis=0) & ~self._breaks_lda(Y)
-        return Standing(accuracies, shares.max(axis=0))
+        allowed = (shares >= self.least_shares[:, None]).all(axis=0) & ~self._breaks_lda(Y)
+        accuracies[0] *= allowed
+        penalties = np.zeros(len(Y))
+        if self.penalty is not None:
+            penalties[allowed] = list(map(self.penalty, Y[allowed]))
+            penalties[~allowed] = penalties.max() if allowed.any() else 1e9
+        return Standing(accuracies, shares.max(axis=0), penalties)
 
     def judge_afresh(self, Y: np.ndarray, splits: int, rng: np.random.Generator) -> Standing:
         return Standing.mean([self.judge(Y, Folds.shuffled(self.n, rng)) for _ in range(splits)])
@@ -53,8 +63,8 @@ class Relabelling:
         first = self.judge_afresh(Y, 1, rng)
         if hurried or self.shortlist == 1:
             return Y, first
-        Y = Y[np.union1d(pareto_set(first), np.argsort(-first.gap)[: self.shortlist])]
-        splits = int(np.clip(4e5 / (len(Y) * sum(self.costs)), 1, 20))
+        Y = Y[np.union1d(pareto_set(first), np.argsort(-first.merit)[: self.shortlist])]
+        splits = int(np.clip(4e5 / (len(Y) * self.cost), 1, 20))
         return Y, self.judge_afresh(Y, splits, rng)
 
     def capped(

@@ -19,6 +19,8 @@ from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.storage import Saved, estimator_bytes
 
+SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
+
 
 class Origin(Protocol):
     """The problem that a result came from. It turns a candidate's genes back into a table."""
@@ -123,6 +125,7 @@ class Evolved(Result):
         """The Pareto front, as the search scored it. `at` checks any of its points."""
         standing = self.run.standing
         columns = {"favored_accuracy": standing.favoured, "rival_accuracy": standing.rival}
+        columns |= {"objective": standing.penalty} if "objective" in self.settings else {}
         return pd.DataFrame(
             columns | {"largest_class": standing.largest, "search_gap": self.run.gaps}
         ).rename_axis("point")
@@ -147,6 +150,10 @@ class Evolved(Result):
 
     def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
         """Search on from this front, and check the winner on new splits."""
+        if "objective" in self.settings and self.run.contest.objective is None:
+            raise InputError(
+                "This search had an objective, which is code and so was not saved. Start a new search."
+            )
         return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result(progress)
 
     def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
@@ -189,11 +196,10 @@ class Evolved(Result):
     def scores(self) -> pd.DataFrame:
         """The headline figures, in one row."""
         favoured, *rivals = self.accuracies.index
-        names = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
         return pd.DataFrame(
             [
                 {"favor": favoured, "against": ", ".join(rivals)}
-                | {name: getattr(self, name) for name in names}
+                | {name: getattr(self, name) for name in SCORES}
             ]
         )
 
@@ -248,7 +254,7 @@ def conclude(
     front = pareto_set(standing, raw)
     standing = standing.take(front)
     if report_rows is None:
-        chosen = int(standing.gap.argmax())
+        chosen = int(standing.merit.argmax())
     else:
         chosen = choose_point(standing, report_rows, contest.n_classes)
     parts = [tracker.history] if earlier is None else [earlier.history, tracker.history]

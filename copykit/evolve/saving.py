@@ -24,7 +24,7 @@ def restore(saved: Saved) -> Evolved:
         )
     else:
         origin = generator_of(contest, settings, seed)
-    standing, history = Standing(parts["accuracies"], parts["largest"]), parts["history"]
+    standing, history = Standing._make(parts[name] for name in Standing._fields), parts["history"]
     run = Run(origin, contest, parts["genes"], standing, facts["chosen"], facts["raw"], history,
               facts["cancelled"], settings, seed)  # fmt: skip
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))

@@ -39,7 +39,7 @@ class Search:
         self.influences = [influence(each, problem.X, rng) for each in problem.contest.classifiers]
         self.step_cost = np.dot(sample_sizes(problem), problem.costs) + _STEP_COST
         #: Where one labelling takes most of a second, even the least is cut.
-        self.thrift = min(1, np.sqrt(2e5 / sum(problem.costs)))
+        self.thrift = min(1, np.sqrt(2e5 / problem.cost))
         #: What is left between the leader and the widest gap possible. Little room gets little work.
         self.room = 1.0
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
@@ -70,15 +70,15 @@ class Search:
 
     def _try_rules(self, share: float) -> np.ndarray:
         problem, tried, gaps = self.problem, self.front, np.empty(0)
-        count = self._affordable(share, sum(problem.costs) + 100 + problem.n / 4, least=40)
+        count = self._affordable(share, problem.cost + 100 + problem.n / 4, least=40)
         rounds = -(-count // (size := min(-(-count // 8), 200)))
         for _ in range(rounds):
             Y = problem.capped(random_labellings(problem.X, problem.k, size, self.rng), self.rng)
             if problem.original is not None and not len(tried):
                 Y[0] = problem.original
             standing = problem.judge_afresh(Y, 1, self.rng)
-            best = np.argsort(-standing.gap)[:8]
-            tried, gaps = np.vstack([tried, Y[best]]), np.r_[gaps, standing.gap[best]]
+            best = np.argsort(-standing.merit)[:8]
+            tried, gaps = np.vstack([tried, Y[best]]), np.r_[gaps, standing.merit[best]]
             self.tracker.best = tried[np.argsort(gaps)[::-1][:8]]
             self._record("rules", standing, share / rounds)
         self._keep(self.tracker.best[: problem.shortlist])
@@ -99,7 +99,7 @@ class Search:
 
     def _breed(self, parents: np.ndarray, share: float, least: int) -> None:
         problem, rng, leaders = self.problem, self.rng, self.tracker.best
-        members = self._affordable(share, 2 * sum(problem.costs) + _MEMBER_COST, least)
+        members = self._affordable(share, 2 * problem.cost + _MEMBER_COST, least)
         size = int(np.clip(0.6 * np.sqrt(members), 4, self.population))
         if not (count := max(members // size, least > 0)):
             return
@@ -110,15 +110,13 @@ class Search:
         for Y, standing in islice(rounds, count):
             self.tracker.best = np.vstack([leaders, Y])
             self._record(self.algorithm, standing, share / count)
-        self._keep(Y[np.argsort(-standing.gap)[: problem.shortlist]])
+        self._keep(Y[np.argsort(-standing.merit)[: problem.shortlist]])
 
     def _eased(self, y: np.ndarray) -> np.ndarray:
         """`y` with more and more of the favoured classifier's mistakes made right. These fill out the front."""
         problem = self.problem
         predicted = problem.predict(0, y[None], Folds.shuffled(problem.n, self.rng))[0]
-        shares = np.linspace(0, 1, min(self._affordable(0.002, sum(problem.costs), least=2), 12) + 1)[
-            1:, None
-        ]
+        shares = np.linspace(0, 1, min(self._affordable(0.002, problem.cost, least=2), 12) + 1)[1:, None]
         return problem.capped(np.where(self.rng.random(problem.n) < shares, predicted, y), self.rng)
 
     def _mutate(self, Y: np.ndarray) -> np.ndarray:
@@ -130,16 +128,16 @@ class Search:
     def _ranked(self, Y: np.ndarray) -> tuple[np.ndarray, Standing]:
         """The distinct labellings of `Y`, best first, by several new splits."""
         Y = np.unique(Y, axis=0)
-        splits = int(np.clip(self._affordable(0.003, len(Y) * sum(self.problem.costs), least=1), 1, 6))
+        splits = int(np.clip(self._affordable(0.003, len(Y) * self.problem.cost, least=1), 1, 6))
         standing = self.problem.judge_afresh(Y, splits, self.rng)
-        order = np.argsort(-standing.gap)
+        order = np.argsort(-standing.merit)
         return Y[order], standing.take(order)
 
     def _keep(self, Y: np.ndarray) -> None:
         """Let `Y` challenge the leaders."""
         Y, standing = self._ranked(np.vstack([self.tracker.best[:2], Y]))
         self.tracker.best, self.front = Y[:8], np.vstack([self.front, Y[pareto_set(standing)]])
-        self.room = 1 - 1 / self.problem.k - standing.gap[0]
+        self.room = 1 - 1 / self.problem.k - standing.merit[0]
 
     def _record(self, stage: str, standing: Standing, share: float) -> None:
         self.done += share

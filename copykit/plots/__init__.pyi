@@ -13,6 +13,16 @@ from .evolved import plot_regions as plot_regions
 from .live import plot_copying as plot_copying
 from .live import plot_problem as plot_problem
 from .live import plot_search as plot_search
+from .maps import plot_cohort as plot_cohort
+from .maps import plot_features as plot_features
+from .maps import plot_footprints as plot_footprints
+from .maps import plot_instance as plot_instance
+from .maps import plot_map as plot_map
 from .portfolio import plot_accuracies as plot_accuracies
 from .portfolio import plot_pairs as plot_pairs
+from .studies import plot_precision as plot_precision
+from .studies import plot_problems as plot_problems
+from .studies import plot_samples as plot_samples
+from .studies import plot_series as plot_series
+from .studies import plot_study as plot_study
 from .trees import plot_tree as plot_tree

@@ -38,6 +38,10 @@ class Picture(Figure):
         self.savefig(buffer, format="png", dpi=_DPI, facecolor="white")
         return buffer.getvalue()
 
+    def fractions(self, points: np.ndarray) -> np.ndarray:
+        """Where `points` of the first axes were last drawn, as shares of the picture from its left and its top."""
+        return np.abs([0, 1] - (self.axes[0].transData - self.transFigure).transform(points))
+
     def _repr_mimebundle_(
         self, include: Any = None, exclude: Any = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from copykit.evolve import PairTable
 from copykit.plots.canvas import BLUE, GREY, INK, panels, plain, tint
 from copykit.portfolio import Comparison
+from copykit.studies import PairTable
 
 
 def plot_accuracies(comparison: Comparison, *, ax: Any = None) -> Figure:

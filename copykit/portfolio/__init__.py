@@ -3,6 +3,7 @@
 from copykit.portfolio.checking import Comparison, compare_classifiers, cross_validate
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import Folds
+from copykit.portfolio.pairwise_svm import PairwiseSVM
 from copykit.portfolio.scoring import Scorer, cost, score_labelings
 from copykit.portfolio.table import MAX_COLUMNS, MAX_ROWS, code_labellings, column_names, standardise, zscores
 
@@ -12,6 +13,7 @@ __all__ = [
     "PORTFOLIO",
     "Comparison",
     "Folds",
+    "PairwiseSVM",
     "Scorer",
     "code_labellings",
     "column_names",

@@ -106,6 +106,33 @@ def _optimise(
 
 
 @kernel
+def _pair(values: np.ndarray, y: np.ndarray, first: int, second: int) -> tuple[np.ndarray, ...]:
+    """The members of two classes, their values by row and by column, and the solver's state before any step."""
+    members = np.flatnonzero((y == first) | (y == second))
+    n, d = len(members), values.shape[1]
+    rows, columns, state = np.zeros((n, (d - 1 | 7) + 1)), np.empty((d, n), np.float32), np.zeros((4, n))
+    for i in range(n):
+        state[1, i] = 1 if y[members[i]] == first else -1
+        state[2, i], state[3, i] = min(state[1, i], 0), max(state[1, i], 0)
+        for j in range(d):
+            rows[i, j] = columns[j, i] = np.float32(values[members[i], j])
+    return members, rows, columns, state
+
+
+@kernel
+def planes(values: np.ndarray, y: np.ndarray, k: int) -> np.ndarray:
+    """Each pair's plane on all rows, bias first, in libsvm's order."""
+    found, at = np.zeros((k * (k - 1) // 2, values.shape[1])), 0
+    for first in range(k):
+        for second in range(first + 1, k):
+            _, rows, columns, state = _pair(values, y, first, second)
+            _optimise(rows, columns, found[at], state, _COLD)
+            found[at, 0] += bias(state[1], state[0], state[2], state[3])
+            at += 1
+    return found
+
+
+@kernel
 def _machine(
     values: np.ndarray,
     y: np.ndarray,
@@ -116,13 +143,8 @@ def _machine(
     votes: np.ndarray,
 ) -> None:
     """Cross-validate the machine for one pair of classes, and add its votes."""
-    members = np.flatnonzero((y == first) | (y == second))
+    members, rows, columns, whole = _pair(values, y, first, second)
     n, d, folds = len(members), values.shape[1], fold_of_row(order, starts)[members]
-    rows, columns, whole = np.zeros((n, (d - 1 | 7) + 1)), np.empty((d, n), np.float32), np.zeros((4, n))
-    for i in range(n):
-        whole[1, i] = 1 if y[members[i]] == first else -1
-        for j in range(d):
-            rows[i, j] = columns[j, i] = np.float32(values[members[i], j])
     signs, start, state = whole[1].copy(), np.zeros(d), np.empty((4, n))
     warm = len(starts) > 2 and not bound(signs, folds, -2, whole[2], whole[3])
     if warm:

@@ -38,7 +38,7 @@ def cost(classifier: Any, n: int, d: int) -> float:
 @cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """Threads that outlive a call, since a search makes thousands. A forked process needs its own."""
-    return ThreadPoolExecutor(cores(), "copykit")
+    return ThreadPoolExecutor(thread_name_prefix="copykit")
 
 
 class Scorer:

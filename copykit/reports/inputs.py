@@ -28,6 +28,11 @@ class Table(NamedTuple):
         unused = self.columns.index.isin(self.X.columns.drop(names))
         return self._replace(columns=self.columns.assign(use=self.columns["use"].mask(unused, otherwise)))
 
+    def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
+        if self.y is None:
+            raise InputError("Name the column of labels as target.")
+        return self.without_identifiers().X, self.y
+
     def without_identifiers(self) -> "Table":
         names = [name for name in self.X.columns if self.columns.loc[name, "kind"] not in INERT]
         return self.using(names, "left out")._replace(X=self.X[names])
@@ -76,6 +81,29 @@ def table_input(data: str, target: str | None, drop: str | None = None, reading:
     )
     kept = [name for name in X.columns if name not in dropped]
     return Table(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
+
+
+def folder_tables(folder: str, reading: str | None) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
+    """Every table in a folder, by its file's name. Each has its labels in its last column."""
+    if not Path(folder).is_dir():
+        raise InputError(f"tables must name a folder, and {folder} is none.")
+    tables = {}
+    for path in sorted(
+        each for each in Path(folder).iterdir() if each.is_file() and each.name[0] not in ".~"
+    ):
+        whole = table_input(str(path), None, None, reading)
+        tables[path.name] = (
+            whole.without_identifiers().X.drop(columns=whole.X.columns[-1], errors="ignore"),
+            whole.X.iloc[:, -1],
+        )
+    return tables
+
+
+def store_input(store: str | None, template: str) -> Path | str | None:
+    """A study's store: the named file, none for "off", and by default one in the report's folder."""
+    if store is None and OUTPUT_VARIABLE in os.environ:
+        return Path(os.environ[OUTPUT_VARIABLE], f"{template}.store")
+    return None if store == "off" else store
 
 
 def box_input(

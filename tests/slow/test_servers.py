@@ -17,7 +17,7 @@ from catboost import CatBoostClassifier
 import copykit as ck
 from tests.test_models import check_booster
 
-SERVERS = Path(os.environ.get("SERVERS", ".servers")).absolute()
+PEERS = Path(os.environ.get("PEERS", ".peers")).absolute()
 
 #: Runs in the server's environment, with its scikit-learn. It leaves the rows and the model's own answers.
 TRAIN = """
@@ -44,7 +44,7 @@ def free_port():
 
 @contextmanager
 def started(name, folder, saving, command, ready):
-    programs = SERVERS / name / "bin"
+    programs = PEERS / name / "bin"
     environment = os.environ | {
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
         "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -94,7 +94,7 @@ def test_mlflows_scoring_server(signature, tmp_path):
     with started("mlflow", tmp_path, saving, command, f"http://127.0.0.1:{port}/ping") as (X, answers, _):
         url = f"http://127.0.0.1:{port}/invocations"
         assert ck.BlackBox(url).predict(X).tolist() == answers.tolist()
-        with pytest.raises(ck.CopykitError, match="400.*(job|evaluating the model)"):
+        with pytest.raises(ck.CopykitError, match=r"400.*(job|evaluating the model)"):
             ck.BlackBox(url).predict(X.drop(columns="job"))
         check_audit(url, X, tmp_path)
 

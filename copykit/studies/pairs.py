@@ -1,26 +1,30 @@
 """Every ordered pair of classifiers, in one call."""
 
-import warnings
+import math
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
 
 from copykit.datasets import load_dataset
 from copykit.display import Result
 from copykit.errors import InputError
 from copykit.evolve.contest import Contest
 from copykit.evolve.dataset import evolve_dataset
-from copykit.evolve.labels import evolve_labels
-from copykit.evolve.result import Evolved
+from copykit.evolve.labels import common_settings, evolve_labels
+from copykit.evolve.result import SCORES, Evolved, check_effort
 from copykit.portfolio import PORTFOLIO, standardise
-from copykit.progress import Progress, Step, following
+from copykit.progress import Progress
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.space import as_frame
+from copykit.studies.fingerprints import fingerprint
+from copykit.studies.runner import Trial, running, unfinished
+from copykit.studies.store import Outcome
 
 #: Figure 5 of Dharmakeerthi's report, on Haberman, as its search scored it. Here a row is the favoured classifier.
 PUBLISHED = pd.DataFrame(
@@ -43,6 +47,7 @@ class PairTable(Result):
     """A search for each ordered pair. `found["knn", "lda"]` favours k-NN over LDA."""
 
     found: dict[tuple[str, str], Evolved]
+    trials: pd.DataFrame
     #: The report's figures, if the table is Haberman.
     published: pd.DataFrame | None
     settings: dict[str, Any]
@@ -56,13 +61,21 @@ class PairTable(Result):
         return table.reindex(index=names, columns=names)
 
     def to_frame(self) -> pd.DataFrame:
-        table = pd.concat([each.scores() for each in self.found.values()], ignore_index=True)
+        table = self.trials.drop(columns="seconds")
         if self.published is not None:
-            table["published"] = self.published.stack().reindex(list(self.found)).to_numpy()
+            table["published"] = (
+                self.published.stack()
+                .reindex(pd.MultiIndex.from_frame(table[["favor", "against"]]))
+                .to_numpy()
+            )
         return table
 
+    @property
+    def cautions(self) -> list[str]:
+        return unfinished(self.trials, math.perm(len(self.settings["classifiers"]), 2))
+
     def summary(self) -> list[str]:
-        table = self.to_frame()
+        table = self.to_frame().drop(columns="error").dropna(subset="gap")
         said = [
             f"The mean checked gap of {len(table)} ordered pairs is {table['gap'].mean():.3f}, "
             f"from {table['gap'].min():.3f} to {table['gap'].max():.3f}."
@@ -87,46 +100,42 @@ def evolve_pairs(
     algorithm: str = "nsga2",
     effort: float = 1,
     random_state: RandomState = None,
+    store: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
     progress: Progress | bool = True,
 ) -> PairTable:
     """`evolve_labels` on `X` for each ordered pair, in parallel. Without `X`, `evolve_dataset`.
 
-    A cancelled run returns the pairs that have finished.
+    A cancelled run returns the pairs that have finished. `store` and `n_jobs` are as for `study_copies`.
     """
     if isinstance(classifiers, str) or len(classifiers) < 2:
         raise InputError(f"classifiers must list at least two, not {classifiers!r}.")
     names, seed = Contest.of(classifiers[0], list(classifiers[1:]), 2).names, resolve_seed(random_state)
     if X is not None:
         standardise(X)  # a bad table is refused here, not in each worker
-    search, table = (evolve_dataset, []) if X is None else (evolve_labels, [X])
+    search, table = (evolve_dataset, []) if X is None else (evolve_labels, [as_frame(X)])
     options = {"recipe": recipe, "algorithm": algorithm, "effort": effort}
-    pairs = {
-        (a, b): pair
-        for (a, b), pair in zip(permutations(names, 2), permutations(classifiers, 2), strict=True)
-    }
-    jobs = (
-        delayed(search)(
-            *table,
-            favor=a,
-            against=b,
-            **options,
-            random_state=draw_seed(stream(seed, repr(key))),
-            progress=False,
+    common_settings(Contest.of(classifiers[0], classifiers[1], 2), recipe, algorithm, 100)
+    data, trials = fingerprint(table, options, check_effort(effort)), []
+    for key, (a, b) in zip(permutations(names, 2), permutations(classifiers, 2), strict=True):
+        own = {"favor": a, "against": b, "random_state": draw_seed(stream(seed, repr(key)))}
+        labels = dict(zip(["favor", "against"], key, strict=True))
+        trials.append(
+            Trial(fingerprint("pair", data, own), labels, partial(_searched, search, table, options | own))
         )
-        for key, (a, b) in pairs.items()
+    with running(store, n_jobs, progress) as runner:
+        outcomes = [each for each in runner.run(trials, "Pairs") if each]
+    found = {(row["favor"], row["against"]): result for row, result in outcomes if result}
+    rows = pd.DataFrame(
+        [row for row, _ in outcomes], columns=["favor", "against", *SCORES, "seconds", "error"]
     )
-    found: dict[tuple[str, str], Evolved] = {}
-    with following(progress) as follower, warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", ".*tasks", UserWarning, "joblib"
-        )  # it warns of those that a cancel drops
-        for key, result in zip(pairs, Parallel(-1, return_as="generator")(jobs), strict=True):
-            found[key] = result
-            follower.report(Step("Pairs", len(found), len(pairs), " over ".join(key), result))
-            if follower.cancelled:
-                break
     published = PUBLISHED if X is not None and _is_haberman(as_frame(X)) else None
-    return PairTable(found, published, options | {"classifiers": names}, seed)
+    return PairTable(found, rows, published, options | {"classifiers": names}, seed)
+
+
+def _searched(search: Any, table: list[Any], options: dict[str, Any]) -> Outcome:
+    found = search(*table, **options, progress=False)
+    return Outcome({name: getattr(found, name) for name in SCORES}, found)
 
 
 def _is_haberman(X: pd.DataFrame) -> bool:

@@ -1,0 +1,144 @@
+"""Pictures of an instance space."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from copykit.instance_space import Instance, InstanceSpace
+from copykit.instance_space.instances import unpack_sketch
+from copykit.plots.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    class_colours,
+    class_legend,
+    panels,
+    plain,
+    tint,
+)
+from copykit.plots.scatter import dots
+from copykit.studies import Cohort
+
+_KINDS = {"relabelled": ORANGE, "generated": GREEN, "aimed": PINK}
+
+
+def _label(ax: Axes) -> None:
+    ax.set(xlabel="z1 (harder to the right)", ylabel="z2")
+
+
+def _mark(ax: Axes, marks: Mapping[str, Any] | None) -> None:
+    for name, (x, y) in (marks or {}).items():
+        ax.plot(x, y, "*", color="white", markeredgecolor=INK, markersize=16, zorder=5)
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        ax.annotate(
+            plain(name, 24), (x, y), (0, 11), textcoords="offset points", ha="center", bbox=box, zorder=6
+        )
+
+
+def plot_map(space: InstanceSpace, marks: Mapping[str, Any] | None = None, *, ax: Any = None) -> Figure:
+    """Tables coloured by their best classifier, on regions shaded by the recommended one. `marks` are named places."""
+    figure, [ax] = panels(ax, (7.5, 4.8))
+    names = list(space.accuracies)
+    colours = dict(zip(names, class_colours(range(len(names))).values(), strict=True))
+    everything = np.vstack([space.points, *(marks or {}).values()])
+    ticks = np.linspace(
+        everything.min(axis=0) - space.cell_size, everything.max(axis=0) + space.cell_size, 140
+    ).T
+    best = space.shortfall(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).to_numpy().argmin(axis=1)
+    ax.pcolormesh(*ticks, np.array([tint(each, 0.2) for each in colours.values()])[best].reshape(140, 140, 3))
+    fill = [colours[name] for name in space.accuracies.idxmax(axis=1)]
+    ax.scatter(space.points["z1"], space.points["z2"], s=26, c=fill, edgecolors="white", linewidths=0.5)
+    _mark(ax, marks)
+    _label(ax)
+    class_legend(ax, colours, "Dot: the best\nShade: recommended")
+    return figure
+
+
+def _small_maps(n: int) -> tuple[Any, list[Axes]]:
+    rows = -(-n // 4)
+    figure, axes = panels(None, (9.5, 0.2 + 2.1 * rows), rows, 4)
+    for ax in axes:
+        ax.set(xticks=[], yticks=[], visible=ax in axes[:n])
+    return figure, axes[:n]
+
+
+def plot_footprints(space: InstanceSpace) -> Figure:
+    """For each classifier, the tables on which it is good, and its footprint."""
+    figure, axes = _small_maps(len(space.shapes))
+    for ax, (name, shape) in zip(axes, space.shapes.items(), strict=True):
+        ax.add_collection(PolyCollection(list(shape.triangles), color=tint(BLUE, 0.3), linewidths=0.3))
+        ax.scatter(
+            space.points["z1"],
+            space.points["z2"],
+            s=8,
+            c=np.where(space.good[name], BLUE, "#bbbbbb"),
+            linewidths=0,
+        )
+        figures = f"area {shape.area:.0%}, purity {shape.purity:.0%}" if shape.tables else "no footprint"
+        ax.set_title(f"{plain(name, 22)}\n{figures}", loc="left", size=9)
+    return figure
+
+
+def plot_features(space: InstanceSpace) -> Figure:
+    """Each meta-feature across the map, darker where it is larger, with the variance that the plane explains."""
+    figure, axes = _small_maps(space.features.shape[1])
+    for ax, (name, values) in zip(axes, space.features.items(), strict=True):
+        ax.scatter(
+            space.points["z1"], space.points["z2"], s=12, c=values.rank(), cmap="viridis_r", linewidths=0
+        )
+        ax.set_title(
+            f"{name} ({np.nan_to_num(space.projection.explained['feature', name]):.0%})", loc="left", size=9
+        )
+    return figure
+
+
+def plot_cohort(cohort: Cohort, marks: Mapping[str, Any] | None = None, *, ax: Any = None) -> Figure:
+    """Evolved datasets among the real tables, on the grid that coverage counts.
+
+    Lines show how relabelling moved a table.
+    """
+    figure, [ax] = panels(ax, (7.5, 4.8))
+    space, table = cohort.space, cohort.to_frame()
+    square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * space.cell_size / 2
+    for places, colour in [(table[["z1", "z2"]], tint(ORANGE, 0.15)), (space.points, "#e4e4e4")]:
+        centres = space.centres(np.unique(space.cells(places), axis=0))
+        ax.add_collection(
+            PolyCollection(list(centres[:, None] + square), facecolors=[colour], edgecolors="white")
+        )
+    for row in table[table["kind"] == "relabelled"].itertuples():
+        start = cohort.origins.loc[row.source]
+        ax.plot([start["z1"], row.z1], [start["z2"], row.z2], color=ORANGE, linewidth=0.5, alpha=0.5)
+    ax.scatter(space.points["z1"], space.points["z2"], s=12, color=GREY, linewidths=0, label="real")
+    for kind, some in table.groupby("kind", sort=False):
+        ax.scatter(some["z1"], some["z2"], s=24, color=_KINDS[kind], linewidths=0, label=kind, zorder=3)
+    _mark(ax, dict(cohort.origins.iterrows()) if marks is None else marks)
+    _label(ax)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return figure
+
+
+def plot_instance(instance: Instance) -> Figure:
+    """A table's thumbnail, beside each classifier's accuracy on it."""
+    figure, [left, right] = panels(None, (7.5, 2.7), 1, 2)
+    x, y, labels = unpack_sketch(instance.sketch).T
+    dots(left, x, y, labels.tolist(), class_colours(labels.tolist()))
+    left.set(xticks=[], yticks=[], xlabel="component 1", ylabel="component 2")
+    left.set_title(f"{plain(instance.name, 26)}: {len(x)} of its rows", loc="left", size=10)
+    bars = right.barh(
+        [plain(name, 20) for name in instance.accuracies],
+        list(instance.accuracies.values()),
+        color=tint(BLUE, 0.55),
+    )
+    right.bar_label(bars, fmt="{:.1%}", padding=3, size=9)
+    right.set(xlim=(0, 1.18), xticks=[])
+    right.set_title("Cross-validated accuracy", loc="left", size=10)
+    right.spines["bottom"].set_visible(False)
+    right.invert_yaxis()
+    return figure

@@ -1,0 +1,9 @@
+from .cohort import Cohort as Cohort
+from .cohort import evolve_cohort as evolve_cohort
+from .copies import Study as Study
+from .copies import study_copies as study_copies
+from .pairs import PairTable as PairTable
+from .pairs import evolve_pairs as evolve_pairs
+from .tables import map_instances as map_instances
+from .thesis import ThesisStudy as ThesisStudy
+from .thesis import thesis_study as thesis_study

@@ -1,0 +1,212 @@
+"""`evolve_cohort`: many evolved datasets, placed among real ones."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from copykit.display import Result
+from copykit.errors import InputError, check_count
+from copykit.evolve import Evolved, evolve_dataset, evolve_labels
+from copykit.evolve.result import check_effort
+from copykit.instance_space import Instance, InstanceSpace, describe
+from copykit.portfolio import PORTFOLIO
+from copykit.progress import Progress
+from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.studies.fingerprints import fingerprint
+from copykit.studies.grids import named_tables
+from copykit.studies.runner import Runner, Trial, running, unfinished
+from copykit.studies.scouting import choose_aims, scout
+from copykit.studies.store import Outcome
+from copykit.studies.tables import map_instances
+
+RELABELLED, GENERATED, AIMED = "relabelled", "generated", "aimed"
+#: A dataset separates the classifiers if the best and the worst differ by more than this.
+SEPARATION = 0.2
+_SCOUTS = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Cohort(Result):
+    """`found` holds each evolved dataset by name, and `origins` the places of the tables that were relabelled."""
+
+    space: InstanceSpace
+    trials: pd.DataFrame
+    found: dict[str, Evolved]
+    origins: pd.DataFrame
+    settings: dict[str, Any]
+    seed: int
+
+    @cached_property
+    def instances(self) -> list[Instance]:
+        rows = self.trials[self.trials["error"].isna()].to_dict("records")
+        return [Instance._make(map(row.get, Instance._fields)) for row in rows]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each dataset.
+
+        `moved` is how far relabelling took it, and `missed` how far an aim was off, in cells.
+        """
+        table = self.trials[self.trials["error"].isna()].set_index("name")
+        places = self.space.locate(table["features"].tolist()).set_axis(table.index)
+        accuracies = pd.DataFrame(table["accuracies"].tolist(), table.index)
+        starts = {
+            "moved": self.origins.reindex(table["source"]),
+            "missed": table[["aim_z1", "aim_z2"]].astype(float),
+        }
+        apart = {
+            name: np.linalg.norm((places.to_numpy() - each.to_numpy()) / self.space.cell_size, axis=1)
+            for name, each in starts.items()
+        }
+        table = table[["kind", "source", "favor", "against", "rows", "columns", "classes", "gap"]].join(
+            places
+        )
+        return table.assign(**apart, spread=accuracies.max(axis=1) - accuracies.min(axis=1)).join(
+            accuracies.add_prefix("accuracy_")
+        )
+
+    def coverage(self) -> pd.DataFrame:
+        """For the real tables and each kind of dataset: the cells that they occupy, and how many separate the
+        classifiers.
+        """
+        accuracies, table = self.space.accuracies, self.to_frame()
+        real = self.space.points.assign(spread=accuracies.max(axis=1) - accuracies.min(axis=1))
+        groups = {"real": real, **dict(list(table.groupby("kind", sort=False))), "all evolved": table}
+        groups["real and evolved"] = pd.concat([real, table])
+        cells = {name: set(map(tuple, self.space.cells(each[["z1", "z2"]]))) for name, each in groups.items()}
+        rows = [
+            (
+                len(each),
+                len(cells[name]),
+                len(cells[name] - cells["real"]),
+                (each["spread"] > SEPARATION).sum(),
+            )
+            for name, each in groups.items()
+        ]
+        return pd.DataFrame(
+            rows, pd.Index(groups, name="datasets"), ["count", "cells", "new_cells", "separating"]
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        return unfinished(self.trials, self.settings["n_datasets"])
+
+    def summary(self) -> list[str]:
+        coverage, table = self.coverage(), self.to_frame()
+        real, ours = coverage.loc["real"], coverage.loc["all evolved"]
+        said = [
+            f"{ours['count']} evolved datasets occupy {ours['cells']} cells of the map, "
+            f"{ours['new_cells']} of them new. "
+            f"The {real['count']} real tables occupy {real['cells']}: a ratio of {ours['cells'] / real['cells']:.2f}.",
+            f"The best and the worst classifier differ by more than {SEPARATION} on {real['separating']} real tables, "
+            f"and on {ours['separating']} evolved ones.",
+        ]
+        sentences = {"moved": "Relabelling moved a table by", "missed": "Aimed searches missed their spot by"}
+        return said + [
+            f"{text} a median of {table[name].median():.1f} cells."
+            for name, text in sentences.items()
+            if table[name].notna().any()
+        ]
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.coverage()
+
+
+def evolve_cohort(
+    space: InstanceSpace | None = None,
+    tables: Any = ("haberman", "iris", "wine"),
+    *,
+    n_datasets: int | None = None,
+    effort: float = 0.3,
+    random_state: RandomState = None,
+    store: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | bool = True,
+) -> Cohort:
+    """Evolve `n_datasets`, by default as many as `space` has tables, and place them on it.
+
+    Three in ten relabel one of `tables`, and as many are generated, each kind going through the ordered pairs of
+    the space's classifiers. The rest are generated too, but aimed at cells that are still empty.
+    """
+    space, seed, effort = (
+        map_instances() if space is None else space,
+        resolve_seed(random_state),
+        check_effort(effort),
+    )
+    if not isinstance(space, InstanceSpace) or not set(space.accuracies) <= set(PORTFOLIO):
+        raise InputError("space must come from map_instances, with classifiers from the portfolio.")
+    n = check_count(
+        "n_datasets", len(space.instances) if n_datasets is None else n_datasets, least=3, most=10_000
+    )
+    given, names, rng = named_tables("tables", tables), list(space.accuracies), stream(seed, "cohort")
+    origins = pd.DataFrame({name: space.place(*table) for name, table in given.items()}).T
+    pairs, each_kind = list(permutations(names, 2)), max(3 * n // 10, 1)
+
+    def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
+        options = options | {"effort": effort, "random_state": draw_seed(stream(seed, f"{kind} {k}"))}
+        search = partial(evolve_labels, given[source][0]) if kind == RELABELLED else evolve_dataset
+        labels |= {"name": f"{kind} {k + 1}", "kind": kind, "source": source} | {
+            key: options[key] for key in ("favor", "against")
+        }
+        return Trial(
+            fingerprint("cohort", search, options, names), labels, partial(_evolved, search, options, names)
+        )
+
+    trials = []
+    for kind in (RELABELLED, GENERATED):
+        for k, pair in enumerate(np.resize(rng.permutation(len(pairs)), each_kind)):
+            options: dict[str, Any] = dict(zip(["favor", "against"], pairs[pair], strict=True))
+            shape = {"n_samples": 300, "n_features": int(rng.choice([2, 3, 5, 8, 16, 32]))}
+            source = list(given)[k % len(given)] if kind == RELABELLED else "scratch"
+            trials.append(trial(kind, k, source, options if kind == RELABELLED else options | shape))
+    with running(store, n_jobs, progress) as runner:
+        outcomes = [each for each in runner.run(trials, "Evolving") if each]
+        sightings, waiting = _scouted(runner, n - len(trials), names, seed), n - len(trials)
+        # A search may land beside its aim, so the later ones are aimed in the light of the earlier.
+        while waiting and not runner.progress.cancelled:
+            taken = space.locate([row["features"] for row, _ in outcomes if not row["error"]])
+            aims = choose_aims(space, sightings, taken, max(-(-waiting // 2), min(waiting, 4)))
+            done = n - 2 * each_kind - waiting
+            trials = [
+                trial(
+                    AIMED,
+                    done + k,
+                    "scratch",
+                    options | {"objective": space.aim(*spot)},
+                    aim_z1=spot[0],
+                    aim_z2=spot[1],
+                )
+                for k, (spot, options) in enumerate(aims)
+            ]
+            outcomes, waiting = (
+                outcomes + [each for each in runner.run(trials, "Aiming") if each],
+                waiting - len(aims),
+            )
+    columns = [*Instance._fields, "kind", "favor", "against", "gap", "aim_z1", "aim_z2", "seconds", "error"]
+    table = pd.DataFrame([row for row, _ in outcomes], columns=columns)
+    settings = {"tables": list(given), "n_datasets": n, "effort": effort}
+    return Cohort(
+        space, table, {row["name"]: found for row, found in outcomes if found}, origins, settings, seed
+    )
+
+
+def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
+    found = search(**options, progress=False)
+    return Outcome({"gap": found.gap} | describe(found.X, found.y, {name: name for name in names}), found)
+
+
+def _scouted(runner: Runner, n_aims: int, names: list[str], seed: int) -> list[dict[str, Any]]:
+    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(2 * n_aims)]
+    trials = [
+        Trial(fingerprint("scout", each, names), {}, partial(scout, _SCOUTS, names, each)) for each in seeds
+    ]
+    return [
+        each
+        for outcome in runner.run(trials, "Scouting")
+        if outcome
+        for each in outcome.row.get("sightings", [])
+    ]

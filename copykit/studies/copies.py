@@ -1,0 +1,165 @@
+"""`study_copies`: a grid of problems, originals, families, samplers, budgets and seeds."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from copykit.blackbox import BlackBox
+from copykit.copying import ORIGINALS, Copy, Score, train_original
+from copykit.copying.copy import make_copy
+from copykit.copying.families import check_family
+from copykit.copying.originals import Original
+from copykit.copying.score import fewer_mistakes
+from copykit.display import Result
+from copykit.errors import check_count, choose
+from copykit.fitting import check_classifier
+from copykit.progress import Progress
+from copykit.samplers import DEFAULT, Queries, as_sampler, query
+from copykit.studies.fingerprints import fingerprint
+from copykit.studies.grids import MAX_TRIALS, named, named_tables, several
+from copykit.studies.runner import Runner, Trial, running, unfinished
+from copykit.studies.store import Outcome
+
+AXES = ["problem", "original", "family", "sampler", "budget", "seed"]
+FIGURES = ["queries", "kept", "rows", "fidelity_error", "low", "high", "balanced_error", "baseline_error"]
+FIGURES += ["original_accuracy", "copy_accuracy", "replacement_capability", "p_beats_original"]
+
+Measure = Callable[[Copy, Score], dict[str, Any]]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study(Result):
+    """`trials` has a row for each trial. One that failed has its cause under `error`, and no figures."""
+
+    trials: pd.DataFrame
+    n_planned: int
+    #: Trials that came from the store.
+    n_reused: int
+    settings: dict[str, Any]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.trials
+
+    @property
+    def cautions(self) -> list[str]:
+        return unfinished(self.trials, self.n_planned)
+
+    def summary(self) -> list[str]:
+        return [f"{len(self.trials):,} trials, of which {self.n_reused:,} came from the store."]
+
+    def _shown_table(self) -> pd.DataFrame:
+        """The mean error over problems and seeds."""
+        errors = self.trials.groupby(AXES[1:5], sort=False)["fidelity_error"]
+        return errors.agg(trials="count", mean_fidelity_error="mean")
+
+
+def study_copies(
+    problems: Any,
+    *,
+    originals: Any = "forest",
+    families: Any = "auto",
+    samplers: Any = DEFAULT,
+    budgets: Any = 2_000,
+    seeds: Any = 0,
+    n_train: int | None = None,
+    measure: Measure | None = None,
+    store: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | bool = True,
+) -> Study:
+    """Train each original on each problem, copy it in every way, and score each copy on held-out real rows.
+
+    `problems` are bundled tables' names, or a dict of names and (X, y). The other axes take one value, a list, or
+    a dict that names them. `measure(copy, score)` may add columns. With a `store`, trials are kept in that file as
+    they finish, and only new ones are run.
+
+    >>> study = study_copies("iris", families=["tree", "linear"], samplers="normal", budgets=200, n_jobs=1)
+    >>> study.to_frame()[["family", "queries"]].to_numpy().tolist()
+    [['tree', 200], ['linear', 200]]
+    """
+    grid = Grid(named_tables("problems", problems), n_train, measure)
+    grid.add(
+        grid.problems,
+        named("originals", originals),
+        named("families", families),
+        named("samplers", samplers),
+        several(budgets),
+        several(seeds),
+    )
+    with running(store, n_jobs, progress) as runner:
+        trials = grid.run(runner)
+    settings = {axis: list(dict.fromkeys(each.labels[axis] for each in grid.trials)) for axis in AXES}
+    return Study(trials, len(grid.trials), runner.n_reused, settings | {"n_train": n_train})
+
+
+class Grid:
+    """Trials to come. Those that agree on the original share it, and those that agree on the queries share them."""
+
+    def __init__(self, problems: dict[str, Any], n_train: int | None, measure: Measure | None) -> None:
+        self.problems, self.n_train, self.measure = problems, n_train, measure
+        self.trials: list[Trial] = []
+        self._data = {name: fingerprint(table, n_train) for name, table in problems.items()}
+        self._steps: dict[tuple[Any, ...], Any] = {}
+
+    def add(
+        self, problems: Any, originals: dict[str, Any], families: dict[str, Any], samplers: dict[str, Any],
+        budgets: list[Any], seeds: list[Any], **labels: Any,
+    ) -> None:  # fmt: skip
+        """Every combination. A setting that could never work is refused here, before any trial."""
+        for each in originals.values():
+            choose("original", each, ORIGINALS) if isinstance(each, str) else check_classifier(
+                "An original", each
+            )
+        for each in families.values():
+            check_family(each, 0)
+        budgets = list(dict.fromkeys(check_count("A budget", each, least=2) for each in budgets))
+        seeds = list(dict.fromkeys(check_count("A seed", each, least=0) for each in seeds))
+        axes: list[Any] = [problems, seeds, originals, samplers, budgets, families]
+        check_count("The number of trials", math.prod(map(len, axes)), most=MAX_TRIALS)
+        of_original = {name: fingerprint(each) for name, each in originals.items()}
+        of_sampler = {name: fingerprint(as_sampler(each)) for name, each in samplers.items()}
+        of_family = {name: fingerprint(each, self.measure) for name, each in families.items()}
+        for problem, seed, original, sampler, budget, family in product(*axes):
+            first = self._data[problem], of_original[original], seed
+            second = *first, of_sampler[sampler], budget
+            X, y = self.problems[problem]
+            train = partial(
+                train_original, X, y, originals[original], n_train=self.n_train, random_state=seed
+            )
+            ask = partial(_ask, samplers[sampler], budget, seed)
+            shared = self._steps.setdefault(first, train), self._steps.setdefault(second, ask)
+            row = labels | dict(zip(AXES, [problem, original, family, sampler, budget, seed], strict=True))
+            finish = partial(_copy, families[family], self.measure)
+            self.trials.append(Trial(fingerprint("copy", second, of_family[family]), row, finish, shared))
+
+    def run(self, runner: Runner) -> pd.DataFrame:
+        table = pd.DataFrame(each.row for each in runner.run(self.trials, "Copying") if each)
+        last = ["seconds", "error"]
+        first = dict.fromkeys([*self.trials[0].labels, *FIGURES, *table.columns.drop(last, errors="ignore")])
+        return table.reindex(columns=[*first, *last]).astype({"error": "str"})
+
+
+def _ask(sampler: Any, budget: int, seed: int, original: Original) -> tuple[Queries, BlackBox]:
+    box = BlackBox(original.model)
+    return query(
+        box, original.space, sampler=sampler, n_queries=budget, random_state=seed, progress=False
+    ), box
+
+
+def _copy(
+    family: Any, measure: Measure | None, original: Original, asked: tuple[Queries, BlackBox]
+) -> Outcome:
+    copy = make_copy(*asked, family)
+    score = copy.evaluate(original.X_test, original.y_test)
+    wrong = (
+        labels.astype(object) != score.true_labels for labels in (score.copy_labels, score.original_labels)
+    )
+    row = {"queries": copy.n_queries, "kept": copy.queries.n_kept, "p_beats_original": fewer_mistakes(*wrong)}
+    row |= score.to_frame().drop(columns="synthetic").to_dict("records")[0]
+    return Outcome(row | (measure(copy, score) if measure else {}))

@@ -1,0 +1,172 @@
+"""The one way in which many trials are run."""
+
+import json
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import pandas as pd
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+
+from copykit.errors import CopykitError, CopykitWarning, check_count
+from copykit.fitting import one_core
+from copykit.progress import Progress, Step, following
+from copykit.studies.store import Outcome, Store
+
+#: So many shared objects are in memory at once.
+_WAVE = 64
+
+
+class Trial(NamedTuple):
+    """`finish` makes the outcome from what the steps in `shared` made, each from the one before.
+
+    Trials with the very same step share its work. `labels` begin the trial's row.
+    """
+
+    key: str
+    labels: dict[str, Any]
+    finish: Callable[..., Outcome]
+    shared: tuple[Callable[..., Any], ...] = ()
+
+
+class Failure(NamedTuple):
+    cause: str
+
+
+class Runner:
+    """Runs trials on joblib's backend, each on one core, so that their number changes no result."""
+
+    def __init__(self, store: str | os.PathLike[str] | None, n_jobs: int | None, progress: Progress) -> None:
+        self.store, self.progress, self.n_reused = Store(store), progress, 0
+        self.n_jobs = (
+            get_active_backend()[1] or -1 if n_jobs is None else check_count("n_jobs", n_jobs, least=-1) or 1
+        )
+
+    def run(self, trials: Sequence[Trial], task: str) -> list[Outcome | None]:
+        """An outcome for each trial. After a cancel, those that did not finish have None."""
+        done, distinct = (
+            self.store.get([trial.key for trial in trials]),
+            {trial.key: trial for trial in trials},
+        )
+        self.n_reused += len(done)
+        # A first step is made once and sent to every job that needs it. A job is the trials that share all steps.
+        groups: dict[Any, dict[Any, list[Trial]]] = {}
+        for trial in (trial for key, trial in distinct.items() if key not in done):
+            groups.setdefault(trial.shared[:1], {}).setdefault(trial.shared[1:] or trial.key, []).append(
+                trial
+            )
+        for start in range(0, len(groups), _WAVE):
+            wave = list(groups)[start : start + _WAVE]
+            made = dict(self._each({steps: (_make, steps, ()) for steps in wave if steps}))
+            jobs = {(steps, name): job for steps in wave for name, job in groups[steps].items()}
+            calls = {place: (_finish, job, made.get(place[0], ())) for place, job in jobs.items()}
+            for place, finished in self._each(calls):
+                results = [finished] * len(jobs[place]) if isinstance(finished, Failure) else finished
+                new = {
+                    trial.key: _outcome(trial, each) for trial, each in zip(jobs[place], results, strict=True)
+                }
+                self.store.put(new)
+                done |= new
+                self.progress.report(
+                    Step(task, len(done), len(distinct), f"{len(done):,} of {len(distinct):,}")
+                )
+        return [
+            done[each.key]._replace(row=done[each.key].row | each.labels) if each.key in done else None
+            for each in trials
+        ]
+
+    def _each(self, calls: dict[Any, tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:
+        """Each call's result as it comes. If a worker dies, the next call is run alone, to find the one at fault."""
+        waiting, alone = dict(enumerate(calls.items())), False
+        while waiting and not self.progress.cancelled:
+            batch = list(waiting)[: 1 if alone else None]
+            parallel = Parallel(self.n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            try:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", ".*(tasks|worker stopped)", UserWarning, "joblib")
+                    results = parallel(delayed(_numbered)(k, *waiting[k][1]) for k in batch)
+                    try:
+                        for k, result in results:
+                            yield waiting.pop(k)[0], result
+                            if self.progress.cancelled:
+                                break
+                    finally:
+                        results.close()
+                alone = False
+            except Exception as error:
+                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":  # Dask's
+                    raise
+                if alone:
+                    yield waiting.pop(batch[0])[0], Failure("Its worker died, perhaps for lack of memory.")
+                alone = not alone
+
+
+@contextmanager
+def running(
+    store: str | os.PathLike[str] | None, n_jobs: int | None, progress: Progress | bool
+) -> Iterator[Runner]:
+    with following(progress) as follower:
+        yield Runner(store, n_jobs, follower)
+
+
+def unfinished(trials: pd.DataFrame, n_planned: int) -> list[str]:
+    """Cautions on trials that failed or were never run."""
+    causes = trials["error"].dropna()
+    said = (
+        [f"{len(causes):,} of {len(trials):,} trials failed. The first: {causes.iloc[0]}"]
+        if len(causes)
+        else []
+    )
+    return said + [f"The run was stopped after {len(trials):,} of {n_planned:,} trials."] * (
+        len(trials) < n_planned
+    )
+
+
+def _numbered(k: int, function: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:
+    with one_core(), warnings.catch_warnings(action="ignore", category=CopykitWarning):
+        return k, function(*arguments)
+
+
+def _attempt(function: Callable[..., Any], given: Any) -> Any:
+    if isinstance(given, Failure):
+        return given
+    try:
+        return function(*given)
+    except Exception as error:
+        return Failure(str(error) if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}")
+
+
+def _make(steps: tuple[Callable[..., Any], ...], given: Any) -> Any:
+    """`given` and what each step adds to it, or the first failure."""
+    for step in steps:
+        made = _attempt(step, given)
+        given = made if isinstance(made, Failure) else (*given, made)
+    return given
+
+
+def _finish(job: list[Trial], given: Any) -> list[Outcome | Failure]:
+    start, given = time.perf_counter(), _make(job[0].shared[1:], given)
+    shared, outcomes = time.perf_counter() - start, []
+    for trial in job:
+        start, outcome = time.perf_counter(), _attempt(trial.finish, given)
+        if isinstance(outcome, Outcome):
+            outcome.row["seconds"] = shared + time.perf_counter() - start
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _outcome(trial: Trial, result: Outcome | Failure) -> Outcome:
+    """The row passes through JSON, so that a new one and a stored one are alike."""
+    row, made = ({"error": result.cause}, None) if isinstance(result, Failure) else result
+    row = trial.labels | row | {"error": row.get("error")}
+    return Outcome(
+        json.loads(
+            json.dumps(row, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+        ),
+        made,
+    )

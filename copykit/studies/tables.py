@@ -1,0 +1,73 @@
+"""`map_instances`: describing many tables, and fitting their instance space."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from copykit.errors import CopykitError, InputError, unknown
+from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
+from copykit.portfolio import PORTFOLIO, make_classifier
+from copykit.progress import Progress
+from copykit.studies.fingerprints import fingerprint
+from copykit.studies.grids import named, named_tables
+from copykit.studies.runner import Trial, running
+from copykit.studies.store import Outcome
+
+
+def map_instances(
+    tables: Any = None,
+    classifiers: Any = tuple(PORTFOLIO),
+    *,
+    sources: Mapping[str, str] | None = None,
+    tolerance: float = 0.01,
+    store: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | bool = True,
+) -> InstanceSpace:
+    """The instance space of the real tables that ship with copykit, or of `tables`, a dict of names and (X, y).
+
+    `sources` maps each variant's name to the table that it came from, so that validation keeps them together.
+
+    >>> space = map_instances()
+    >>> len(space.points) > 100, list(space.footprints)
+    (True, ['good', 'area', 'purity', 'tables'])
+    """
+    players = named("classifiers", classifiers)
+    if len([make_classifier(each) for each in players.values()]) < 2:
+        raise InputError("classifiers must list at least two.")
+    if tables is None:
+        if any(each != name for name, each in players.items()):
+            raise InputError(
+                "The shipped tables have only the portfolio's accuracies. Give tables of your own."
+            )
+        instances = [
+            each._replace(accuracies={name: each.accuracies[name] for name in players})
+            for each in reference_instances()
+        ]
+        return InstanceSpace(tuple(instances), tolerance)
+    given, sources = named_tables("tables", tables), sources or {}
+    for name in sources.keys() - given.keys():
+        raise unknown("table", name, given)
+    if len(given) < 8:
+        raise InputError(
+            f"A map needs at least 8 tables, not {len(given)}. To place a few, use map_instances().place."
+        )
+    trials = [
+        Trial(
+            fingerprint("instance", table, players),
+            {"name": name, "source": sources.get(name, name)},
+            partial(_described, *table, players),
+        )
+        for name, table in given.items()
+    ]
+    with running(store, n_jobs, progress) as runner:
+        rows = [each.row for each in runner.run(trials, "Describing") if each]
+    for row in rows:
+        if row["error"]:
+            raise CopykitError(f"The table {row['name']!r} could not be described. {row['error']}")
+    return InstanceSpace(tuple(Instance._make(map(row.get, Instance._fields)) for row in rows), tolerance)
+
+
+def _described(X: Any, y: Any, players: dict[str, Any]) -> Outcome:
+    return Outcome(describe(X, y, players))

@@ -1,0 +1,183 @@
+import os
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import copykit as ck
+from copykit.portfolio import PairwiseSVM
+from copykit.studies import conclusions
+from copykit.studies.fingerprints import fingerprint
+
+GRID = {
+    "originals": "logistic",
+    "families": ["tree", "linear"],
+    "samplers": ["normal", "uniform"],
+    "budgets": 100,
+}
+
+
+def figures(study):
+    return study.to_frame().drop(columns="seconds")
+
+
+class Counting(DecisionTreeClassifier):
+    """Counts in the environment, where it changes no trial's fingerprint."""
+
+    def fit(self, X, y):
+        os.environ["FITS"] += "f"
+        return super().fit(X, y)
+
+    def predict(self, X):
+        os.environ["FITS"] += "." * len(X)
+        return super().predict(X)
+
+
+class Fatal(DecisionTreeClassifier):
+    def fit(self, X, y):
+        os._exit(1)
+
+
+def test_a_trial_is_what_the_plain_calls_give():
+    row = ck.study_copies("wine", **GRID, seeds=3, n_jobs=1).to_frame().iloc[3]
+    model, space, X, y = ck.train_original(*ck.load_dataset("wine"), "logistic", random_state=3)
+    copy = ck.copy_classifier(model, space, into="linear", sampler="uniform", n_queries=100, random_state=3)
+    assert (row["family"], row["sampler"]) == ("linear", "uniform")
+    assert row["fidelity_error"] == np.mean(copy.predict(X) != model.predict(X))
+    assert row["copy_accuracy"] == np.mean(copy.predict(X) == y)
+
+
+def test_one_original_and_one_set_of_queries_serve_every_family(monkeypatch):
+    monkeypatch.setenv("FITS", "")
+    ck.study_copies("wine", **GRID | {"originals": Counting()}, n_jobs=1)
+    assert os.environ["FITS"] == "f" + "." * 2 * (100 + 89)
+
+
+def test_a_widened_grid_runs_only_what_is_new_and_nothing_stale_is_used(tmp_path):
+    X, y = ck.load_dataset("iris")
+
+    def run(X=X, **changes):
+        return ck.study_copies({"t": (X, y)}, **GRID | changes, store=tmp_path / "s", n_jobs=1)
+
+    first, wider = run(), run(budgets=[100, 150])
+    assert (first.n_reused, wider.n_reused, len(wider.trials)) == (0, 4, 8)
+    assert wider.trials.query("budget == 100").reset_index(drop=True).equals(first.trials)
+    assert run(X=X.assign(**{X.columns[0]: X.iloc[:, 0] + (X.index == 7)})).n_reused == 0
+    assert run(families={"tree": DecisionTreeClassifier(max_depth=1)}).n_reused == 0
+    assert len(ck.load(tmp_path / "s")) == 14
+
+
+def test_fingerprints_follow_code_and_values_but_not_the_process():
+    def sampler(shift):
+        return lambda space, n, rng: space.sample(n, random_state=rng) + shift
+
+    changed = [
+        sampler(1),
+        sampler(2),
+        SVC(),
+        SVC(C=2),
+        ck.samplers.Sphere(),
+        ck.samplers.Sphere(3),
+        Counting(),
+    ]
+    assert len(set(map(fingerprint, changed))) == len(changed)
+    script = "from tests.test_studies import *; print(fingerprint(Counting(), ck.load_dataset('wine'), {'a', 'b'}))"
+    other = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    assert other == fingerprint(Counting(), ck.load_dataset("wine"), {"a", "b"})
+
+
+def test_a_killed_study_resumes(tmp_path):
+    script = f"""import os, copykit as ck
+progress = ck.Progress(lambda step: step.done > 9 and os.kill(os.getpid(), 9))
+ck.study_copies('wine', **{GRID}, seeds=range(8), store={str(tmp_path / "s")!r}, n_jobs=1, progress=progress)"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode != 0
+    resumed = ck.study_copies("wine", **GRID, seeds=range(8), store=tmp_path / "s", n_jobs=1)
+    assert resumed.n_reused == 10
+    assert figures(resumed).equals(figures(ck.study_copies("wine", **GRID, seeds=range(8), n_jobs=2)))
+
+
+def test_a_failed_trial_is_a_row_with_its_cause():
+    families = {"good": "tree", "bad": SVC(C=-1)}
+    study = ck.study_copies("wine", **GRID | {"families": families, "samplers": ["normal", "grid"]}, n_jobs=1)
+    causes = study.to_frame()["error"].fillna("").tolist()
+    assert causes[0] == "" and "'C' parameter" in causes[1] and all("A grid" in each for each in causes[2:])
+    assert "3 of 4 trials failed" in repr(study)
+
+
+def test_a_trial_that_kills_its_worker_is_a_row_too():
+    study = ck.study_copies("iris", **GRID | {"originals": [Fatal(), "tree"], "samplers": "normal"}, n_jobs=2)
+    assert study.to_frame()["error"].fillna("").str.contains("worker died").tolist() == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_cancelled_study_keeps_its_rows():
+    progress = ck.Progress(lambda step: progress.cancel())
+    study = ck.study_copies("wine", **GRID, n_jobs=1, progress=progress)
+    assert len(study.trials) == 2 and "stopped after 2 of 4" in repr(study)
+
+
+def test_a_dask_cluster_gives_the_same_rows_although_a_worker_is_killed():
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(**options) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        victims = list(client.run(os.getpid).values())[:1]
+        progress = ck.Progress(lambda step: victims and os.kill(victims.pop(), 9))
+        study = ck.study_copies(
+            "wine", **GRID, seeds=range(6), measure=lambda *_: {"pid": os.getpid()}, progress=progress
+        )
+    assert not victims and os.getpid() not in set(study.trials["pid"])
+    assert (
+        figures(study)
+        .drop(columns="pid")
+        .equals(figures(ck.study_copies("wine", **GRID, seeds=range(6), n_jobs=1)))
+    )
+
+
+def test_the_pairs_are_stored_with_their_datasets(tmp_path):
+    options = {"effort": 0.02, "random_state": 0, "store": tmp_path / "s", "n_jobs": 1}
+    X = ck.load_dataset("iris")[0]
+    first, wider = (
+        ck.evolve_pairs(X, ["knn", "lda"], **options),
+        ck.evolve_pairs(X, ["knn", "lda", "nb"], **options),
+    )
+    assert wider.found["knn", "lda"].y.equals(first.found["knn", "lda"].y)
+    assert wider.trials["seconds"][0] == first.trials["seconds"][0] and len(ck.load(tmp_path / "s")) == 6
+
+
+@pytest.mark.parametrize(("d", "k"), [(2, 2), (5, 20), (25, 6)])
+def test_the_primal_svm_is_libsvms(d, k):
+    X, y = ck.make_gaussian_classes(3_000, d, k, center_range=(2, 4), random_state=0)
+    ours, theirs = (each.fit(X[:1_000], y[:1_000]) for each in (PairwiseSVM(), SVC(kernel="linear")))
+    assert np.mean(ours.predict(X) == theirs.predict(X)) > 0.997
+    assert np.allclose(np.abs(ours.coef_), np.abs(theirs.coef_), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("errors", "verdict"),
+    [
+        ((0.3, 0.1, 0.095), conclusions.HOLDS),
+        ((0.5, 0.3, 0.2), conclusions.PARTLY),
+        ((0.5, 0.45, 0.2), conclusions.FAILS),
+    ],
+)
+def test_a_verdict_follows_the_figures(errors, verdict):
+    trials = pd.DataFrame(
+        {"problem": "p", "pair": "a", "sampler": "normal", "size": [1, 10, 100], "fidelity_error": errors}
+    )
+    assert conclusions._plateau(trials)[0] == verdict
+    assert conclusions._lower(pd.Series([0.1] * 6), pd.Series([0.2] * 6))[0]
+    assert not conclusions._lower(pd.Series([0.1] * 4), pd.Series([0.2] * 4))[0]
