@@ -136,6 +136,27 @@ def test_the_explorer_and_its_report(lab):
     keep_picture(panel, "explorer")
 
 
+def test_the_map_panel(lab, iris):
+    page, open_notebook = lab
+    panel = open_notebook("map", "import copykit as ck\nck.widgets.MapPanel()")
+    panel.get_by_title("vowel", exact=True).click()
+    expect(panel).to_contain_text("990 rows, 13 columns, 11 classes")
+    upload(page, panel, iris)
+    expect(panel).to_contain_text("Read 150 rows")
+    click(panel, "Place the table")
+    expect(panel).to_contain_text("nearest to iris")
+    keep_picture(panel, "map")
+    type_in(panel, "Datasets to evolve", "1")
+    click(panel, "Evolve a cohort")
+    expect(panel.get_by_role("alert")).to_contain_text("n_datasets must be")
+    type_in(panel, "Datasets to evolve", "100")
+    click(panel, "Evolve a cohort")
+    expect(panel).to_contain_text("Evolving")
+    click(panel, "Cancel")
+    expect(panel).to_contain_text("Stopped early.")
+    assert "label" in pd.read_csv(downloaded(page, panel, "Download it as CSV"))
+
+
 def test_running_the_cell_again_leaves_no_job(lab):
     page, open_notebook = lab
     start = """import copykit as ck

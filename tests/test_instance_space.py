@@ -148,7 +148,14 @@ def test_any_function_can_be_an_extra_objective():
 
 
 def test_a_cohort_counts_its_cells_and_resumes(space, tmp_path):
-    options = {"n_datasets": 4, "effort": 0.1, "random_state": 0, "store": tmp_path / "s", "n_jobs": 1}
+    options = {
+        "n_datasets": 4,
+        "aimed": 0.5,
+        "effort": 0.1,
+        "random_state": 0,
+        "store": tmp_path / "s",
+        "n_jobs": 1,
+    }
     cohort = ck.evolve_cohort(space, "iris", **options)
     table = cohort.to_frame()
     assert (

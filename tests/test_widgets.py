@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import copykit as ck
-from tests.conftest import Spy, three_way
+from tests.conftest import Spy, half_plane, three_way
+from tests.servers import serving
 
 
 @pytest.fixture(autouse=True)
@@ -129,3 +130,27 @@ def test_a_report_can_be_cancelled():
     panel.cancel()
     panel.wait(60)
     assert panel.report is None and not list(Path("out").iterdir())
+
+
+def test_a_users_endpoint_is_copied_saved_and_not_paid_twice():
+    X = ck.FeatureSpace(2).sample(100, random_state=0)
+    panel = small_copy_panel()
+    upload(panel, "t.csv", X.to_csv(index=False))
+    with serving(half_plane) as server:
+        panel.source.target.value, panel.original.value = "(none)", "your own model"
+        panel.own.model.value, panel.sampler.value = server.url, "normal"
+        copy = panel.run().wait()
+        panel.into.value = "linear"
+        panel.run().wait()
+        assert sum(map(len, server.answered)) == 100 + 50 and len(panel.runs) == 2
+        assert rerun(panel)["copy"].to_frame().equals(copy.to_frame())
+    panel.save().wait()
+    assert "copy.copykit" in panel._file.value and "copy.onnx" in panel._file.value
+
+
+def test_the_map_shows_any_dataset_and_its_code_gives_the_same_advice():
+    panel = ck.widgets.MapPanel()
+    panel.dataset.value = "iris"
+    assert (panel.chosen.rows, panel.chosen.classes) == (150, 3)
+    panel.place().wait()
+    assert panel.chosen.rows == 306 and rerun(panel)["advice"].classifier in panel._summary.value

@@ -179,7 +179,7 @@ class InstanceSpace(Result):
 
 
 class Aim(NamedTuple):
-    """A table's distance from `place`, at 0.1 for each cell."""
+    """A table's distance from `place`, at 0.3 for each cell. The last quarter of a cell is left to the gap."""
 
     projection: Projection
     place: np.ndarray
@@ -187,7 +187,7 @@ class Aim(NamedTuple):
 
     def __call__(self, X: Any, y: Any) -> float:
         found = self.projection(meta_features(X, y).to_frame().T).to_numpy()[0]
-        return 0.1 * float(np.linalg.norm((found - self.place) / self.cell_size))
+        return 0.3 * max(float(np.linalg.norm((found - self.place) / self.cell_size)) - 0.25, 0)
 
     def __repr__(self) -> str:
         return f"aim({self.place[0]:.2f}, {self.place[1]:.2f})"

@@ -118,7 +118,16 @@ def plot_cohort(cohort: Cohort, marks: Mapping[str, Any] | None = None, *, ax: A
     ax.scatter(space.points["z1"], space.points["z2"], s=12, color=GREY, linewidths=0, label="real")
     for kind, some in table.groupby("kind", sort=False):
         ax.scatter(some["z1"], some["z2"], s=24, color=_KINDS[kind], linewidths=0, label=kind, zorder=3)
-    _mark(ax, dict(cohort.origins.iterrows()) if marks is None else marks)
+    ax.scatter(
+        cohort.origins["z1"],
+        cohort.origins["z2"],
+        s=50,
+        color="white",
+        edgecolors=INK,
+        label="before\nrelabelling",
+        zorder=4,
+    )
+    _mark(ax, marks)
     _label(ax)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure

@@ -121,6 +121,7 @@ def evolve_cohort(
     tables: Any = ("haberman", "iris", "wine"),
     *,
     n_datasets: int | None = None,
+    aimed: float = 0.7,
     effort: float = 0.3,
     random_state: RandomState = None,
     store: str | os.PathLike[str] | None = None,
@@ -129,8 +130,8 @@ def evolve_cohort(
 ) -> Cohort:
     """Evolve `n_datasets`, by default as many as `space` has tables, and place them on it.
 
-    Three in ten relabel one of `tables`, and as many are generated, each kind going through the ordered pairs of
-    the space's classifiers. The rest are generated too, but aimed at cells that are still empty.
+    The share `aimed` are generated with an objective that draws each to a cell that is still empty. The others go
+    through the ordered pairs of the space's classifiers, and in turn relabel one of `tables` and start from scratch.
     """
     space, seed, effort = (
         map_instances() if space is None else space,
@@ -144,7 +145,9 @@ def evolve_cohort(
     )
     given, names, rng = named_tables("tables", tables), list(space.accuracies), stream(seed, "cohort")
     origins = pd.DataFrame({name: space.place(*table) for name, table in given.items()}).T
-    pairs, each_kind = list(permutations(names, 2)), max(3 * n // 10, 1)
+    if not isinstance(aimed, int | float) or not 0 <= aimed <= 1:
+        raise InputError(f"aimed must be a share from 0 to 1, not {aimed!r}.")
+    pairs, n_aimed = rng.permutation(list(permutations(names, 2))).tolist(), int(aimed * n)
 
     def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
         options = options | {"effort": effort, "random_state": draw_seed(stream(seed, f"{kind} {k}"))}
@@ -157,38 +160,31 @@ def evolve_cohort(
         )
 
     trials = []
-    for kind in (RELABELLED, GENERATED):
-        for k, pair in enumerate(np.resize(rng.permutation(len(pairs)), each_kind)):
-            options: dict[str, Any] = dict(zip(["favor", "against"], pairs[pair], strict=True))
+    for k in range(n - n_aimed):
+        # On the second time through the pairs, each is given to the other kind.
+        options: dict[str, Any] = dict(zip(["favor", "against"], pairs[k % len(pairs)], strict=True))
+        if (k + k // len(pairs)) % 2:
             shape = {"n_samples": 300, "n_features": int(rng.choice([2, 3, 5, 8, 16, 32]))}
-            source = list(given)[k % len(given)] if kind == RELABELLED else "scratch"
-            trials.append(trial(kind, k, source, options if kind == RELABELLED else options | shape))
+            trials.append(trial(GENERATED, k, "scratch", options | shape))
+        else:
+            trials.append(trial(RELABELLED, k, list(given)[k // 2 % len(given)], options))
     with running(store, n_jobs, progress) as runner:
         outcomes = [each for each in runner.run(trials, "Evolving") if each]
-        sightings, waiting = _scouted(runner, n - len(trials), names, seed), n - len(trials)
+        sightings, spots = _scouted(runner, n_aimed, names, seed), list[np.ndarray]()
         # A search may land beside its aim, so the later ones are aimed in the light of the earlier.
-        while waiting and not runner.progress.cancelled:
+        while (waiting := n_aimed - len(spots)) and not runner.progress.cancelled:
             taken = space.locate([row["features"] for row, _ in outcomes if not row["error"]])
-            aims = choose_aims(space, sightings, taken, max(-(-waiting // 2), min(waiting, 4)))
-            done = n - 2 * each_kind - waiting
-            trials = [
-                trial(
-                    AIMED,
-                    done + k,
-                    "scratch",
-                    options | {"objective": space.aim(*spot)},
-                    aim_z1=spot[0],
-                    aim_z2=spot[1],
-                )
-                for k, (spot, options) in enumerate(aims)
-            ]
-            outcomes, waiting = (
-                outcomes + [each for each in runner.run(trials, "Aiming") if each],
-                waiting - len(aims),
-            )
+            trials = []
+            for spot, options in choose_aims(
+                space, sightings, taken, spots, max(waiting // 3, min(waiting, 4))
+            ):
+                k, aim = n - n_aimed + len(spots), {"objective": space.aim(*spot)}
+                trials.append(trial(AIMED, k, "scratch", options | aim, aim_z1=spot[0], aim_z2=spot[1]))
+                spots.append(spot)
+            outcomes += [each for each in runner.run(trials, "Aiming") if each]
     columns = [*Instance._fields, "kind", "favor", "against", "gap", "aim_z1", "aim_z2", "seconds", "error"]
     table = pd.DataFrame([row for row, _ in outcomes], columns=columns)
-    settings = {"tables": list(given), "n_datasets": n, "effort": effort}
+    settings = {"tables": list(given), "n_datasets": n, "aimed": aimed, "effort": effort}
     return Cohort(
         space, table, {row["name"]: found for row, found in outcomes if found}, origins, settings, seed
     )
@@ -200,7 +196,7 @@ def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
 
 
 def _scouted(runner: Runner, n_aims: int, names: list[str], seed: int) -> list[dict[str, Any]]:
-    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(2 * n_aims)]
+    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(n_aims + 3 * (n_aims > 0))]
     trials = [
         Trial(fingerprint("scout", each, names), {}, partial(scout, _SCOUTS, names, each)) for each in seeds
     ]

@@ -19,7 +19,7 @@ def check_conclusions(thesis: pd.DataFrame, unbalanced: pd.DataFrame, equal: pd.
             thesis, equal
         ),
         "Balance is what makes few rows suffice.": lambda: _balance(thesis, unbalanced),
-        "A copy in another family is much worse.": lambda: _families(thesis),
+        "A copy in another family is worse.": lambda: _families(thesis),
         "A copy that beats its original shows that the original's family suits the data badly.": lambda: (
             _beaten(thesis)
         ),
@@ -48,7 +48,6 @@ def _smallest(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _overlap(thesis: pd.DataFrame) -> tuple[str, str]:
-    """It holds if the copies lose under a quarter of what the original does."""
     levels = thesis.query("series == 'overlap' and pair == 'svm to svm'").groupby("level")
     (hard, easy), (worse, better) = (
         levels[name].mean().iloc[[0, -1]] for name in ("original_accuracy", "fidelity_error")
@@ -57,7 +56,12 @@ def _overlap(thesis: pd.DataFrame) -> tuple[str, str]:
         f"From the least overlap to the most, the SVM's accuracy goes from {percent(easy)} to {percent(hard)}, and the "
         f"mean error of its SVM copies from {percent(better)} to {percent(worse)}."
     )
-    return HOLDS if worse - better < (easy - hard) / 4 else FAILS, said
+    rule = (
+        " It holds if that rises by under two points, and in part if by under a quarter of the accuracy lost."
+    )
+    return HOLDS if worse - better < 0.02 else PARTLY if worse - better < (
+        easy - hard
+    ) / 4 else FAILS, said + rule
 
 
 def _balancer(thesis: pd.DataFrame, equal: pd.DataFrame) -> tuple[str, str]:

@@ -111,9 +111,7 @@ class ThesisStudy(Result):
     def discards(self) -> pd.DataFrame:
         """What the balancer spent for the rows that it kept: medians over each series' originals."""
         balanced = self.part("thesis").query("sampler == 'balancer' and family == 'svm'")
-        table = (
-            balanced.groupby(["series", "size"], sort=False)[["kept", "queries"]].median().round().astype(int)
-        )
+        table = balanced.groupby(["series", "size"])[["kept", "queries"]].median().round().astype(int)
         return table.rename_axis(["series", "rows asked for"])
 
     def precisions(self) -> pd.DataFrame:
