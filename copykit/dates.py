@@ -7,8 +7,10 @@ import pandas as pd
 
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"]
 _DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]
-_TIMES = ["", " %H:%M", " %I:%M %p", " %I:%M:%S %p"]
-_TIMES += map("".join, product(" T", ["%H:%M:%S", "%H:%M:%S.%f"], ["", "Z"]))
+_TIMES = ["", " %I:%M %p", " %I:%M:%S %p"]
+_TIMES += map("".join, product(" T", ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f"], ["", "%z"]))
+#: pandas' name for ISO 8601 in any mix of precisions.
+ISO = "ISO8601"
 
 
 def date_formats(values: pd.Series) -> list[str]:
@@ -22,7 +24,14 @@ def date_formats(values: pd.Series) -> list[str]:
     # Each day's pattern is tried on the first words alone, as there are too many pairs to compile.
     days = [day for day in _DAYS if _fits(" ".join(first.split()[: len(day.split())]).split("T")[0], day)]
     likely = [day + time for day, time in product(days, _TIMES) if _fits(first, day + time)]
-    return [each for each in likely if pd.to_datetime(values, format=each, errors="coerce").notna().all()]
+    fitting = [each for each in likely if parse_dates(values, each).notna().all()]
+    return [ISO] if not fitting and _DAYS[0] in days and parse_dates(values, ISO).notna().all() else fitting
+
+
+def parse_dates(values: pd.Series, pattern: str) -> pd.Series:
+    """Times with an offset are given in UTC."""
+    moments = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
+    return moments if "%z" in pattern else moments.dt.tz_localize(None)
 
 
 def _fits(text: str, pattern: str) -> bool:

@@ -3,6 +3,7 @@
 import io
 import json
 import sqlite3
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +36,9 @@ _TRUSTED = """
 """.split()  # noqa: SIM905
 _TRUSTED_MODULES = """
     sklearn.feature_selection._univariate_selection sklearn.gaussian_process.kernels sklearn.metrics._dist_metrics
-    sklearn.model_selection._split sklearn.neural_network._stochastic_optimizers
+    sklearn.feature_selection._mutual_info sklearn.metrics._classification sklearn.metrics._ranking
+    sklearn.metrics._scorer sklearn.utils._metadata_requests sklearn.model_selection._split
+    sklearn.neural_network._stochastic_optimizers
 """.split()  # noqa: SIM905
 
 
@@ -163,6 +166,11 @@ def estimator_from(content: bytes, *, trust_all: bool = False) -> Any:
 
 
 def _foreign(names: list[str]) -> list[str]:
-    return [
-        name for name in names if name not in _TRUSTED and name.rpartition(".")[0] not in _TRUSTED_MODULES
-    ]
+    def trusted(name: str) -> bool:
+        """A module vouches for what it defines, and not for what it imports."""
+        module, _, member = name.rpartition(".")
+        if module in _TRUSTED_MODULES:
+            return getattr(getattr(import_module(module), member, None), "__module__", None) == module
+        return name in _TRUSTED
+
+    return [name for name in names if not trusted(name)]

@@ -178,7 +178,10 @@ def test_an_echoed_token_is_in_no_error(token, code, query):
     def echo(handler):
         handler.reply(code, json.dumps([handler.path, handler.headers["Authorization"]]).replace("/", "\\/"))
 
-    with serving(half_plane, {"all": echo}) as server, pytest.raises(ck.CopykitError) as failure:
+    def move(handler):
+        handler.reply(307, headers={"Location": handler.path.replace("invocations", "moved")})
+
+    with serving(half_plane, {1: move, "all": echo}) as server, pytest.raises(ck.CopykitError) as failure:
         ck.BlackBox(ck.Endpoint(server.url + query, retries=0, **token)).predict(ROWS)
     assert "0123456789" in str(server.requests[0]["path"]) + str(server.requests[0]["headers"])
     assert "0123456789" not in "".join(traceback.format_exception(failure.value))

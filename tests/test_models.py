@@ -14,6 +14,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from skops import io as skops
@@ -120,6 +121,28 @@ def test_probabilities_are_used_when_the_user_says_so(form):
     model = pipeline()
     box = ck.BlackBox(lambda rows: form(model.predict_proba(rows)), probabilities=["no", "yes"])
     assert (box.predict(X) == model.predict(X)).all()
+
+
+def test_classes_keep_the_order_that_the_user_gave():
+    assert ck.BlackBox(lambda rows: [[0.9, 0.1]], probabilities=[1, 0]).predict([[1.0]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("model", BOOSTERS, ids=["lightgbm", "xgboost"])
+def test_boosters_take_a_hand_written_space(model):
+    trained = X.assign(age=X["age"] // 30).astype({"job": "category", "age": "category"})
+    space = ck.FeatureSpace({"loan size": (0, 1), "age": [0, 1, 2], "job": list("abc")})
+    copy = ck.copy_classifier(
+        clone(model).fit(trained, Y == "yes"), space, into="tree", sampler="uniform", random_state=0
+    )
+    assert np.mean(copy.predict(trained) == (Y == "yes")) > 0.95
+
+
+def test_a_grid_search_loads_from_skops_without_an_opt_in(tmp_path):
+    skops.dump(
+        model := GridSearchCV(LogisticRegression(), {"tol": [0.1]}, scoring="f1_macro").fit(NUMBERS, Y),
+        tmp_path / "m",
+    )
+    assert (ck.BlackBox(tmp_path / "m").predict(NUMBERS) == model.predict(NUMBERS)).all()
 
 
 def test_columns_that_the_model_does_not_take_stay_out_of_the_space():

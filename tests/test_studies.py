@@ -38,6 +38,10 @@ class Counting(DecisionTreeClassifier):
         return super().predict(X)
 
 
+class Own(DecisionTreeClassifier):
+    pass
+
+
 class Fatal(DecisionTreeClassifier):
     def fit(self, X, y):
         os._exit(1)
@@ -85,6 +89,11 @@ def test_fingerprints_follow_code_and_values_but_not_the_process():
         ck.samplers.Sphere(3),
         Counting(),
     ]
+    changed += [np.errstate(all="ignore")(sampler(shift)) for shift in (1, 2)]
+    changed += [
+        type("Own", (), {"depth": each}) for each in (1, 2, staticmethod(sampler(1)), property(sampler(2)))
+    ]
+    changed += [pd.Series([1, 2], index) for index in (["a", "b"], ["b", "a"])]
     assert len(set(map(fingerprint, changed))) == len(changed)
     script = "from tests.test_studies import *; print(fingerprint(Counting(), ck.load_dataset('wine'), {'a', 'b'}))"
     other = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
@@ -106,21 +115,16 @@ def test_a_failed_trial_is_a_row_with_its_cause():
     study = ck.study_copies("wine", **GRID | {"families": families, "samplers": ["normal", "grid"]}, n_jobs=1)
     causes = study.to_frame()["error"].fillna("").tolist()
     assert causes[0] == "" and "'C' parameter" in causes[1] and all("A grid" in each for each in causes[2:])
-    assert "3 of 4 trials failed" in repr(study)
+    assert "3 of 4 trials failed" in study._repr_html_() and study.means().shape == (1, 1)
 
 
 def test_a_trial_that_kills_its_worker_is_a_row_too():
-    study = ck.study_copies("iris", **GRID | {"originals": [Fatal(), "tree"], "samplers": "normal"}, n_jobs=2)
-    assert study.to_frame()["error"].fillna("").str.contains("worker died").tolist() == [
-        True,
-        True,
-        False,
-        False,
-    ]
+    study = ck.study_copies("iris", **GRID | {"families": [Fatal(), "tree"], "samplers": "normal"}, n_jobs=2)
+    assert study.to_frame()["error"].fillna("").str.contains("worker died").tolist() == [True, False]
 
 
 def test_a_cancelled_study_keeps_its_rows():
-    progress = ck.Progress(lambda step: progress.cancel())
+    progress = ck.Progress(lambda step: step.done and progress.cancel())
     study = ck.study_copies("wine", **GRID, n_jobs=1, progress=progress)
     assert len(study.trials) == 2 and "stopped after 2 of 4" in repr(study)
 
@@ -135,7 +139,7 @@ def test_a_dask_cluster_gives_the_same_rows_although_a_worker_is_killed():
         joblib.parallel_config(backend="dask"),
     ):
         victims = list(client.run(os.getpid).values())[:1]
-        progress = ck.Progress(lambda step: victims and os.kill(victims.pop(), 9))
+        progress = ck.Progress(lambda step: step.done and victims and os.kill(victims.pop(), 9))
         study = ck.study_copies(
             "wine", **GRID, seeds=range(6), measure=lambda *_: {"pid": os.getpid()}, progress=progress
         )
@@ -152,10 +156,13 @@ def test_the_pairs_are_stored_with_their_datasets(tmp_path):
     X = ck.load_dataset("iris")[0]
     first, wider = (
         ck.evolve_pairs(X, ["knn", "lda"], **options),
-        ck.evolve_pairs(X, ["knn", "lda", "nb"], **options),
+        ck.evolve_pairs(X, ["knn", "lda", Own()], **options),
     )
     assert wider.found["knn", "lda"].y.equals(first.found["knn", "lda"].y)
     assert wider.trials["seconds"][0] == first.trials["seconds"][0] and len(ck.load(tmp_path / "s")) == 6
+    assert (
+        ck.evolve_pairs(X, ["lda", Own()], **options).found["Own", "lda"].gap == wider.found["Own", "lda"].gap
+    )
 
 
 @pytest.mark.parametrize(("d", "k"), [(2, 2), (5, 20), (25, 6)])

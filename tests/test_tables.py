@@ -46,6 +46,8 @@ FORMS = {
     "several titles": f"Loans, by size\nExported:,2024-03-01,,,\n\n{CSV}".encode(),
     "NA": CSV.replace("\n,", "\nNA,").encode(),
     "spaces": CSV.replace("é, ü", "é@ ü").replace(",", " , ").replace("@", ",").encode(),
+    "footnote": f"{CSV}\nSource: the bank's own records\n".encode(),
+    "R": CLEAN.set_axis(range(1, 5)).to_csv(index_label=False, sep="\t").encode(),
     "row numbers": CLEAN.to_csv().encode(),
     "arff": ARFF.encode(),
     "keel": ARFF.replace("?", "<null>").encode(),
@@ -59,7 +61,7 @@ def read(tmp_path, content, **options):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_files_as_people_save_them_equal_the_clean_one(form, tmp_path):
-    pd.testing.assert_frame_equal(read(tmp_path, FORMS[form]), CLEAN)
+    pd.testing.assert_frame_equal(read(tmp_path, FORMS[form]).reset_index(drop=True), CLEAN)
 
 
 def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
@@ -87,6 +89,33 @@ def test_a_workbook_with_two_tables_asks_which(tmp_path):
     assert len(ck.read_table(tmp_path / "t.xlsx", sheet="June")) == 3
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Survey,,,\nAuthor:,Bob,,\n\nhue,sex,area,y\nred,f,N,a\nred,m,S,b\n", {"hue": ["red", "red"]}),
+        ('"a" "b" "y"\n"1" 1.5 NA "u, v"\n"2" 2.5 3 "w"\n"3" 4 3 "w"\n', {"a": [1.5, 2.5, 4]}),
+        ("Loans,\nhue,y\nred,a\nred,b\n", {"hue": ["red", "red"]}),
+        ("Loans in May\n\nage\n20\n21\n22\n", {"age": [20, 21, 22]}),
+        ('a\n1.5\n""\n2.5\n', {"a": [1.5, np.nan, 2.5]}),
+        ('w,rooms\n1.125,"1,2"\n4.375,3\n', {"w": [1.125, 4.375]}),
+        ("code,n\n01,1\n1,2\n", {"code": ["01", "1"]}),
+        ("share,n\n1E-1%,1\n12.5%,2\n", {"share": [0.001, 0.125]}),
+        ("flag,n\n1,3\n-1,4\n1,5\n-1,6\n1,7\n-1,8\n0,9\n", {"flag": [1, -1, 1, -1, 1, -1, 0]}),
+        ("t,n\n2024-01-01T10:05+01:00,1\n", {"t": pd.to_datetime(["2024-01-01 09:05Z"])}),
+        ("@relation r\n@attribute g {None,1}\n@attribute n real\n@data\nNone,1\n1,2\n", {"g": ["None", "1"]}),
+    ],
+)
+def test_awkward_files_are_read_as_meant(content, expected, tmp_path):
+    pd.testing.assert_frame_equal(
+        read(tmp_path, content).iloc[:, :1].reset_index(drop=True), pd.DataFrame(expected)
+    )
+
+
+def test_a_workbooks_numbers_are_not_read_by_locale(tmp_path):
+    pd.DataFrame({"w": [1.125, 2.375], "rooms": ["1,5", "2,5"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert ck.read_table(tmp_path / "t.xlsx", decimal=",").to_numpy().tolist() == [[1.125, 1.5], [2.375, 2.5]]
+
+
 NUMBERS = "".join(f"{k},x\n" for k in range(20))
 
 
@@ -103,6 +132,14 @@ NUMBERS = "".join(f"{k},x\n" for k in range(20))
         ("aa,bb\n7,x\nunknown,x\n" + NUMBERS, "row 2 holds 'unknown'", "gaps='unknown'", 7),
         ("aa,bb\nV45,x\n" + NUMBERS, "if the numbers are codes", "text='aa'", "V45"),
         ("0,1,2\n5,6,7\n8,9,3\n", "column numbers or data", "header=True", 5),
+        ("400,class\n" + NUMBERS, "column names", "header=True", 0),
+        (
+            "unknown,x\n" + NUMBERS,
+            "column names",
+            "header=False gaps=unknown",
+            pytest.approx(np.nan, nan_ok=True),
+        ),
+        ("aa\tbb\n1.200\t1\n950\t2\n", "thousands mark", "decimal=,", 1200),
         ("New York,,\nOslo,1,2\nRome,3,4\n", "title, a header or data", "header=False", "New York"),
         ("size\n1,5\n2,25\n", "one column with decimal commas", "sep=';'", 1.5),
         ("aa,bb\nx\x81,1\n".encode("latin-1"), "name its encoding", "encoding=latin-1", "x\x81"),
@@ -112,7 +149,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, opti
     with pytest.raises(ck.CopykitError, match=cause) as refusal:
         read(tmp_path, content)
     assert option.partition("=")[0] + "=" in str(refusal.value)
-    assert read(tmp_path, content, **reading_options(option)).iloc[0, 0] == first
+    assert first == read(tmp_path, content, **reading_options(option)).iloc[0, 0]
 
 
 @pytest.mark.parametrize(

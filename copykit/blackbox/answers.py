@@ -72,7 +72,7 @@ def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
     if table.shape[1] == 1:
         if not table.iloc[:, 0].between(0, 1).all():
             raise BoxError("The black box gave one number for each row, but not always one from 0 to 1.")
-        table = pd.DataFrame({0: 1 - table.iloc[:, 0], 1: table.iloc[:, 0]})
+        table = pd.DataFrame(np.c_[1 - table, table], table.index)
     if table.empty or table.isna().any(axis=None):
         raise BoxError("The black box gave a missing value among its probabilities.")
     names = table.columns if isinstance(classes, bool) else pd.Index(list(classes))
@@ -80,7 +80,7 @@ def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
         raise BoxError(
             f"The black box gave {table.shape[1]} probabilities for the {len(names)} classes {listed(names)}."
         )
-    if set(names) == set(table.columns):
+    if set(names) == set(table.columns) and not isinstance(table.columns, pd.RangeIndex):
         names = table.columns
     return pd.Series(names[table.to_numpy().argmax(axis=1)], table.index)
 

@@ -16,7 +16,7 @@ from copykit.blackbox.journal import Journal
 from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
 from copykit.blackbox.loading import file_digest, load_model
 from copykit.blackbox.sending import send
-from copykit.blackbox.spot_checks import verify
+from copykit.blackbox.spot_checks import checks_due, verify
 from copykit.errors import BudgetError, check_count
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed
@@ -65,7 +65,7 @@ class BlackBox:
         self._classes: dict[Any, int] = {}
         #: The seed of a run that is under way or has failed, and the rows that its earlier tries paid for.
         self._seed: int | None = None
-        self._paid, self._running = 0, False
+        self._paid, self._running, self._resumes = 0, False, False
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -83,13 +83,20 @@ class BlackBox:
         return np.inf if self.budget is None else self.budget - self.n_queries
 
     @property
+    def endpoint(self) -> Endpoint | None:
+        return self._caller.model if isinstance(self._caller.model, Endpoint) else None
+
+    @property
     def room(self) -> float:
         """Rows that a run may plan on. A retry has those again that its failed tries paid for."""
         return self.left + self._paid
 
     def require(self, n: int) -> None:
         """Refuse a plan for `n` rows that the budget cannot allow."""
-        self._afford(n, self.room + (len(self.journal) - self.n_replayed if self.journal is not None else 0))
+        if self.journal is None:
+            return self._afford(n, self.room)
+        replayable = (len(self.journal) - self.n_replayed) * (self._resumes or not self._running)
+        self._afford(n + checks_due(self.journal), self.room + replayable)
 
     def inputs_among(self, table: pd.DataFrame) -> list[Any]:
         """The columns of `table` that the model takes. A function or an endpoint may not tell, and gets them all."""
@@ -109,6 +116,7 @@ class BlackBox:
                 if space is not None:
                     self.journal.bind("space", digest(space))
                 seed = self.journal.seed(seed) if random_state is None else seed
+                self._resumes = self.journal.note_run(seed)
             self._paid *= seed == self._seed
             self._seed, self._running, before = seed, True, self.n_queries
             try:
@@ -180,7 +188,7 @@ class BlackBox:
         progress: Progress | None,
     ) -> None:
         self._afford(len(rows), self.left)
-        remote = self._caller.model if isinstance(self._caller.model, Endpoint) else None
+        remote = self.endpoint
         size = min(self.batch_size, remote.batch_size if remote else self.batch_size)
 
         def receive(batch: slice, answer: Any) -> None:

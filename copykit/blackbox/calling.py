@@ -1,7 +1,7 @@
 """Handing rows to a model in the form that it declares, and reading its reply as labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ class Caller:
             raise InputError(
                 "The model must be a fitted estimator, a function of a DataFrame, or the name of a file or an "
                 f"endpoint, not {type(model).__name__}."
+            )
+        if isinstance(probabilities, str) or not isinstance(probabilities, bool | Collection):
+            raise InputError(
+                f"probabilities must be True, False or a list of the classes, not {probabilities!r}."
             )
         self.model, self.probabilities = model, probabilities
 
@@ -74,9 +78,7 @@ class Caller:
                     f"The model does not take the columns {listed(extra)}. Drop them, or name the target."
                 )
             rows = rows[taken].set_axis(names, axis=1)
-            if _recodes(self.model):
-                rows = rows.astype(dict.fromkeys(rows.select_dtypes("str").columns, "category"))
-            return rows
+            return rows.astype(dict.fromkeys(_categoricals(self.model, rows), "category"))
         if self.width not in (None, rows.shape[1]):
             raise InputError(
                 f"The model takes {self.width} columns, and the rows have {listed(rows.columns)}."
@@ -84,12 +86,19 @@ class Caller:
         return rows if self.width is None else rows.to_numpy(copy=True)
 
 
-def _recodes(model: Any) -> bool:
-    """LightGBM and XGBoost take words only as categoricals. An XGBoost from before 3.1 would misread their codes."""
+def _categoricals(model: Any, rows: pd.DataFrame) -> list[Any]:
+    """The columns that LightGBM or XGBoost was trained on as categoricals, and takes in no other form.
+
+    Both recode them as in training. An XGBoost from before 3.1 would not, so it is given none.
+    """
     library = type(model).__module__.partition(".")[0]
     if library == "xgboost" and hasattr(booster := model.get_booster(), "get_categories"):
-        return not booster.get_categories().empty()
-    return library == "lightgbm"
+        marked = [kind == "c" and not booster.get_categories().empty() for kind in booster.feature_types]
+        return list(rows.columns[marked])
+    if library == "lightgbm" and model.booster_.pandas_categorical:
+        known = model.booster_.params.get("categorical_column")
+        return list(rows.columns[known] if known else rows.select_dtypes(exclude=["number", "bool"]).columns)
+    return []
 
 
 def _matched(names: list[str], columns: pd.Index) -> list[Any]:

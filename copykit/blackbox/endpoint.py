@@ -13,7 +13,9 @@ import pandas as pd
 from copykit.blackbox import protocols
 from copykit.errors import BoxError, InputError, check_count, choose
 
-_SECRET_NAME = re.compile("key|token|secret|passw|pwd|auth|sig|code|credential|jwt", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(?i)(key|token|secret|password|passwd|pwd|signature|credentials?|jwt)$|^(auth\w*|sig|code)$"
+)
 _PATHS = {"mlflow": r".*/invocations/?", "oip": r".*/v2/models/.+"}
 
 

@@ -74,6 +74,10 @@ class Journal:
         self._run("INSERT OR IGNORE INTO facts VALUES ('seed', ?)", str(fresh))
         return int(self._run("SELECT value FROM facts WHERE name = 'seed'")[0][0])
 
+    def note_run(self, seed: int) -> bool:
+        """Whether a run with this seed has been here before, so that it will find its rows."""
+        return not self._run("INSERT OR IGNORE INTO facts VALUES (?, '') RETURNING name", f"run {seed}")
+
     def look_up(self, columns: tuple[Any, ...], keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which keys earlier runs have answers for, and those answers."""
         codes = self._answers[_name(columns)].look_up(keys)

@@ -13,6 +13,10 @@ from copykit.space import FeatureSpace, embed
 _POOL, _MOST_CHECKS, _MOST_REPEATS = 1_500, 32, 3
 
 
+def checks_due(journal: Journal) -> int:
+    return 0 if journal.verified else min(max(len(journal) // 8, 8), _MOST_CHECKS, len(journal))
+
+
 def verify(
     journal: Journal, rows: pd.DataFrame, keys: np.ndarray, ask: Callable[[pd.DataFrame], np.ndarray]
 ) -> None:
@@ -29,7 +33,7 @@ def verify(
     if not stored:
         return
     pool, labels = pd.concat(tables, ignore_index=True), np.array(stored, dtype=object)
-    chosen = _closest_calls(pool, labels)[: np.clip(len(journal) // 8, 8, _MOST_CHECKS)]
+    chosen = _closest_calls(pool, labels)[: checks_due(journal)]
     pool, labels = pool.iloc[chosen], labels[chosen]
     answers = [ask(pool)]
     if changed := np.sum(answers[0] != labels):

@@ -67,7 +67,10 @@ class Transport:
             return trying(self._try, url, content, stop)
         except _Passing as fault:
             failure = f"The endpoint {url} failed {self._retries + 1} times in a row. The last time, {fault}"
-        raise BoxError(failure)
+        except BoxError as error:
+            error.args = (self._hidden(str(error)),)  # a redirect may have put the token in the address
+            raise
+        raise BoxError(self._hidden(failure))
 
     def _try(self, url: str, content: bytes | None, halt: threading.Event) -> Any:
         for _ in range(_MOST_REDIRECTS + 1):

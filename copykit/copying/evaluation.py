@@ -13,7 +13,7 @@ from copykit.copying.score import Score
 from copykit.errors import CopykitWarning, InputError, check_count, listed
 from copykit.randomness import stream
 from copykit.samplers import Queries
-from copykit.space import FeatureSpace
+from copykit.space import FeatureSpace, true_labels
 
 _SYNTHETIC_ROWS = 2_000
 
@@ -64,24 +64,6 @@ def score_rows(
     for caution in score.cautions:
         warnings.warn(caution, CopykitWarning, stacklevel=4)
     return score
-
-
-def true_labels(X: Any, y: Any) -> np.ndarray:
-    """`y` as an array in the order of `X`."""
-    labels = np.asarray(y)
-    if labels.shape not in [(len(X),), (len(X), 1)]:
-        raise InputError(
-            f"y must hold one label for each of the {len(X):,} rows, but its shape is {labels.shape}."
-        )
-    indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
-    if indexed and not X.index.equals(y.index) and y.index.is_unique and X.index.isin(y.index).all():
-        raise InputError(
-            "X and y have the same index in different orders. Pass y.loc[X.index] or y.to_numpy()."
-        )
-    labels = labels.ravel()
-    if (gaps := pd.isna(labels)).any():
-        raise InputError(f"{gaps.sum():,} of the true labels are missing. Drop those rows.")
-    return labels
 
 
 def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:

@@ -15,12 +15,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from copykit.copying.evaluation import true_labels
 from copykit.copying.training import encodes_itself
 from copykit.errors import InputError, check_count, choose
 from copykit.fitting import check_classifier, seeded, steady, takes_any_labels
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space import FeatureSpace, as_frame, make_encoder
+from copykit.space import FeatureSpace, as_frame, make_encoder, true_labels
 
 #: For each name, the estimator with a seed.
 ORIGINALS: dict[str, Callable[[int], Any]] = {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.dates import date_formats
+from copykit.dates import date_formats, parse_dates
 from copykit.errors import InputError, listed
 
 #: Gaps among numbers, booleans and dates. Among words, "NA" and "None" may be categories.
@@ -66,7 +66,10 @@ class _Column:
 
 @dataclass(frozen=True)
 class Typing:
-    """The options of `read_table` that bear on cells. `lenient` columns may mix numbers and words."""
+    """The options of `read_table` that bear on cells.
+
+    `lenient` columns are declared categories, and a workbook's `sep` is "".
+    """
 
     decimal: str | None
     dayfirst: bool | None
@@ -80,34 +83,44 @@ class Typing:
         """Give each column the type that all of its values share."""
         columns = [_Column(name, each, self.gaps) for name, each in cells.items()]
         shown = {each.marks[0] for each in columns if len(each.marks) == 1 and each.name not in self.text}
-        typing = replace(self, decimal=shown.pop()) if self.decimal is None and len(shown) == 1 else self
+        # One column's mark settles the others', unless it may be a list of numbers or a workbook's stray text.
+        settles = self.decimal is None and len(shown) == 1 and self.sep not in ("", *shown)
+        typing = replace(self, decimal=shown.pop()) if settles else self
         return pd.DataFrame({each.name: typing._typed(each) for each in columns}, copy=False)
 
     def _typed(self, column: _Column) -> pd.Series:
-        values, as_text = column.values, column.name in self.text
+        values, words = column.values, column.distinct.drop(column.values.index).dropna()
+        as_text = column.name in self.text or (column.name in self.lenient and len(words) > 0)
         if not as_text and len(values) and _all_match(values, "(?i:true|false)"):
             return column.spread(values.str.lower() == "true")
-        # A column of nothing but "None" and "NA" may well be one of categories.
+        # A column of nothing but "None" is one of categories, whereas R writes a column of gaps as "NA".
         if not as_text and column.marks and (len(values) or not column.distinct.isin(["None", "none"]).any()):
             numbers = self._numbers(column)
             if numbers is not None:
+                if len(unsure := words[words.str.lower() == "none"] if len(values) else words):
+                    self.notes.append(
+                        f"In {column.name!r}, {listed(unsure)} is read as a gap. If it is a category, pass "
+                        f"text={column.name!r}."
+                    )
                 return column.spread(numbers)
         elif not as_text and (formats := date_formats(values)):
             return column.spread(self._dates(column, formats))
         elif not as_text and column.name not in self.lenient:
             _refuse_stray_text(column)
-        if len(kept := column.distinct.drop(values.index).dropna()):
+        if len(words) and not as_text:
             self.notes.append(
-                f"In {column.name!r}, {listed(kept)} is read as a category. If it is a gap, pass gaps={kept.iloc[0]!r}."
+                f"In {column.name!r}, {listed(words)} is read as a category. If it is a gap, pass "
+                f"gaps={words.iloc[0]!r}."
             )
         return column.spread(column.distinct)
 
     def _numbers(self, column: _Column) -> pd.Series | None:
-        """None for whole numbers so long that they can only be codes."""
+        """None for codes: whole numbers that are too long to hold, or that differ only in leading zeros."""
         bare, marked = column.bare, column.bare[column.bare.str.contains("[.,]")]
         mark = self.decimal if self.decimal in column.marks else column.marks[0]
-        if len(column.marks) == 2 and self.decimal is None and len(marked):  # noqa: SIM102
-            if self.sep == ";" or marked.str.contains(",").any():
+        if len(column.marks) == 2 and self.decimal is None and len(marked):
+            padded = len(marked) < len(bare) and marked.str.endswith("0").any()  # as in 950 and 1.200
+            if self.sep == ";" or padded or marked.str.contains(",").any():
                 raise InputError(
                     f"{marked.iloc[0]!r} in column {column.name!r} may hold a decimal mark or a thousands mark. "
                     "Pass decimal='.' or decimal=','."
@@ -116,13 +129,25 @@ class Typing:
         plain = plain.str.replace(",", ".").str.replace("\u2212", "-")
         if column.percent:
             self.notes.append(f"The percentages in {column.name!r} are read as shares: 12% is 0.12.")
-            return (plain + "e-2").astype("double[pyarrow]").astype(float)
+            plain, power = plain.str.lower(), plain.str.contains("[eEn]")
+            return plain.where(power, plain + "e-2").astype("double[pyarrow]").astype(float) / np.where(
+                power, 100, 1
+            )
         if len(plain) and _all_match(plain, "-?[0-9]+"):
-            return plain.astype("int64[pyarrow]").astype(np.int64) if plain.str.len().max() < 19 else None
+            if plain.str.len().max() > (18 if len(plain) == len(column.distinct) else 15):  # gaps make floats
+                return None
+            whole = plain.astype("int64[pyarrow]").astype(np.int64)
+            if plain.str.match("0[0-9]").any():
+                if not whole.is_unique:
+                    return None
+                self.notes.append(
+                    f"Leading zeros in {column.name!r} are dropped. To keep them, pass text={column.name!r}."
+                )
+            return whole
         return plain.astype("double[pyarrow]").astype(float)
 
     def _dates(self, column: _Column, formats: list[str]) -> pd.Series:
-        readings = [pd.to_datetime(column.values, format=each) for each in formats]
+        readings = [parse_dates(column.values, each) for each in formats]
         if self.dayfirst is None and (differ := readings[0] != readings[-1]).any():
             raise InputError(
                 f"the date {column.values[differ].iloc[0]!r} in column {column.name!r} may have the day or the "

@@ -51,7 +51,7 @@ def find_separator(head: str) -> str:
         return max(Counter(len(cells) for cells in cut(sep) if len(cells) > 1).values(), default=0)
 
     best, spaced = max(";\t|,", key=regular), cut(" ")
-    if regular(best) == 0 and regular(" ") >= 0.9 * len(spaced) > 0:
+    if regular(best) < len(spaced) / 3 and regular(" ") >= max(0.9 * (len(spaced) - 1), 2):
         numbers = [cells for cells in spaced if any(map(is_number, cells))]
         if len(numbers) > len(spaced) / 2 and len(spaced[0]) > 1 and not is_number(" ".join(numbers[0])):
             return " "
@@ -143,6 +143,8 @@ def _as_text(rows: Iterable[list[Any]]) -> Iterator[list[str]]:
     def text(cell: Any) -> str:
         if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
             return str(int(cell))
+        if isinstance(cell, float) and re.fullmatch(r".*\.\d{3}", str(cell)):
+            return f"{cell}0"  # which cannot be taken for thousands
         return cell.strftime("%Y-%m-%d %H:%M:%S") if isinstance(cell, date) else str(cell)
 
     return ([text(cell) for cell in row] for row in rows)

@@ -1,6 +1,7 @@
 """Users' files in, DataFrames out."""
 
 import codecs
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,8 +14,8 @@ import pandas as pd
 
 from copykit.datasets import formats
 from copykit.datasets.cells import Typing
+from copykit.datasets.headers import find_table
 from copykit.datasets.limits import check_size
-from copykit.datasets.lines import find_table
 from copykit.errors import InputError, choose, unknown
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,7 +50,7 @@ def read_table(
             return formats.read_parquet(file)
         if start in _WORKBOOKS:
             cells = find_table(formats.read_workbook(file, sheet), header, typing.notes)
-            return _typed(cells, typing)
+            return _typed(cells, replace(typing, sep=""))
         content = formats.open_text(file, encoding)
         head, _ = content.read(100_000), content.seek(0)
         if formats.is_arff(head):
@@ -128,9 +129,13 @@ def _typed(cells: dict[str, pd.Series], typing: Typing) -> pd.DataFrame:
 
 
 def _refuse_totals(table: pd.DataFrame) -> None:
-    numbers = [column.to_numpy() for _, column in table.items() if column.dtype.kind in "if"]
+    last = table.iloc[-1]
+    numbers = [
+        each.to_numpy() for name, each in table.items() if each.dtype.kind in "if" and abs(last[name]) > 0
+    ]
     sums = sum(
         np.isclose(np.nansum(each[:-1]), each[-1]) and (np.abs(each[:-1]) > 0).sum() > 4 for each in numbers
     )
-    if sums and sums > (len(numbers) - 1) / 2:
+    called_so = any(isinstance(cell, str) and re.match(r"(?i)(grand )?(total|sum)", cell) for cell in last)
+    if sums > (0 if called_so else len(numbers) / 2):
         raise InputError("its last row holds the totals of the rows above. Delete that row.")

@@ -97,7 +97,7 @@ class Contest:
     def penalty(self, X: pd.DataFrame, y: pd.Series) -> float:
         if self.objective is None:
             return 0.0
-        if not isinstance(value := self.objective(X, y), Real) or not np.isfinite(value):
+        if not isinstance(value := self.objective(X.copy(deep=False), y), Real) or not np.isfinite(value):
             raise InputError(f"The objective must give a finite number, not {value!r:.60}.")
         return float(value)
 

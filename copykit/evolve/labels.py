@@ -18,7 +18,7 @@ from copykit.evolve.tracker import tracking
 from copykit.portfolio import Folds, code_labellings, standardise
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space import as_frame
+from copykit.space import as_frame, true_labels
 
 RECIPES = {"default": False, "report": True}
 
@@ -135,7 +135,7 @@ def evolve_labels(
         contest = Contest.of(favor, against, 2 if n_classes is None else n_classes, objective)
         classes = np.arange(contest.n_classes)
     else:
-        classes, [original] = code_labellings([np.ravel(y)], len(table))
+        classes, [original] = code_labellings(true_labels(X, y), len(table))
         if n_classes not in (None, len(classes)):
             raise InputError(
                 f"y has {len(classes)} classes, but n_classes is {n_classes}. Leave one of them out."

@@ -172,13 +172,16 @@ class Evolved(Result):
     def to_csv(self, path: str | Path) -> Path:
         return write_csv(self.to_frame(), path)
 
-    def saved(self) -> Saved:
+    def saved(self, *, estimators: bool = True) -> Saved:
+        """Without `estimators`, whoever restores it must bring those that are not the portfolio's."""
         run, (facts, parts) = self.run, self.run.origin.extras()
         players = run.contest.classifiers
         facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "raw", "cancelled")}
         facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
         parts |= {
-            f"classifier{k}": estimator_bytes(c) for k, c in enumerate(players) if not isinstance(c, str)
+            f"classifier{k}": estimator_bytes(c)
+            for k, c in enumerate(players)
+            if estimators and not isinstance(c, str)
         }
         parts |= {
             "X": self.X,

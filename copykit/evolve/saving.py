@@ -1,5 +1,8 @@
 """An evolved dataset from its saved parts, ready to be checked at other points, resumed or drawn from."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,10 +14,12 @@ from copykit.portfolio import standardise
 from copykit.storage import Saved, estimator_from
 
 
-def restore(saved: Saved) -> Evolved:
+def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     facts, parts = saved.facts, saved.parts
     X, settings, seed = parts["X"], facts["settings"], facts["seed"]
-    players = [name or estimator_from(parts[f"classifier{k}"]) for k, name in enumerate(facts["classifiers"])]
+    players = classifiers or [
+        name or estimator_from(parts[f"classifier{k}"]) for k, name in enumerate(facts["classifiers"])
+    ]
     contest = Contest(tuple(players), settings["n_classes"])
     origin: Origin
     if "classes" in facts:

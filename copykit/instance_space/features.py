@@ -15,7 +15,7 @@ from copykit.blackbox import row_keys
 from copykit.errors import InputError, check_count
 from copykit.fitting import steady
 from copykit.portfolio import PairwiseSVM, code_labellings, standardise
-from copykit.space import FeatureSpace, as_frame
+from copykit.space import FeatureSpace, as_frame, true_labels
 
 #: Each feature, and what it says.
 FEATURES = {
@@ -32,26 +32,24 @@ FEATURES = {
     "dimensionality": "columns for each row, with a column for each category",
 }
 MOST_ROWS = 2_000
-_BINS = 10
+_BINS, _LEAST_IN_CLASS = 10, 10
 
 
 def labelled_sample(X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
     """Up to 2,000 rows and their class codes, chosen and ordered by their content, so that order does not matter."""
     table = as_frame(X)
-    if np.ndim(y) != 1:
-        raise InputError(f"y must hold one label for each row, but its shape is {np.shape(y)}.")
-    [codes] = code_labellings(y, check_count("The number of rows", len(table), least=10))[1]
+    [codes] = code_labellings(true_labels(X, y), check_count("The number of rows", len(table), least=10))[1]
     keys = pd.DataFrame({"row": row_keys(table), "class": codes})
     # Rows that repeat are numbered, or they would be drawn all together or not at all.
     keys = keys.assign(
         repeat=keys.groupby(["row", "class"]).cumcount() if keys["row"].duplicated().any() else 0
     )
-    chosen = np.argsort(row_keys(keys))[:MOST_ROWS]
+    order = np.argsort(row_keys(keys))
+    later = pd.Series(codes[order]).groupby(codes[order]).cumcount().to_numpy() >= _LEAST_IN_CLASS
+    chosen = order[np.sort(np.argsort(later, kind="stable")[:MOST_ROWS])]
     classes, codes = np.unique(codes[chosen], return_inverse=True)
     if len(classes) < 2:
-        raise InputError(
-            f"y holds one class{' but for a few rows' * (len(table) > MOST_ROWS)}, so there is nothing to classify."
-        )
+        raise InputError("y holds one class, so there is nothing to classify.")
     return table.iloc[chosen], codes
 
 
@@ -79,13 +77,16 @@ def features_of(table: pd.DataFrame, y: np.ndarray) -> pd.Series:
     ]
     distances = cdist(X, X, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
+    # Pairs of classes count by their pairs of rows, so that one stray label changes little.
+    pairs = list(combinations(range(k), 2))
+    weights = np.bincount(y)[pairs].prod(axis=1)
     values = [
         entropy_bits(np.bincount(y)) / np.log2(k),
         np.mean(evenness),
         max(np.mean(told), 0),
         _stump_error(X, y, k),
-        *np.mean([_overlaps(X[y == a], X[y == b]) for a, b in combinations(range(k), 2)], axis=0),
-        _linear_error(X, y, k),
+        *np.average([_overlaps(X[y == a], X[y == b]) for a, b in pairs], axis=0, weights=weights),
+        np.average(_linear_errors(X, y, k), weights=weights),
         _borderline(distances, y),
         np.mean(y[distances.argmin(axis=1)] != y),
         _interpolation_error(X, y),
@@ -148,13 +149,12 @@ def _overlaps(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     return shares[0], shares[-1] if len(first) and len(second) else 0.0
 
 
-def _linear_error(X: np.ndarray, y: np.ndarray, k: int) -> float:
-    """The mean over pairs of classes."""
+def _linear_errors(X: np.ndarray, y: np.ndarray, k: int) -> list[float]:
     model, errors = PairwiseSVM().fit(X, y), []
     for pair, weights, bias in zip(combinations(range(k), 2), model.coef_, model.intercept_, strict=True):
         rows = (y == pair[0]) | (y == pair[1])
         errors.append(np.mean((X[rows] @ weights + bias > 0) != (y[rows] == pair[0])))
-    return float(np.mean(errors))
+    return errors
 
 
 def _borderline(distances: np.ndarray, y: np.ndarray) -> float:

@@ -16,7 +16,6 @@ from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.instances import Instance, describe, instances_frame
 from copykit.instance_space.projection import Projection
 from copykit.instance_space.regions import Footprint, expected_shortfall, footprint
-from copykit.portfolio import PORTFOLIO
 
 MAX_TABLES = 5_000
 _MOST_FOLDS = 100
@@ -28,6 +27,8 @@ class InstanceSpace(Result):
 
     instances: tuple[Instance, ...]
     tolerance: float = 0.01
+    #: Each classifier by name, unless all are the portfolio's.
+    classifiers: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         check_count("The number of tables", len(self.instances), least=8, most=MAX_TABLES)
@@ -42,6 +43,17 @@ class InstanceSpace(Result):
     good = cached_property(
         lambda self: self.accuracies.ge(self.accuracies.max(axis=1) - self.tolerance - 1e-12, axis=0)
     )
+
+    @property
+    def best(self) -> pd.Series:
+        """Each table's best classifier, or "a tie"."""
+        tied = self.accuracies.eq(self.accuracies.max(axis=1), axis=0).sum(axis=1) > 1
+        return self.accuracies.idxmax(axis=1).mask(tied, "a tie")
+
+    @property
+    def cautions(self) -> list[str]:
+        few = "With under 40 tables, a plane explains much of the variance even by chance. Go by the validation."
+        return [few] * (len(self.instances) < 40)
 
     def _table(self, field: str) -> pd.DataFrame:
         names = pd.Index([each.name for each in self.instances], name="name")
@@ -60,8 +72,10 @@ class InstanceSpace(Result):
         return self.locate([meta_features(X, y).to_dict()]).iloc[0].rename("place")
 
     def describe(self, X: Any, y: Any, *, name: str = "table") -> Instance:
-        """A table as one of the map's own: its features, and the portfolio's accuracies on it."""
-        return Instance(name, name, **describe(X, y, {each: each for each in PORTFOLIO}))
+        """A table as one of the map's own: its features, and the classifiers' accuracies on it."""
+        return Instance(
+            name, name, **describe(X, y, self.classifiers or {each: each for each in self.accuracies})
+        )
 
     def explain(self, X: Any, y: Any) -> pd.DataFrame:
         """A table's meta-features beside the map's median, with their weights on each axis and their meanings."""
@@ -144,7 +158,7 @@ class InstanceSpace(Result):
     def to_frame(self) -> pd.DataFrame:
         """A row for each table: its size, features, accuracies, place and best classifier."""
         table = instances_frame(self.instances).drop(columns="sketch")
-        return table.join(self.points).assign(best=self.accuracies.idxmax(axis=1))
+        return table.join(self.points).assign(best=self.best)
 
     def to_matilda(self, path: str | Path = "metadata.csv") -> Path:
         """Write the file that MATILDA reads. Its performance is the error, as lower must be better."""

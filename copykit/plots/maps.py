@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from copykit.instance_space import Instance, InstanceSpace
@@ -53,7 +54,8 @@ def plot_map(space: InstanceSpace, marks: Mapping[str, Any] | None = None, *, ax
     ).T
     best = space.shortfall(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).to_numpy().argmin(axis=1)
     ax.pcolormesh(*ticks, np.array([tint(each, 0.2) for each in colours.values()])[best].reshape(140, 140, 3))
-    fill = [colours[name] for name in space.accuracies.idxmax(axis=1)]
+    colours["a tie"] = to_rgb(GREY)
+    fill = [colours[name] for name in space.best]
     ax.scatter(space.points["z1"], space.points["z2"], s=26, c=fill, edgecolors="white", linewidths=0.5)
     _mark(ax, marks)
     _label(ax)

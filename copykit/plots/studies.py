@@ -95,9 +95,7 @@ def plot_samples(study: ThesisStudy, series: str) -> Figure:
 def plot_study(study: Study, *, ax: Any = None) -> Figure:
     """The mean fidelity error against the budget, with a line for each sampler and family."""
     figure, [ax] = panels(ax, (7, 3.8))
-    errors = study.trials.pivot_table(
-        "fidelity_error", "budget", ["sampler", "family"], sort=False
-    ).sort_index()
+    errors = study.means()
     for k, ((sampler, family), line) in enumerate(errors.items()):
         colour = colormaps["tab10"](k % 10)
         ax.plot(

@@ -17,6 +17,7 @@ from copykit.portfolio.folds import N_FOLDS, Folds
 from copykit.portfolio.table import code_labellings, standardise
 from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.space import true_labels
 
 
 def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
@@ -91,9 +92,7 @@ def compare_classifiers(
 ) -> Comparison:
     """The cross-validated accuracy of the portfolio, or of other classifiers, on any table."""
     matrix, seed = standardise(X), resolve_seed(random_state)
-    if np.ndim(y) != 1:
-        raise InputError(f"y must hold one label for each row, but its shape is {np.shape(y)}.")
-    classes, [codes] = code_labellings(y, len(matrix))
+    classes, [codes] = code_labellings(true_labels(X, y), len(matrix))
     if len(classes) < 2:
         raise InputError("y holds one class, so there is nothing to compare.")
     classifiers, rng = (

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from copykit.errors import check_count
 from copykit.portfolio.linear_svm import planes
 
 _CHUNK = 10_000
@@ -15,6 +16,7 @@ class PairwiseSVM(ClassifierMixin, BaseEstimator):
     """The model of `SVC(kernel="linear")`: a hinge-loss plane for each pair of classes, with C=1, and their vote.
 
     It solves for the planes, not for the support vectors, so its time grows only in step with the rows.
+    Each row of `coef_` points toward the first class of its pair.
 
     >>> PairwiseSVM().fit([[0], [1], [4], [5], [9]], list("aabbc")).predict([[2], [6], [8]]).tolist()
     ['a', 'b', 'c']
@@ -23,6 +25,7 @@ class PairwiseSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = np.unique(y, return_inverse=True)
+        check_count("The number of classes", len(self.classes_), least=2, most=256)
         mean = X.mean(axis=0)  # the bias is free, so centring changes only the rounding
         found = planes(
             np.ascontiguousarray(np.c_[np.ones(len(X)), X - mean]), codes.astype(np.uint8), len(self.classes_)

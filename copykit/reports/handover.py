@@ -10,7 +10,6 @@ import secrets
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
@@ -18,7 +17,7 @@ from typing import Any
 
 import pandas as pd
 
-from copykit.blackbox import BlackBox, row_keys
+from copykit.blackbox import BlackBox
 from copykit.errors import BoxError
 from copykit.reports.boxes import make_box
 
@@ -32,17 +31,14 @@ def handing_over(
     objects: Mapping[str, Any], parameters: dict[str, Any], folder: Path
 ) -> Iterator[dict[str, str]]:
     """Serve `objects` on a local socket that needs a key. Yields the environment that tells a child of it."""
-    box, key, seen = None, secrets.token_hex(32), set[int]()
+    box, key = None, secrets.token_hex(32)
     if "model" in objects:
         box = make_box(objects["model"], folder, parameters.get("journal"), parameters.get("probabilities"))
 
-    def reply(name: str, rows: pd.DataFrame | None) -> Any:
+    def reply(name: str, rows: pd.DataFrame | None, purpose: str) -> Any:
         try:
             if box and name == "model":
-                # The template's own box asks for a row a second time only to see whether the answer holds.
-                again = seen.issuperset(keys := row_keys(rows).tolist())
-                seen.update(keys)
-                return box.predict(rows, purpose="report", again=again)
+                return box.predict(rows, purpose=purpose, again=purpose == "repeats")
             return box.inputs_among(rows) if box and name == "columns" else objects[name]
         except Exception as error:
             return BoxError(str(error))
@@ -73,22 +69,29 @@ def handing_over(
 
 def received(name: str) -> Any:
     """In a template, the object that the caller gave as `name`."""
-    return _HandedBox(partial(_request, name)) if name == "model" else _request(name, None)
+    return _HandedBox() if name == "model" else _request(name, None)
 
 
 class _HandedBox(BlackBox):
+    def __init__(self) -> None:
+        super().__init__(lambda rows: _request("model", rows, self._purpose))
+
+    def answer(self, rows: pd.DataFrame, keys: Any, purpose: str, **options: Any) -> Any:
+        self._purpose: str = purpose
+        return super().answer(rows, keys, purpose, **options)
+
     def inputs_among(self, table: pd.DataFrame) -> list[Any]:
         return _request("columns", table.head(1_000))
 
 
-def _request(name: str, rows: pd.DataFrame | None) -> Any:
+def _request(name: str, rows: pd.DataFrame | None, purpose: str = "") -> Any:
     if _VARIABLE not in os.environ:
         raise BoxError(
             f"The parameter {name} was an object of the program that ran this report. Name it anew."
         )
     address, key = json.loads(os.environ[_VARIABLE])
     with Client(address, authkey=key.encode()) as connection:
-        connection.send((name, rows))
+        connection.send((name, rows, purpose))
         if isinstance(reply := connection.recv(), BoxError):
             raise reply
         return reply

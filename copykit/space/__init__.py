@@ -1,6 +1,7 @@
 """What a valid row is."""
 
 from copykit.space.feature import INERT, UNITS, Feature
+from copykit.space.labels import true_labels
 from copykit.space.space import FeatureSpace, Points, as_frame
 from copykit.space.summarise import column_kinds
 from copykit.space.vectors import embed, make_encoder, model_input, owners, vector_parts
@@ -17,5 +18,6 @@ __all__ = [
     "make_encoder",
     "model_input",
     "owners",
+    "true_labels",
     "vector_parts",
 ]

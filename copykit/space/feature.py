@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit.dates import ISO
 from copykit.errors import InputError, choose, listed, unknown
 
 MAX_CATEGORIES = 1_000
@@ -61,7 +62,8 @@ class Feature:
         if self.kind in UNITS:
             moments = pd.Series(codes.astype(f"timedelta64[{UNITS[self.kind]}]") + np.datetime64(0, "us"))
             if self.format:
-                return moments.dt.strftime(self.format).astype(self.dtype)
+                pattern = "%Y-%m-%dT%H:%M:%S" if self.format == ISO else self.format.replace("%z", "+00:00")
+                return moments.dt.strftime(pattern).astype(self.dtype)
             zoned = isinstance(pd.api.types.pandas_dtype(self.dtype), pd.DatetimeTZDtype)
             return (moments.dt.tz_localize("UTC") if zoned else moments).astype(self.dtype)
         if self.numeric:
@@ -132,6 +134,8 @@ def describe(name: Any, spec: Any) -> Feature:
             summary = (_numbers if kind in ("real", "integer") else _categories)(kind, settings)
         if settings:
             raise InputError(f"a {kind} feature takes no {listed(settings)}.")
+        if kind == "categorical" and "dtype" not in _settings(spec):
+            dtype = str(pd.Series(summary["categories"]).dtype)
         dtype = _wide_enough(dtype, kind, summary, float(missing))
         return Feature(name, kind, **summary, missing=float(missing), dtype=dtype)
     except InputError as error:

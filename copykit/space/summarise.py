@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.dates import date_formats
+from copykit.dates import date_formats, parse_dates
 from copykit.errors import InputError
 from copykit.space.feature import MAX_CATEGORIES, date_codes
 
 _QUANTILES = 65
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
+_ADDRESS_OR_UUID = re.compile(r"\S+@\S+\.\w+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _KEY = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: 0$)|[a-z](Id|ID)$")
 
 
@@ -33,8 +34,11 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
         counts = present.value_counts()
         # A few dates, such as the ends of quarters, are as well taken as categories.
         if len(counts) > 12 and (formats := date_formats(counts.index.to_series())):
-            moments = pd.to_datetime(present, format=formats[0])
-            return settings | _period(moments) | {"format": formats[0]}
+            if len(formats) == 1:
+                return settings | _period(parse_dates(present, formats[0])) | {"format": formats[0]}
+            return settings | _counted(
+                counts.sort_index()
+            )  # day or month first? Known dates are valid either way
         if inert := _inert(column.name, counts):
             return inert | {"dtype": str(column.dtype)}
     if content == "categorical":
@@ -79,14 +83,11 @@ def _inert(name: Any, counts: pd.Series) -> dict[str, Any] | None:
     """The settings of an identifier or of free text. Its one value keeps the shape of the real ones, and no more."""
     distinct, share, some = len(counts), len(counts) / counts.sum(), counts.index[:200]
     wordy = np.mean([len(value.split()) for value in some]) >= 4
-    if wordy and (distinct > 100 or (distinct >= 10 and share > 0.5)):
+    if wordy and (distinct > MAX_CATEGORIES or (distinct >= 10 and share > 0.3)):
         return {"kind": "text", "categories": ["text"]}
     keyed = _KEY.search(str(name)) and (distinct > MAX_CATEGORIES or (distinct >= 10 and share > 0.5))
-    if (
-        keyed
-        or (distinct >= 20 and share == 1)
-        or (distinct > 100 and share > 0.5 + 0.3 * (distinct <= 1_000))
-    ):
+    personal = all(map(_ADDRESS_OR_UUID.fullmatch, some[:20]))
+    if keyed or personal or (distinct >= 20 and share > (0.8 if distinct <= MAX_CATEGORIES else 0.5)):
         return {"kind": "identifier", "categories": [re.sub(r"\d", "0", re.sub(r"[^\W\d_]", "x", some[0]))]}
     return None
 

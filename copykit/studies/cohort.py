@@ -12,7 +12,9 @@ import pandas as pd
 from copykit.display import Result
 from copykit.errors import InputError, check_count
 from copykit.evolve import Evolved, evolve_dataset, evolve_labels
+from copykit.evolve.contest import MAX_CLASSES
 from copykit.evolve.result import check_effort
+from copykit.evolve.saving import restore
 from copykit.instance_space import Instance, InstanceSpace, describe
 from copykit.portfolio import PORTFOLIO
 from copykit.progress import Progress
@@ -156,7 +158,10 @@ def evolve_cohort(
             key: options[key] for key in ("favor", "against")
         }
         return Trial(
-            fingerprint("cohort", search, options, names), labels, partial(_evolved, search, options, names)
+            fingerprint("cohort", search, options, names),
+            labels,
+            partial(_evolved, search, options, names),
+            restore=restore,
         )
 
     trials = []
@@ -167,7 +172,9 @@ def evolve_cohort(
             shape = {"n_samples": 300, "n_features": int(rng.choice([2, 3, 5, 8, 16, 32]))}
             trials.append(trial(GENERATED, k, "scratch", options | shape))
         else:
-            trials.append(trial(RELABELLED, k, list(given)[k // 2 % len(given)], options))
+            y = given[source := list(given)[k // 2 % len(given)]][1]
+            classes = {"n_classes": max(min(y.nunique(), MAX_CLASSES, len(y) // 15), 2)}
+            trials.append(trial(RELABELLED, k, source, options | classes))
     with running(store, n_jobs, progress) as runner:
         outcomes = [each for each in runner.run(trials, "Evolving") if each]
         sightings, spots = _scouted(runner, n_aimed, names, seed), list[np.ndarray]()

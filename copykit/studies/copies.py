@@ -17,7 +17,7 @@ from copykit.copying.families import check_family
 from copykit.copying.originals import Original
 from copykit.copying.score import fewer_mistakes
 from copykit.display import Result
-from copykit.errors import check_count, choose
+from copykit.errors import InputError, check_count, choose, listed
 from copykit.fitting import check_classifier
 from copykit.progress import Progress
 from copykit.samplers import DEFAULT, Queries, as_sampler, query
@@ -46,6 +46,17 @@ class Study(Result):
     def to_frame(self) -> pd.DataFrame:
         return self.trials
 
+    def means(self) -> pd.DataFrame:
+        """The mean error at each budget, for each sampler and family.
+
+        A problem, original and seed counts only if none of its trials failed, or failing would pay.
+        """
+        cases = self.trials.pivot(
+            index=["problem", "original", "seed"], columns=["budget", "sampler", "family"]
+        )
+        errors = cases["fidelity_error"].astype(float).dropna(axis=1, how="all").dropna()
+        return errors.mean().unstack(["sampler", "family"])
+
     @property
     def cautions(self) -> list[str]:
         return unfinished(self.trials, self.n_planned)
@@ -54,9 +65,7 @@ class Study(Result):
         return [f"{len(self.trials):,} trials, of which {self.n_reused:,} came from the store."]
 
     def _shown_table(self) -> pd.DataFrame:
-        """The mean error over problems and seeds."""
-        errors = self.trials.groupby(AXES[1:5], sort=False)["fidelity_error"]
-        return errors.agg(trials="count", mean_fidelity_error="mean")
+        return self.means().stack([0, 1]).to_frame("mean_fidelity_error")
 
 
 def study_copies(
@@ -75,8 +84,9 @@ def study_copies(
 ) -> Study:
     """Train each original on each problem, copy it in every way, and score each copy on held-out real rows.
 
-    `problems` are bundled tables' names, or a dict of names and (X, y). The other axes take one value, a list, or
-    a dict that names them. `measure(copy, score)` may add columns. With a `store`, trials are kept in that file as
+    `problems` are bundled tables' names, or a dict of names and (X, y). The other axes take one value or a list, and
+    a dict may name originals, families and samplers. `measure(copy, score)` may add columns. With a `store`,
+    trials are kept in that file as
     they finish, and only new ones are run.
 
     >>> study = study_copies("iris", families=["tree", "linear"], samplers="normal", budgets=200, n_jobs=1)
@@ -142,7 +152,7 @@ class Grid:
         table = pd.DataFrame(each.row for each in runner.run(self.trials, "Copying") if each)
         last = ["seconds", "error"]
         first = dict.fromkeys([*self.trials[0].labels, *FIGURES, *table.columns.drop(last, errors="ignore")])
-        return table.reindex(columns=[*first, *last]).astype({"error": "str"})
+        return table.reindex(columns=[*first, *last]).astype(dict.fromkeys(["error", *AXES[:4]], "str"))
 
 
 def _ask(sampler: Any, budget: int, seed: int, original: Original) -> tuple[Queries, BlackBox]:
@@ -162,4 +172,7 @@ def _copy(
     )
     row = {"queries": copy.n_queries, "kept": copy.queries.n_kept, "p_beats_original": fewer_mistakes(*wrong)}
     row |= score.to_frame().drop(columns="synthetic").to_dict("records")[0]
-    return Outcome(row | (measure(copy, score) if measure else {}))
+    extra = {str(name): value for name, value in (measure(copy, score) if measure else {}).items()}
+    if taken := extra.keys() & {*AXES, *FIGURES, "seconds", "error"}:
+        raise InputError(f"measure gives {listed(taken)}, which the study has already. Use other names.")
+    return Outcome(row | extra)

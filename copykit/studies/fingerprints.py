@@ -1,10 +1,14 @@
 """What makes two trials the same trial."""
 
+import contextlib
 import dataclasses
+import dis
 import functools
 import hashlib
+import sys
 import sysconfig
 from importlib.metadata import version
+from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -15,7 +19,8 @@ from sklearn.frozen import FrozenEstimator
 
 from copykit.blackbox import digest
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = (str(_PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
 def fingerprint(*parts: Any) -> str:
@@ -24,19 +29,20 @@ def fingerprint(*parts: Any) -> str:
     >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
     True
     """
-    return hashlib.sha256(repr([_versions(), _plain(parts, set())]).encode()).hexdigest()
+    return hashlib.sha256(repr([_methods(), _plain(parts, frozenset())]).encode()).hexdigest()
 
 
 @functools.cache
-def _versions() -> list[str]:
-    return [version(name) for name in ("copykit", "scikit-learn")]
+def _methods() -> list[str]:
+    """copykit's own code, but for what only shows results, and scikit-learn's version."""
+    files = sorted(
+        path for path in _PACKAGE.rglob("*.py") if path.parent.name not in ("plots", "reports", "widgets")
+    )
+    return [hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest(), version("scikit-learn")]
 
 
-def _plain(value: Any, seen: set[int]) -> Any:
-    """`value` as nested lists of things whose repr says all.
-
-    Pickles will not do: they name a function, but not its code.
-    """
+def _plain(value: Any, seen: frozenset[int]) -> Any:
+    """`value` as nested lists of things whose repr says all. A pickle would name a function, but not hold its code."""
     if isinstance(value, str | bytes | int | float | np.generic | None):
         return value.item() if isinstance(value, np.generic) else value
     if id(value) in seen:
@@ -45,10 +51,13 @@ def _plain(value: Any, seen: set[int]) -> Any:
     match value:
         case pd.DataFrame() | pd.Series():
             table = pd.DataFrame(value)
+            kinds = [repr(getattr(each, "categories", each)) for each in table.dtypes]
+            index = None if table.empty else digest(table.index.to_frame(index=False))
             return [
-                digest(table),
-                [repr(getattr(each, "categories", each)) for each in table.dtypes],
-                inner(table.attrs),
+                repr(table) if table.empty else digest(table),
+                index,
+                kinds,
+                inner(table.attrs.get("categorical")),
             ]
         case dict():
             return [[inner(key), inner(each)] for key, each in value.items()]
@@ -56,39 +65,14 @@ def _plain(value: Any, seen: set[int]) -> Any:
             return list(map(inner, value))
         case set() | frozenset():
             return sorted(map(repr, map(inner, value)))
-        case ModuleType():
-            return value.__name__
-        case CodeType():
-            return [value.co_code, value.co_names, inner(value.co_consts)]
-        case FunctionType() if not _installed(value):
-            closed = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = [value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__]
-            return inner([value.__code__, value.__defaults__, value.__kwdefaults__, closed, used])
-        case FunctionType():
-            return [value.__module__, value.__qualname__]
-        case MethodType():
-            return inner([value.__func__, value.__self__])
-        case functools.partial():
-            return inner([value.func, value.args, value.keywords])
-        case type():
-            members = [
-                each
-                for kind in value.__mro__
-                for each in vars(kind).values()
-                if isinstance(each, FunctionType)
-            ]
-            return [
-                value.__module__,
-                value.__qualname__,
-                [inner(each) for each in members if not _installed(each)],
-            ]
-    if (
-        hasattr(value, "get_params")
-        and not any(name.endswith("_") for name in vars(value))
-        and not isinstance(value, FrozenEstimator)
-    ):
-        return inner([type(value), value.get_params(deep=False)])
-    if dataclasses.is_dataclass(value):
+    if (code := _code(value)) is not None:
+        return inner(code)
+    if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
+        if not any(name.endswith("_") for name in vars(value)):  # else it is fitted
+            return inner(
+                [type(value), value.get_params(deep=False), vars(value).get("_sklearn_output_config")]
+            )
+    elif dataclasses.is_dataclass(value):
         return inner([type(value), [getattr(value, field.name) for field in dataclasses.fields(value)]])
     try:
         return [inner(type(value)), joblib.hash(value)]
@@ -96,15 +80,67 @@ def _plain(value: Any, seen: set[int]) -> Any:
         return inner([type(value), vars(value)]) if hasattr(value, "__dict__") else repr(value)
 
 
-def _installed(function: FunctionType) -> bool:
-    """A library's code is known by its name. A closure of its making may still hold the user's values."""
-    own = function.__module__.partition(".")[0] == "copykit"
-    made = function.__code__.co_filename == "<string>"  # by dataclasses
-    return made or own or function.__code__.co_filename.startswith((*_LIBRARIES, "<frozen"))
+def _code(value: Any) -> list[Any] | None:
+    """What a piece of code consists of, or None if `value` is none. A library's code is known by its name."""
+    match value:
+        case ModuleType():
+            return [value.__name__, None if _installed(value) else _members(value)]
+        case type():
+            own = [kind for kind in value.__mro__ if not _installed(sys.modules.get(kind.__module__))]
+            return [value.__module__, value.__qualname__, list(map(_members, own))]
+        case FunctionType() if value.__code__.co_filename.startswith((*_LIBRARIES, "<frozen")):
+            # A library's decorator holds the user's function, and a library's closure the user's values.
+            held = _held(value) if "<locals>" in value.__code__.co_qualname else []
+            return [value.__code__.co_qualname, value.__module__, value.__qualname__, held]
+        case FunctionType():
+            used = [value.__globals__[name] for name in _globals(value.__code__) if name in value.__globals__]
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, _held(value), used]
+        case CodeType():
+            return [value.co_code, value.co_names, value.co_consts]
+        case MethodType():
+            return [value.__func__, value.__self__]
+        case staticmethod() | classmethod():
+            return [value.__func__]
+        case property():
+            return [value.fget]
+        case functools.cached_property():
+            return [value.func]
+        case functools.partial():
+            return [value.func, value.args, value.keywords]
+    return [value.__wrapped__] if hasattr(value, "cache_info") else None
 
 
-def _names(code: CodeType) -> list[str]:
-    return [
-        *code.co_names,
-        *(name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each)),
+def _installed(module: ModuleType | None) -> bool:
+    """A notebook's module has no file, and neither has one that is built into Python."""
+    if module is not None and module.__name__ in sys.builtin_module_names:
+        return True
+    return (
+        module is not None
+        and module.__name__ != "__main__"
+        and str(getattr(module, "__file__", "")).startswith(_LIBRARIES)
+    )
+
+
+def _members(owner: Any) -> dict[str, Any]:
+    """Without what Python and scikit-learn add, which may hold addresses or line numbers."""
+    return {
+        name: each
+        for name, each in vars(owner).items()
+        if (isinstance(each, FunctionType) or not name.startswith(("__", "_abc_")))
+        and not name.endswith("_request")
+    }
+
+
+def _held(function: FunctionType) -> list[Any]:
+    held = []
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # not yet assigned
+            held.append(cell.cell_contents)
+    return held
+
+
+def _globals(code: CodeType) -> list[str]:
+    names = [
+        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
     ]
+    return names + [name for each in code.co_consts if isinstance(each, CodeType) for name in _globals(each)]

@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from copykit.copying.evaluation import true_labels
 from copykit.datasets import load_dataset
 from copykit.errors import InputError, listed
 from copykit.portfolio import name_of
-from copykit.space import as_frame
+from copykit.space import as_frame, true_labels
 
 MAX_TRIALS = 1_000_000
 

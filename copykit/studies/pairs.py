@@ -18,6 +18,7 @@ from copykit.evolve.contest import Contest
 from copykit.evolve.dataset import evolve_dataset
 from copykit.evolve.labels import common_settings, evolve_labels
 from copykit.evolve.result import SCORES, Evolved, check_effort
+from copykit.evolve.saving import restore
 from copykit.portfolio import PORTFOLIO, standardise
 from copykit.progress import Progress
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
@@ -121,7 +122,12 @@ def evolve_pairs(
         own = {"favor": a, "against": b, "random_state": draw_seed(stream(seed, repr(key)))}
         labels = dict(zip(["favor", "against"], key, strict=True))
         trials.append(
-            Trial(fingerprint("pair", data, own), labels, partial(_searched, search, table, options | own))
+            Trial(
+                fingerprint("pair", data, own),
+                labels,
+                partial(_searched, search, table, options | own),
+                restore=partial(restore, classifiers=(a, b)),
+            )
         )
     with running(store, n_jobs, progress) as runner:
         outcomes = [each for each in runner.run(trials, "Pairs") if each]

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,6 +17,7 @@ from joblib.parallel import get_active_backend
 from copykit.errors import CopykitError, CopykitWarning, check_count
 from copykit.fitting import one_core
 from copykit.progress import Progress, Step, following
+from copykit.storage import Saved
 from copykit.studies.store import Outcome, Store
 
 #: So many shared objects are in memory at once.
@@ -32,6 +34,8 @@ class Trial(NamedTuple):
     labels: dict[str, Any]
     finish: Callable[..., Outcome]
     shared: tuple[Callable[..., Any], ...] = ()
+    #: Turns a stored result back into the object.
+    restore: Callable[[Saved], Any] | None = None
 
 
 class Failure(NamedTuple):
@@ -54,6 +58,12 @@ class Runner:
             {trial.key: trial for trial in trials},
         )
         self.n_reused += len(done)
+        for key, (row, saved) in done.items():
+            done[key] = Outcome(row, saved and (restore := distinct[key].restore) and restore(saved))
+
+        def report() -> None:
+            self.progress.report(Step(task, len(done), len(distinct), f"{len(done):,} of {len(distinct):,}"))
+
         # A first step is made once and sent to every job that needs it. A job is the trials that share all steps.
         groups: dict[Any, dict[Any, list[Trial]]] = {}
         for trial in (trial for key, trial in distinct.items() if key not in done):
@@ -61,24 +71,35 @@ class Runner:
                 trial
             )
         for start in range(0, len(groups), _WAVE):
-            wave = list(groups)[start : start + _WAVE]
-            made = dict(self._each({steps: (_make, steps, ()) for steps in wave if steps}))
-            jobs = {(steps, name): job for steps in wave for name, job in groups[steps].items()}
-            calls = {place: (_finish, job, made.get(place[0], ())) for place, job in jobs.items()}
-            for place, finished in self._each(calls):
-                results = [finished] * len(jobs[place]) if isinstance(finished, Failure) else finished
-                new = {
-                    trial.key: _outcome(trial, each) for trial, each in zip(jobs[place], results, strict=True)
-                }
+            wave, made = list(groups)[start : start + _WAVE], {}
+            for steps, given in self._each({steps: (_make, steps, ()) for steps in wave if steps}):
+                made[steps] = given
+                report()
+            for new in self._outcomes([job for steps in wave for job in groups[steps].values()], made):
                 self.store.put(new)
                 done |= new
-                self.progress.report(
-                    Step(task, len(done), len(distinct), f"{len(done):,} of {len(distinct):,}")
-                )
+                report()
         return [
             done[each.key]._replace(row=done[each.key].row | each.labels) if each.key in done else None
             for each in trials
         ]
+
+    def _outcomes(self, jobs: list[list[Trial]], made: dict[Any, Any]) -> Iterator[dict[str, Outcome]]:
+        """Each job's outcomes.
+
+        The trials of one that killed its worker are tried singly, as only one may be at fault.
+        """
+        singles = []
+        for k, results in self._each(
+            {k: (_finish, job, made.get(job[0].shared[:1], ())) for k, job in enumerate(jobs)}
+        ):
+            if isinstance(results, Failure) and len(jobs[k]) > 1:
+                singles += [[trial] for trial in jobs[k]]
+            else:
+                paired = zip(jobs[k], [results] if isinstance(results, Failure) else results, strict=True)
+                yield {trial.key: _outcome(trial, each) for trial, each in paired}
+        if singles:
+            yield from self._outcomes(singles, made)
 
     def _each(self, calls: dict[Any, tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:
         """Each call's result as it comes. If a worker dies, the next call is run alone, to find the one at fault."""
@@ -153,20 +174,20 @@ def _finish(job: list[Trial], given: Any) -> list[Outcome | Failure]:
     start, given = time.perf_counter(), _make(job[0].shared[1:], given)
     shared, outcomes = time.perf_counter() - start, []
     for trial in job:
-        start, outcome = time.perf_counter(), _attempt(trial.finish, given)
+        start, outcome = time.perf_counter(), _attempt(partial(_as_stored, trial.finish), given)
         if isinstance(outcome, Outcome):
             outcome.row["seconds"] = shared + time.perf_counter() - start
         outcomes.append(outcome)
     return outcomes
 
 
-def _outcome(trial: Trial, result: Outcome | Failure) -> Outcome:
+def _as_stored(finish: Callable[..., Outcome], *given: Any) -> Outcome:
     """The row passes through JSON, so that a new one and a stored one are alike."""
+    row, made = finish(*given)
+    text = json.dumps(row, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    return Outcome(json.loads(text), made)
+
+
+def _outcome(trial: Trial, result: Outcome | Failure) -> Outcome:
     row, made = ({"error": result.cause}, None) if isinstance(result, Failure) else result
-    row = trial.labels | row | {"error": row.get("error")}
-    return Outcome(
-        json.loads(
-            json.dumps(row, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
-        ),
-        made,
-    )
+    return Outcome(trial.labels | row | {"error": row.get("error")}, made)

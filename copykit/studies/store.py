@@ -31,9 +31,7 @@ class Store:
         self.path = None if path is None else Path(path).expanduser()
 
     def get(self, keys: list[str]) -> dict[str, Outcome]:
-        """The trials that have succeeded. One that failed is tried again."""
-        from copykit.evolve.saving import restore
-
+        """The trials that have succeeded, with any result as it was saved. One that failed is tried again."""
         if self.path is None:
             return {}
         with self._open() as database:
@@ -42,7 +40,7 @@ class Store:
                 for key in keys
             }
         return {
-            key: Outcome(row, each[1] and restore(Saved.read(each[1])))
+            key: Outcome(row, each[1] and Saved.read(each[1]))
             for key, each in found.items()
             if each and not (row := json.loads(each[0])).get("error")
         }
@@ -50,7 +48,7 @@ class Store:
     def put(self, outcomes: dict[str, Outcome]) -> None:
         if self.path is not None:
             values = [
-                (key, json.dumps(row), result and result.saved().to_bytes())
+                (key, json.dumps(row), result and result.saved(estimators=False).to_bytes())
                 for key, (row, result) in outcomes.items()
             ]
             with self._open() as database:

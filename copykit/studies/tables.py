@@ -56,17 +56,31 @@ def map_instances(
     trials = [
         Trial(
             fingerprint("instance", table, players),
-            {"name": name, "source": sources.get(name, name)},
+            {"name": name, "source": _root(name, sources)},
             partial(_described, *table, players),
         )
         for name, table in given.items()
     ]
     with running(store, n_jobs, progress) as runner:
         rows = [each.row for each in runner.run(trials, "Describing") if each]
+    if len(rows) < len(trials):
+        raise CopykitError(
+            f"The run was stopped after {len(rows):,} of {len(trials):,} tables. A store keeps those."
+        )
     for row in rows:
         if row["error"]:
             raise CopykitError(f"The table {row['name']!r} could not be described. {row['error']}")
-    return InstanceSpace(tuple(Instance._make(map(row.get, Instance._fields)) for row in rows), tolerance)
+    return InstanceSpace(
+        tuple(Instance._make(map(row.get, Instance._fields)) for row in rows), tolerance, players
+    )
+
+
+def _root(name: str, sources: Mapping[str, str]) -> str:
+    """A variant of a variant has the same source."""
+    chain = [name]
+    while (parent := sources.get(chain[-1], chain[-1])) not in chain:
+        chain.append(parent)
+    return min(chain[chain.index(parent) :])
 
 
 def _described(X: Any, y: Any, players: dict[str, Any]) -> Outcome:

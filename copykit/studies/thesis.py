@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit.copying import Copy, Score, train_original
 from copykit.datasets import load_dataset, make_gaussian_classes
 from copykit.display import Result
-from copykit.errors import choose
+from copykit.errors import CopykitError, choose
 from copykit.portfolio import PairwiseSVM
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed
@@ -57,7 +57,7 @@ PRESETS = {
         100_000,
         [1_000, 3_000],
         [0, 4, 8],
-        ["german_credit", "breast_cancer", "digits", "wine", "haberman"],
+        ["german_credit", "breast_cancer", "digits", "wine", "iris"],
     ),
 }
 
@@ -91,6 +91,8 @@ class ThesisStudy(Result):
     @cached_property
     def conclusions(self) -> pd.DataFrame:
         """Each of the thesis's six conclusions, the test that it was put to, the figures and the verdict."""
+        if stopped := unfinished(self.trials, self.n_planned):
+            raise CopykitError(f"The conclusions need every trial. {' '.join(stopped)}")
         return check_conclusions(self.part("thesis"), self.part("unbalanced"), self.part("equal queries"))
 
     def at_equal_queries(self) -> pd.DataFrame:
@@ -112,7 +114,7 @@ class ThesisStudy(Result):
         """What the balancer spent for the rows that it kept: medians over each series' originals."""
         balanced = self.part("thesis").query("sampler == 'balancer' and family == 'svm'")
         table = balanced.groupby(["series", "size"])[["kept", "queries"]].median().round().astype(int)
-        return table.rename_axis(["series", "rows asked for"])
+        return table.rename(int, level="size").rename_axis(["series", "rows asked for"])
 
     def precisions(self) -> pd.DataFrame:
         """Each class's distance from the origin, and the linear SVM's precision on it, in the overlap series."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from copykit.blackbox import BlackBox, Endpoint, is_address
+from copykit.blackbox import BlackBox, is_address
 from copykit.errors import InputError
 from copykit.widgets.parts import row, show
 from copykit.widgets.script import Script, Variable
@@ -37,7 +37,7 @@ class OwnModel(w.VBox):
         given = {name: value for name, value in options.items() if value}
         script.call("box", "ck.BlackBox", Variable("model") if remote else model, **given)
         # What an endpoint was paid for serves the next run too. A file is read afresh, as it may have changed.
-        if isinstance(script.names.get("model"), Endpoint):
+        if script.names["box"].endpoint:
             if self._last is None or self._last[0] != script.lines:
                 self._last = list(script.lines), script.names["box"]
             script.names["box"] = self._last[1]

@@ -50,9 +50,7 @@ def tables():
 
 if __name__ == "__main__":
     found = tables()
-    space = ck.map_instances(
-        found, sources={name: source(name) for name in found}, store=".cache/reference.sqlite"
-    )
+    space = ck.map_instances(found, sources={name: source(name) for name in found})
     path = Path(instances.__file__).parent / "data" / "reference.csv"
     instances.instances_frame(space.instances).to_csv(path, float_format="%.5g")
     with pd.option_context("display.width", 200):

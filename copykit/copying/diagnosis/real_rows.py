@@ -7,10 +7,9 @@ import pandas as pd
 
 from copykit.blackbox import BlackBox
 from copykit.copying.diagnosis.disagreement import as_groups
-from copykit.copying.evaluation import true_labels
 from copykit.errors import InputError, check_count, unknown
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space import FeatureSpace, as_frame
+from copykit.space import FeatureSpace, as_frame, true_labels
 
 
 class Part(NamedTuple):
