@@ -194,3 +194,11 @@ def test_every_plot_renders(found, generated, pairs):
 def test_bad_options_name_the_cause(options, cause):
     with pytest.raises(ck.CopykitError, match=cause):
         ck.evolve_labels(**{"X": X, "favor": "knn", "against": "lda"} | options)
+
+
+def test_generated_classes_keep_their_shares_and_the_gap_counts_from_the_largest():
+    pair = {"favor": "knn", "against": "lda", "n_features": 2, "effort": 0.1, "random_state": 0}
+    found = ck.evolve_dataset(**pair, n_samples=200, class_shares=[0.8, 0.2])
+    assert found.y.value_counts().to_dict() == {0: 160, 1: 40} and 0.15 < found.gap <= 0.2 + 1e-9
+    with pytest.raises(ck.CopykitError, match="add up to 1"):
+        ck.evolve_dataset(**pair, class_shares=[0.8, 0.3])

@@ -1,9 +1,10 @@
 """`evolve_dataset`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,8 @@ class _Distribution:
             X, y = self.mixture.draw(each, n_train + n_test, np.random.default_rng(seed))
             scorer, split = Scorer(zscores(X)), folds._replace(seed=seed)
             answers = [scorer.predict(player, y[None], split)[0][0] for player in self.contest.classifiers]
-            # The classes are equal, so weighting them equally only takes out noise.
-            weights = 1 / (np.bincount(y[:n_test])[y[:n_test]] * self.contest.n_classes)
+            # Weighting each class by its known share only takes out noise.
+            weights = self.mixture.shares[y[:n_test]] / np.bincount(y[:n_test])[y[:n_test]]
             penalty = self.contest.penalty(*_named(X[: self.n], y[: self.n])) if self.contest.objective else 0
             return [*((answer[:n_test] == y[:n_test]) @ weights for answer in answers), penalty]
 
@@ -74,7 +75,7 @@ class _Distribution:
             scores, penalties, chance = (
                 np.transpose(table)[:-1],
                 np.transpose(table)[-1],
-                1 / self.contest.n_classes,
+                self.mixture.shares.max(),
             )
             scores[1:] = np.maximum(
                 scores[1:], chance
@@ -173,7 +174,7 @@ def generator_of(contest: Contest, settings: dict[str, Any], seed: int) -> Origi
     n, d = settings["n_samples"], settings["n_features"]
     if RECIPES[settings["recipe"]]:
         return _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
-    return _Distribution(contest, Mixture(d, contest.n_classes), n, settings)
+    return _Distribution(contest, Mixture(d, contest.n_classes, settings.get("class_shares")), n, settings)
 
 
 def evolve_dataset(
@@ -183,6 +184,7 @@ def evolve_dataset(
     n_samples: int = 500,
     n_features: int = 5,
     n_classes: int = 2,
+    class_shares: Sequence[float] | None = None,
     target_gap: float | None = None,
     objective: Callable[[pd.DataFrame, pd.Series], float] | None = None,
     recipe: str = "default",
@@ -194,7 +196,8 @@ def evolve_dataset(
 ) -> Evolved:
     """Evolve a labelled distribution on which `favor` beats `against`, which may be a list.
 
-    The result's `gap` is measured on fresh draws of `n_samples` rows, and `draw` gives more. The search
+    The result's `gap` is measured on fresh draws of `n_samples` rows, and `draw` gives more. Classes are equal
+    unless `class_shares` says otherwise. The search
     stops early once its own score reaches `target_gap`. `recipe="report"` is the published method, which
     evolves one fixed sample and by default stops at 0.25. Other options are as for `evolve_labels`.
     """
@@ -209,8 +212,27 @@ def evolve_dataset(
     )
     contest.require_rows(n)
     settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": n, "n_features": d}
+    if class_shares is not None:
+        shares = np.array(
+            class_shares if all(isinstance(each, Real) for each in np.ravel(class_shares)) else []
+        )
+        if (
+            RECIPES[recipe]
+            or shares.shape != (contest.n_classes,)
+            or not np.isclose(shares.sum(), 1)
+            or not n * shares.min() >= 4
+        ):
+            raise InputError(
+                f"class_shares needs the default recipe, and {contest.n_classes} shares that add up to 1 and give "
+                f"each class 4 rows or more, not {class_shares!r}."
+            )
+        settings["class_shares"] = shares.tolist()
     if target_gap is None:
-        target_gap = 0.25 if RECIPES[recipe] else 0.997 - 1 / contest.n_classes
+        target_gap = (
+            0.25
+            if RECIPES[recipe]
+            else 0.997 - (1 / contest.n_classes if class_shares is None else max(class_shares))
+        )
     if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
         raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
     settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}

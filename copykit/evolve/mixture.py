@@ -5,13 +5,16 @@ features are noise. The genes can make each thing that some classifier is blind 
 directions, many small clusters, checkerboards, unequal spreads, and outliers that stretch a column's scale.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 _AXES, _CLUSTERS = 6, 12
 
 
 class Mixture:
-    def __init__(self, d: int, k: int) -> None:
+    def __init__(self, d: int, k: int, shares: Sequence[float] | None = None) -> None:
+        self.shares = np.full(k, 1 / k) if shares is None else np.array(shares)
         self.d, self.k, self.axes = d, k, min(d, _AXES)
         a = self.axes
         #: Each group of genes: its shape, and the value at which it has no effect.
@@ -66,9 +69,13 @@ class Mixture:
         return np.where(group, self.random(len(genes), rng), moved)
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and class codes. The classes are as equal as `n` allows."""
+        """Rows and class codes. The classes are as near to their shares as `n` allows."""
         g = {name: genes[part].reshape(shape) for name, (part, shape) in self._parts.items()}
         a, y = self.axes, ((rng.permutation(n) + rng.integers(self.k)) % self.k).astype(np.uint8)
+        if np.ptp(self.shares):
+            y = np.searchsorted(self.shares.cumsum()[:-1], (rng.permutation(n) + rng.random()) / n).astype(
+                np.uint8
+            )
         Z, chance = rng.standard_normal((n, self.d)), rng.random((2, n))
         count = 1 + int(g["clusters"][0] * (_CLUSTERS - 0.01))
         teeth = (np.arange(_CLUSTERS) * self.k + np.arange(self.k)[:, None] + 0.5) / (count * self.k) - 0.5

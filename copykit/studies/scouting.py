@@ -16,18 +16,15 @@ def scout(n: int, names: list[str], seed: int) -> Outcome:
     """Random distributions of random shapes: their features, and the search that would suit each."""
     rng, sightings = np.random.default_rng(seed), []
     for _ in range(n):
-        k = int(rng.choice([2, 2, 2, 3, 4, 6, 10, 10]))
+        k = int(rng.choice([2, 2, 2, 2, 2, 3, 4, 6, 10, 10]))
         rows, d = max(int(rng.choice([40, 100, 200, 400])), 15 * k), int(rng.choice([1, 2, 3, 5, 8, 16, 32]))
-        mixture = Mixture(d, k)
+        rare = float(np.exp(rng.uniform(np.log(4.5 / rows), np.log(0.4))))
+        shares = [1 - rare, rare] if k == 2 and rng.random() < 0.6 else None
+        mixture = Mixture(d, k, shares)
         X, y = mixture.draw(mixture.random(1, rng)[0], rows, rng)
         ranked = sorted(names, key=lambda name: score_labelings(X, y, name)[0])
-        options = {
-            "favor": ranked[-1],
-            "against": ranked[0],
-            "n_samples": rows,
-            "n_features": d,
-            "n_classes": k,
-        }
+        options = {"favor": ranked[-1], "against": ranked[0], "n_samples": rows, "n_features": d}
+        options |= {"n_classes": k, "class_shares": shares}
         sightings.append({"features": meta_features(X, y).to_dict(), "options": options})
     return Outcome({"sightings": sightings})
 
