@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow reference
+.PHONY: demo test test-slow test-install reference
 
 demo: .venv/installed
 	@$(BIN)/copykit report audit -o out
@@ -17,6 +17,10 @@ test: .venv/installed-test
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
 	$(BIN)/pytest -q tests/slow/test_servers.py
+
+# Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there.
+test-install: .venv/installed-test
+	PYTHON=$(PYTHON) $(BIN)/pytest -q tests/slow/test_install.py
 
 .peers/mlflow: PACKAGES = mlflow-skinny scikit-learn pandas flask fastapi uvicorn
 .peers/mlserver: PACKAGES = mlserver mlserver-sklearn

@@ -61,7 +61,7 @@ def running_lab(home):
             start_new_session=True,
         )
     try:
-        address = _address(server, home / "log")
+        address = address_of(server, home / "log")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=browser_path, args=_QUIET.split())
             page = browser.new_page(viewport={"width": 1280, "height": 1500})
@@ -75,7 +75,7 @@ def running_lab(home):
         server.wait()
 
 
-def _address(server, log):
+def address_of(server, log):
     for _ in range(1_200):
         if found := re.search(r"http://127\.0\.0\.1:[1-9]\d*", log.read_text()):
             return found[0]
@@ -95,9 +95,12 @@ def _open(page, path, cells):
     page.wait_for_function(
         """path => {
             const context = jupyterapp.shell.currentWidget?.sessionContext, kernel = context?.session?.kernel;
+            // The status stays unknown if the kernel's first message came before the page listened.
+            if (kernel?.connectionStatus === 'connected' && kernel.status !== 'idle') kernel.requestKernelInfo();
             return context?.path === path && kernel?.connectionStatus === 'connected' && kernel.status === 'idle';
         }""",
         arg=path.name,
+        polling=500,
     )
     run_all(page)
     return page.locator(".copykit-panel:visible")

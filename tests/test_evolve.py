@@ -9,7 +9,7 @@ import copykit as ck
 from copykit.evolve.contest import Contest, Standing
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import choose_point, cut
-from copykit.fitting import cores
+from copykit.fitting import one_core
 from copykit.portfolio import standardise
 
 X, Y = ck.load_dataset("haberman")
@@ -62,12 +62,10 @@ def test_the_result_holds_together(found, tmp_path):
     assert pd.read_csv(found.to_csv(tmp_path / "found.csv")).equals(X.assign(label=found.y))
 
 
-def test_one_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
+def test_one_seed_gives_one_result_on_any_number_of_cores():
     first = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    cores.cache_clear()
-    again = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03, random_state=first.seed)
-    cores.cache_clear()
+    with one_core():
+        again = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03, random_state=first.seed)
     assert first.y.equals(again.y) and first.gap == again.gap
 
 

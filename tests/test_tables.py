@@ -172,7 +172,9 @@ def test_a_broken_file_names_the_cause(content, cause, tmp_path):
         read(tmp_path, content, **{"header": True} if b"z,w" in content else {})
 
 
-WORDS = st.sampled_from(["red", "NA", "None", "a;b", "a,b", 'a"b', "two\nlines", "=1+1", "<b>", "naïve"])
+WORDS = st.sampled_from(
+    ["red", "NA", "None", "a;b", "a,b", 'a"b', "two\nlines", "=1+1", "<b>", "naïve", "$a$", "µm", "ÄÖÜ"]
+)
 
 
 @given(

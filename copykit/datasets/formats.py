@@ -13,30 +13,35 @@ from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from copykit.datasets.cells import is_number
 from copykit.datasets.limits import check_size
 from copykit.datasets.lines import Lines
 from copykit.errors import InputError, listed, unknown
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252"]
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{\[]+))\s*(.*)""", re.IGNORECASE)
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
     with path.open("rb") as file:  # counting first refuses a long file in little memory
         check_size(rows=sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) - 1)
-    content, tried = path.read_bytes(), [encoding] if encoding else _ENCODINGS
-    # threshold=1: a table of codes and signs looks like noise to a detector that expects prose.
-    match = from_bytes(content, cp_isolation=tried, threshold=1, enable_fallback=False).best()
-    # Any bytes pass for UTF-16, but lose their line breaks by it.
-    if match is None or "\0" in (text := str(match)) or (b"\n" in content and "\n" not in text):
+    # It goes by the byte order mark, or else takes the first encoding that fits. Detectors that judge how much a
+    # text looks like prose take tables of codes and signs for noise.
+    found = UnicodeDammit(
+        path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
+    text, known = (
+        found.unicode_markup or "",
+        found.original_encoding in ([encoding.lower()] if encoding else _ENCODINGS),
+    )
+    if text and (not known or found.contains_replacement_characters or "\0" in text):
         raise InputError(
             f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor an Excel or Parquet file. "
-            "Unpack it if it is compressed, or name its encoding, as in encoding='cp1251'."
+            "Unpack it if it is compressed, or name its encoding, as in encoding='cp1251' or encoding='utf-16-le'."
         )
-    return io.TextIOWrapper(io.BytesIO(match.output().removeprefix(b"\xef\xbb\xbf")), "utf-8", newline="")
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig", newline="")
 
 
 def find_separator(head: str) -> str:

@@ -235,3 +235,6 @@ class Recommendation(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return self.shortfall.rename_axis("classifier").to_frame("expected_shortfall")
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.to_frame().map(percent).set_axis(["expected to fall short of the best by"], axis=1)

@@ -47,16 +47,17 @@ def plot_map(space: InstanceSpace, marks: Mapping[str, Any] | None = None, *, ax
     """Tables coloured by their best classifier, on regions shaded by the recommended one. `marks` are named places."""
     figure, [ax] = panels(ax, (7.5, 4.8))
     names = list(space.accuracies)
-    colours = dict(zip(names, class_colours(range(len(names))).values(), strict=True))
+    ranked = space.accuracies.mean().sort_values(ascending=False).index  # the palest colours come last
+    colours = dict(zip(ranked, class_colours(range(len(names))).values(), strict=True))
     everything = np.vstack([space.points, *(marks or {}).values()])
     ticks = np.linspace(
         everything.min(axis=0) - space.cell_size, everything.max(axis=0) + space.cell_size, 140
     ).T
     best = space.shortfall(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).to_numpy().argmin(axis=1)
-    ax.pcolormesh(*ticks, np.array([tint(each, 0.2) for each in colours.values()])[best].reshape(140, 140, 3))
+    ax.pcolormesh(*ticks, np.array([tint(colours[name], 0.18) for name in names])[best].reshape(140, 140, 3))
     colours["a tie"] = to_rgb(GREY)
     fill = [colours[name] for name in space.best]
-    ax.scatter(space.points["z1"], space.points["z2"], s=26, c=fill, edgecolors="white", linewidths=0.5)
+    ax.scatter(space.points["z1"], space.points["z2"], s=26, c=fill, edgecolors=INK, linewidths=0.3)
     _mark(ax, marks)
     _label(ax)
     class_legend(ax, colours, "Dot: the best\nShade: recommended")

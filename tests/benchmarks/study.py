@@ -23,20 +23,20 @@ def theirs():
     np.random.seed(0)  # noqa: NPY002 - PRESC's own seeding correlates its columns
     for X, y in SLICE.values():
         X = X.set_axis(range(d := X.shape[1]), axis=1)
-        normal = {
-            "sampling_function": sampling.normal_sampling,
-            "feature_parameters": sampling.dynamical_range(X),
-        }
-        # PRESC divides the rows by the features, not by the classes, so 50 * d gives 50 rows of each class.
-        sphere = {"sampling_function": sampling.spherical_balancer_sampling, "balancing_sampler": True}
-        sphere |= {"nsamples": 50 * d, "nfeatures": d, "radius_max": 10}
+        described = sampling.dynamical_range(X)
         for name, families in PAIRS.items():
             original = models[name]().fit(X[:16_000], y[:16_000])
             for family in families:
-                for options in (normal | {"nsamples": 1_000}, normal | {"nsamples": 10_000}, sphere):
-                    copy = ClassifierCopy(original, models[family](), **options)
-                    copy.copy_classifier()
+                copy = ClassifierCopy(
+                    original, models[family](), sampling.normal_sampling, feature_parameters=described
+                )
+                for n in (1_000, 10_000):
+                    copy.copy_classifier(nsamples=n)
                     copy.compute_fidelity_error(X[16_000:])
+                # PRESC divides the rows by the features, not by the classes, so 50 * d gives 50 rows of each class.
+                balanced = sampling.spherical_balancer_sampling(50 * d, d, original, radius_max=10)
+                copy.copy.fit(balanced[X.columns].to_numpy(), balanced["class"])
+                copy.compute_fidelity_error(X[16_000:])
 
 
 def ours():
