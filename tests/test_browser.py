@@ -120,8 +120,11 @@ def test_the_explorer_and_its_report(lab):
     page, open_notebook = lab
     panel = open_notebook("explore", "import copykit as ck\nck.widgets.ProblemExplorer()")
     before = panel.locator("img").get_attribute("src")
-    panel.locator(".noUi-handle").first.press("Home")
+    panel.locator(".noUi-handle").first.hover()
+    page.mouse.down()
+    page.mouse.move(0, 300, steps=10)
     expect(panel.locator("img")).not_to_have_attribute("src", before)
+    page.mouse.up()
     expect(panel.locator("pre")).to_contain_text("n_classes=2")
     type_in(panel, "Seed", "-1")
     expect(panel.get_by_role("alert")).to_contain_text("random_state must be")

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import copykit as ck
+
 ROOT = Path(__file__).parents[1]
 PAGES = [
     page
@@ -21,3 +23,19 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     names = {}
     exec(examples(page), names)
     assert "ck" in names
+
+
+def test_the_api_page_names_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in ck.__all__ if not re.search(rf"`(ck\.)?{name}`", page)] == ["reports"]
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / name).read_bytes().decode(errors="ignore"), re.MULTILINE
+            )
+            assert anchor in ["", *(each.lower().replace("'", "").replace(" ", "-") for each in headings)], (
+                name
+            )

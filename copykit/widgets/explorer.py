@@ -17,12 +17,10 @@ class ProblemExplorer(Panel):
         super().__init__(
             "Explore the Gaussian problem", "Each class is a round cloud. Wider clouds overlap more."
         )
-        # A drag would queue a picture for every value on the way.
-        self.n_classes = w.IntSlider(5, 2, 20, description="Classes", continuous_update=False)
-        self.overlap = w.FloatSlider(
-            1, min=0.2, max=4, step=0.1, description="Overlap", continuous_update=False
-        )
-        self.n_features = w.IntSlider(2, 2, 100, description="Features", continuous_update=False)
+        # The page holds back a drag's values while the kernel draws, so none pile up.
+        self.n_classes = w.IntSlider(5, 2, 20, description="Classes")
+        self.overlap = w.FloatSlider(1, min=0.2, max=4, step=0.1, description="Overlap")
+        self.n_features = w.IntSlider(2, 2, 100, description="Features")
         self.seed, self._canvas = number("Seed", 0), Canvas()
         controls = self.n_classes, self.overlap, self.n_features, self.seed
         for control in controls:
