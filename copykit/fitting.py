@@ -1,6 +1,7 @@
 """The conditions under which copykit fits its own models."""
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,6 +19,7 @@ from copykit.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
+_FITTING = "copykit-fitting"
 _pools = cache(ThreadpoolController)
 _alone = ContextVar("alone", default=False)
 _watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
@@ -61,7 +63,7 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
     if (watched := _watched.get()) is None and (len(items) < 2 or cores() < 2):
         return list(map(function, items))
-    pool, progress = ThreadPoolExecutor(cores()), watched or Progress()
+    pool, progress = ThreadPoolExecutor(cores(), _FITTING), watched or Progress()
     try:
         progress.check()
         jobs = [pool.submit(function, item) for item in items]
@@ -70,6 +72,15 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         return [job.result() for job in jobs]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _InFittingThreads(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return category is ConvergenceWarning and threading.current_thread().name.startswith(_FITTING)
+
+
+class _Unheeded(Warning, metaclass=_InFittingThreads):
+    """As a filter, it silences an abandoned fit, which outlives `steady`, and none of the user's own."""
 
 
 def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progress) -> T:
@@ -82,7 +93,7 @@ def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progres
         progress.check()
         return work()
     except Cancelled:
-        pass
+        warnings.simplefilter("ignore", _Unheeded)
     finally:
         _watched.reset(token)
     return hasty()
