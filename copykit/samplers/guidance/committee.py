@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -44,6 +44,8 @@ class Committee:
     #: Each guide's share in the spread of the summed scores.
     trust: dict[str, float] = field(default_factory=lambda: dict.fromkeys(GUIDES, 1 / len(GUIDES)))
     record: tuple[Forecast, ...] = ()
+    #: Added to each class's score.
+    offsets: np.ndarray | None = None
 
     @property
     def classes(self) -> np.ndarray:
@@ -61,7 +63,7 @@ class Committee:
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """For each row and class, a log probability up to a constant."""
         each = side_by_side(lambda name: self.weights[name] * self._scores(name, vectors), self.voters)
-        return np.sum(each, axis=0)
+        return np.sum(each, axis=0) + (0 if self.offsets is None else self.offsets)
 
     def _scores(self, name: str, vectors: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(self.guides[name].predict_proba(vectors), _floor(name)))
@@ -109,9 +111,22 @@ class Committee:
         few = self.trusted()
         return replace(few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True)))
 
+    def evened(self, typical: np.ndarray) -> Self:
+        """The committee that favours large classes less, the more it is in doubt on `typical` synthetic rows.
+
+        Those rows fall between the classes, where one often takes most of the room. Real rows do not, but guides
+        that are short of answers give that class the benefit of every doubt. This is the usual correction for
+        shifted priors. With two classes, or little doubt, it did more harm than good.
+        """
+        chances = softmax(self.scores(typical), axis=1)
+        strength = min((1 - chances.max(axis=1).mean() - 0.15) / 0.3, 1)
+        if strength <= 0 or len(self.classes) == 2 or self.trees:
+            return self
+        return replace(self, offsets=-strength * np.log(chances.mean(axis=0) + 1e-3))
+
     def as_model(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
         """A finished committee as one scikit-learn classifier."""
-        if len(self.guides) == 1:
+        if len(self.guides) == 1 and self.offsets is None:
             return next(iter(self.guides.values()))
         classes, firsts = np.unique(labels, return_index=True)
         members = [(name, FrozenEstimator(guide)) for name, guide in self.guides.items()]
@@ -121,7 +136,7 @@ class Committee:
             VotingClassifier(members, voting="soft").fit(vectors[firsts], classes),
             FunctionTransformer(np.clip, kw_args={"min": floors}),
             FunctionTransformer(np.log),
-            softmax_layer(weights, np.zeros(len(classes)), classes),
+            softmax_layer(weights, np.zeros(len(classes)) if self.offsets is None else self.offsets, classes),
         )
 
 
