@@ -1,6 +1,6 @@
 """How results show themselves: sentences and a table, with users' text kept as text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
 
 import pandas as pd
@@ -27,15 +27,24 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1_000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def _cell(value: object) -> object:
+    return number(value) if isinstance(value, float) else f"{value:,}" if type(value) is int else value
+
+
 def html_block(
-    sentences: Iterable[str] = (), table: pd.DataFrame | None = None, cautions: Iterable[str] = ()
+    sentences: Iterable[str] = (),
+    table: pd.DataFrame | None = None,
+    cautions: Iterable[str] = (),
+    sections: Mapping[str, list[str]] | None = None,
 ) -> str:
     """Escaped HTML that JupyterLab will not read as mathematics."""
     bar = "border-left: 4px solid #d55e00; padding-left: .7em"
     parts = [f'<p class="caution" style="{bar}"><b>Caution.</b> {escape(text)}</p>' for text in cautions]
     parts += [f"<p>{escape(text)}</p>" for text in sentences]
+    for title, texts in (sections or {}).items():
+        parts += [f"<h3>{escape(title)}</h3>", *(f"<p>{escape(text)}</p>" for text in texts)]
     if table is not None:
-        shown = table.map(lambda cell: number(cell) if isinstance(cell, float) else cell, na_action="ignore")
+        shown = table.map(_cell, na_action="ignore")
         named = any(table.index.names)
         if named and not any(table.columns.names):
             shown, named = shown.reset_index(allow_duplicates=True), False

@@ -118,10 +118,13 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
 
 
 def check_classifier(what: str, estimator: T) -> T:
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, name) for name in ("fit", "predict", "get_params")
-    ):
-        raise InputError(f"{what} must be a name or a scikit-learn classifier object, not {estimator!r:.80}.")
+    if isinstance(estimator, type):
+        raise InputError(f"{what} must be an object, not a class. Write {estimator.__name__}().")
+    if not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+        hint = " Let its class inherit from ClassifierMixin and BaseEstimator." * hasattr(estimator, "fit")
+        raise InputError(
+            f"{what} must be a name or a scikit-learn classifier object, not {estimator!r:.80}.{hint}"
+        )
     if getattr(getattr(estimator, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
         raise InputError(f"{what} must give classes, and {type(estimator).__name__} is a regressor.")
     return estimator

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.copying.diagnosis.disagreement import as_groups
+from copykit.copying.diagnosis.groups import as_groups
 from tests.conftest import Spy, three_way
 
 X3, Y3 = ck.make_gaussian_classes(500, 3, 3, center_range=(1.5, 2), random_state=0)
@@ -78,7 +78,7 @@ def test_groups_are_counted_on_real_rows(lending):
         .all()
         .all()
     )
-    assert "That is a difference" in repr(found.groups) and "&lt;m&gt;" in found._repr_html_()
+    assert "does not show why" in repr(found.groups) and "&lt;m&gt;" in found._repr_html_()
     assert (found.groups.fidelity["rows"] == expected.sum(axis=1).loc[found.groups.fidelity.index]).all()
 
 
@@ -117,7 +117,7 @@ def test_a_copy_beats_an_original_that_overfits_and_not_one_that_is_right():
 def test_mixed_columns_another_sampler_and_every_plot(mixed):
     settings = {"group": "children", "without": ["class", "income"], "budget": 400, "random_state": 0}
     found = ck.diagnose(three_way, X=mixed, y=three_way(mixed), sampler="marginal", **settings)
-    assert len(found.to_frame()) == 8 and "(missing)" in found.groups.fidelity.index
+    assert len(found.to_frame()) == 9 and "(missing)" in found.groups.fidelity.index
     assert "(all others at once)" in found.reliance.table.index
     for plot in ("kinds", "complexity", "reliance", "groups"):
         assert getattr(ck.plots, f"plot_{plot}")(found).to_png().startswith(b"\x89PNG")
@@ -163,3 +163,21 @@ def test_rare_answers_that_no_copy_learns_name_no_kind_and_no_small_tree():
         lambda rows: (rows**2).sum(axis=1) > 9, ck.FeatureSpace(3), budget=600, random_state=0
     )
     assert len(shell.complexity.tree.rules()) > 4
+
+
+def test_a_direct_use_of_the_group_is_measured_with_its_direction():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": range(2_000), "sex": rng.choice(["f", "m"], 2_000), "pay": rng.random(2_000)})
+
+    def box(rows):
+        return np.where(rows["pay"] + 0.1 * (rows["sex"] == "m") > 0.8, "yes", "no")
+
+    truth = np.where(X["pay"] > 0.7, "yes", "no")
+    found = ck.diagnose(box, X=X, y=truth, group="sex", budget=2_400, sampler="normal", random_state=0)
+    flips, recall = found.flips.to_frame(), found.groups.found["rate"]
+    assert (flips["low"] < 0.1).all() and (flips["high"] > 0.1).all() and sum(found.spent.values()) <= 2_400
+    assert set(
+        found.flips.after[(found.flips.before != found.flips.after) & (found.flips.groups == "f")]
+    ) == {"yes"}
+    assert recall["m", "yes"] == 1 and recall["f", "yes"] == pytest.approx(2 / 3, abs=0.12)
+    assert found.copy.space["id"].kind == "identifier"

@@ -139,3 +139,16 @@ def test_files_of_format_version_1_still_open(mixed, mixed_space, tmp_path):
     assert relabelled.X.shape == (60, 7) and relabelled.gap > 0.2
     drawn = ck.compare_classifiers(*generated.draw(200, random_state=0), ["knn", "lda"], random_state=0)
     assert drawn.to_frame()["accuracy"].diff(-1).iloc[0] > 0.25
+
+
+def test_a_dataset_is_saved_without_a_classifier_of_ones_own(tmp_path):
+    class Own(RidgeClassifier):
+        pass
+
+    found = ck.evolve_dataset(favor="knn", against=Own(), n_samples=60, effort=0.02, random_state=0)
+    loaded = ck.load(found.save(tmp_path / "e"))
+    assert repr(loaded) == repr(found) and loaded.draw(9, random_state=0)[0].equals(
+        found.draw(9, random_state=0)[0]
+    )
+    with pytest.raises(ck.CopykitError, match="was not saved"):
+        loaded.resume()

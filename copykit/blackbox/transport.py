@@ -168,7 +168,11 @@ class Transport:
     def _token(self) -> str:
         token = os.environ.get(self._variable, "").strip() if self._variable else ""
         if self._variable is not None and not (token and token.isascii() and token.isprintable()):
-            # The value is not repeated: it may be the token itself, given by mistake.
+            # A value that looks unlike a variable's name is not repeated: it may be the token, given by mistake.
+            if not token and re.fullmatch(r"[A-Z]+(_[A-Z]+)+|TOKEN", self._variable):
+                raise InputError(
+                    f"The environment variable {self._variable} is not set. Put the token in it."
+                )
             raise InputError(
                 "token_env must be the name of an environment variable that is set, to one line of ASCII."
             )

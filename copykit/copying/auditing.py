@@ -15,7 +15,7 @@ from copykit.copying.diagnosis import Diagnosis, diagnose, inputs_of
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
-from copykit.display import Result, percent
+from copykit.display import Result, html_block, percent
 from copykit.errors import check_count
 from copykit.progress import Progress
 from copykit.randomness import RandomState
@@ -45,25 +45,52 @@ class Audit(Result):
     def cautions(self) -> list[str]:
         return [*self.diagnosis.steadiness.cautions, *self.score.cautions]
 
-    def summary(self) -> list[str]:
-        score, classes = self.score, self.score.per_class
-        worst = classes["fidelity_error"].idxmax()
-        rows, wrong = classes.loc[worst, "rows"], classes.loc[worst, "disagreements"]
+    def sections(self) -> dict[str, list[str]]:
+        """The findings under their headings, after a headline under none."""
+        score, classes, found = self.score, self.score.per_class, self.diagnosis.findings()
         if score.interval[1] < score.baseline_error:
             verdict = f"The model can be copied to {percent(1 - score.fidelity_error)} agreement"
         else:
             verdict = "The copy is not clearly better than always giving the commonest answer"
-        said = [f"{verdict}, using {self.copy.n_queries:,} queries.", *score.summary()]
-        if wrong:
-            said.append(
+        trust, worst = score.summary(), classes["fidelity_error"].idxmax()
+        if wrong := classes.loc[worst, "disagreements"]:
+            rows = classes.loc[worst, "rows"]
+            trust.append(
                 f"The copy is weakest where the original answers “{worst}”: it differs on {wrong:,} of {rows:,} rows."
             )
         if self.copy is not self.diagnosis.copy:
             error = percent(self.diagnosis.score.fidelity_error)
-            said.append(
-                f"From here on, “the copy” is the closest one found, whose fidelity error is {error}."
+            trust.append(
+                f"The other findings rest on the closest copy found, whose fidelity error is {error}."
             )
-        return [*said, *(sentence for each in self.diagnosis.findings().values() for sentence in each)]
+
+        def said(*names: str) -> list[str]:
+            return [sentence for name in names for sentence in found.get(name, [])]
+
+        sections = {
+            "": [f"{verdict}, from {self.copy.n_queries:,} of its answers."],
+            "How it treats groups": said("groups", "flips"),
+            "What it relies on": said("reliance", "omission"),
+            "What kind of model it is": said("kind", "complexity", "steadiness", "challenge"),
+            "How far the copy can be trusted": trust + said("disagreements"),
+        }
+        return {title: sentences for title, sentences in sections.items() if sentences}
+
+    def summary(self) -> list[str]:
+        return [sentence for sentences in self.sections().values() for sentence in sentences]
+
+    def disclosure(self) -> str:
+        """What the model was shown."""
+        total = f"The model answered {sum(self.spent.values()) + self.n_replayed:,} queries in all."
+        if self.score.synthetic:
+            return f"{total} Every one was an invented row."
+        return (
+            f"{total} {self.score.n_rows:,} were real rows, some of them sent again with a feature changed."
+        )
+
+    def _repr_html_(self) -> str:
+        (_, headline), *others = self.sections().items()
+        return html_block(headline, cautions=self.cautions, sections=dict(others))
 
     def to_frame(self) -> pd.DataFrame:
         """The figures of the copy and of the readable tree."""
@@ -75,9 +102,6 @@ class Audit(Result):
         counts = {**self.spent, "total": sum(self.spent.values())}
         counts |= {"replayed from the journal, at no charge": self.n_replayed} if self.n_replayed else {}
         return pd.DataFrame({"purpose": list(counts), "queries": list(counts.values())})
-
-    def _shown_table(self) -> None:
-        return None
 
 
 def audit(

@@ -124,11 +124,9 @@ class _Distribution:
             if standing.gap.mean() >= self.settings["target_gap"] and not standing.penalty.any():
                 return
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         tables = [self.mixture.draw(genes, self.n, rng) for _ in range(_CHECK_DRAWS)]
-        # Every draw is as good a sample, so the one to show is that which meets the objective best.
-        shown = min((_named(*table) for table in tables), key=lambda table: self.contest.penalty(*table))
-        return *shown, [(zscores(X), y) for X, y in tables]
+        return [_named(*table) for table in tables], [(zscores(X), y) for X, y in tables]
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         return _named(*self.mixture.draw(genes, n, rng))
@@ -157,9 +155,9 @@ class _LabelledSample:
         standing = problem.judge(tracker.best)
         return conclude(self, tracker.best, standing, tracker, earlier, effort, seed, report_rows=problem.n)
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         X, y = self.problem.table(genes)
-        return *_named(X, y), [(zscores(X), y)] * CHECK_SPLITS
+        return [_named(X, y)], [(zscores(X), y)] * CHECK_SPLITS
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         raise InputError(

@@ -74,8 +74,8 @@ class Table:
             self, Y, standing, tracker, earlier, effort, seed, report_rows=problem.n if raw else None
         )
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
-        return self.X, self._labels(genes), [(self.matrix, genes)] * CHECK_SPLITS
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+        return [(self.X, self._labels(genes))], [(self.matrix, genes)] * CHECK_SPLITS
 
     def _labels(self, genes: np.ndarray) -> pd.Series:
         return pd.Series(self.classes[genes], self.X.index, name="label")

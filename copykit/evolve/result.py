@@ -1,5 +1,6 @@
 """An evolved dataset."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,6 +16,7 @@ from copykit.evolve.regions import Regions, regions
 from copykit.evolve.report_recipe import choose_point
 from copykit.evolve.tracker import Tracker
 from copykit.export import with_columns, write_csv
+from copykit.portfolio import name_of
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.storage import Saved, estimator_bytes
@@ -31,8 +33,8 @@ class Origin(Protocol):
     @property
     def settings(self) -> dict[str, Any]: ...
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series, list[Any]]:
-        """The rows, their labels, and the standardised tables and class codes on which to check them."""
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+        """The rows and labels of one or more samples, and the standardised tables and codes on which to check."""
 
     def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run": ...
 
@@ -65,8 +67,11 @@ class Run:
     def result(self, progress: Progress | bool, point: int | None = None) -> "Evolved":
         point = self.chosen if point is None else point
         rng = stream(self.seed, f"check after {len(self.history)}")
-        X, y, tables = self.origin.build(self.genes[point], rng)
+        samples, tables = self.origin.build(self.genes[point], rng)
         checked = self.contest.check(tables, rng, progress)
+        # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
+        oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
+        X, y = samples[np.lexsort([oddness, [self.contest.penalty(*each) for each in samples]])[0]]
         names = pd.Index(self.contest.names, name="classifier")
         return Evolved(
             X, y, pd.DataFrame(checked.accuracies, names), float(checked.largest.mean()), point, self
@@ -106,10 +111,12 @@ class Evolved(Result):
         For a distribution, it is the mean of that figure over fresh draws.
         """
         if self.settings.get("drawable"):
-            return self.favored_accuracy - float(
-                self.checks.iloc[1:].max().clip(lower=self.largest_class).mean()
-            )
+            return float(self._gaps.mean())
         return self.favored_accuracy - max(self.rival_accuracy, self.largest_class)
+
+    @property
+    def _gaps(self) -> pd.Series:
+        return self.checks.iloc[0] - self.checks.iloc[1:].max().clip(lower=self.largest_class)
 
     @property
     def search_gap(self) -> float:
@@ -170,19 +177,19 @@ class Evolved(Result):
         return with_columns(self.X, {"label": self.y})
 
     def to_csv(self, path: str | Path) -> Path:
+        """Write `to_frame()`."""
         return write_csv(self.to_frame(), path)
 
-    def saved(self, *, estimators: bool = True) -> Saved:
-        """Without `estimators`, whoever restores it must bring those that are not the portfolio's."""
+    def saved(self) -> Saved:
+        """Of a classifier that cannot be saved safely, only the name is kept."""
         run, (facts, parts) = self.run, self.run.origin.extras()
         players = run.contest.classifiers
         facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "raw", "cancelled")}
         facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
-        parts |= {
-            f"classifier{k}": estimator_bytes(c)
-            for k, c in enumerate(players)
-            if estimators and not isinstance(c, str)
-        }
+        facts |= {"names": list(map(name_of, players))}
+        for k, player in enumerate(players):
+            with suppress(InputError):
+                parts[f"classifier{k}"] = None if isinstance(player, str) else estimator_bytes(player)
         parts |= {
             "X": self.X,
             "y": self.y.to_frame(),
@@ -216,6 +223,7 @@ class Evolved(Result):
     def summary(self) -> list[str]:
         favoured, *rivals = self.accuracies.index
         scores = ", ".join(f"{name} {percent(value)}" for name, value in self.accuracies.items())
+        draws = self._gaps
         where, when = (
             ("fresh draws", "on each draw where")
             if self.settings.get("drawable")
@@ -226,6 +234,8 @@ class Evolved(Result):
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
             f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
+            *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."]
+            * bool(self.settings.get("drawable")),
         ]
 
     def _shown_table(self) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
 
+from copykit.errors import InputError
 from copykit.evolve.contest import Contest, Standing
 from copykit.evolve.dataset import generator_of
 from copykit.evolve.labels import Table
@@ -14,11 +16,32 @@ from copykit.portfolio import standardise
 from copykit.storage import Saved, estimator_from
 
 
+class _Unsaved(ClassifierMixin, BaseEstimator):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def fit(self, X: Any, y: Any = None) -> Any:
+        raise InputError(
+            "It is code of your own, so it was not saved. Only the finished results can be used."
+        )
+
+    predict = fit
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     facts, parts = saved.facts, saved.parts
     X, settings, seed = parts["X"], facts["settings"], facts["seed"]
     players = classifiers or [
-        name or estimator_from(parts[f"classifier{k}"]) for k, name in enumerate(facts["classifiers"])
+        name
+        or (
+            estimator_from(parts[f"classifier{k}"])
+            if f"classifier{k}" in parts
+            else _Unsaved(facts["names"][k])
+        )
+        for k, name in enumerate(facts["classifiers"])
     ]
     contest = Contest(tuple(players), settings["n_classes"])
     origin: Origin

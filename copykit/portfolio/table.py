@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.errors import InputError, check_count, listed
-from copykit.space import INERT, Feature, FeatureSpace, as_frame
+from copykit.space import INERT, Feature, FeatureSpace, as_frame, is_key
 
 #: The RBF kernel matrix takes 4 bytes for each pair of rows: 1.6 GB at this size.
 MAX_ROWS = 20_000
@@ -18,7 +18,7 @@ def standardise(X: Any) -> np.ndarray:
     """Columns of mean 0 and deviation 1. No label takes part.
 
     A missing number becomes its column's mean. A categorical becomes a 0/1 column for each category,
-    all zero where it is missing. A date counts as a number. Free text and identifiers in text are left out.
+    all zero where it is missing. A date counts as a number. Free text and identifiers are left out.
 
     >>> standardise(pd.DataFrame({"n": [1, 3] * 5, "job": ["nurse", "clerk"] * 5}))[:2].tolist()
     [[-1.0, -1.0, 1.0], [1.0, 1.0, -1.0]]
@@ -56,7 +56,10 @@ def column_names(X: pd.DataFrame) -> list[str]:
 
 
 def _all_numbers(table: pd.DataFrame) -> bool:
-    return all(dtype.kind in "iubf" for dtype in table.dtypes) and not table.attrs.get("categorical")
+    coded = table.attrs.get("categorical") or any(
+        is_key(each) for _, each in table.select_dtypes("integer").items()
+    )
+    return all(dtype.kind in "iubf" for dtype in table.dtypes) and not coded
 
 
 def _names(feature: Feature) -> list[str]:

@@ -1,7 +1,7 @@
 from .inputs import audit_inputs as audit_inputs
 from .inputs import box_input as box_input
+from .inputs import classifier_input as classifier_input
 from .inputs import folder_tables as folder_tables
-from .inputs import listed_names as listed_names
 from .inputs import store_input as store_input
 from .inputs import table_input as table_input
 from .parts import keep_copy as keep_copy

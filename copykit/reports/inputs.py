@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from copykit.blackbox import BlackBox, Endpoint, is_address
+from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
 from copykit.copying import train_original
 from copykit.datasets import DATASETS, load_dataset, read_table, reading_options, split_target
 from copykit.errors import InputError, listed, unknown
@@ -31,11 +31,7 @@ class Table(NamedTuple):
     def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
         if self.y is None:
             raise InputError("Name the column of labels as target.")
-        return self.without_identifiers().X, self.y
-
-    def without_identifiers(self) -> "Table":
-        names = [name for name in self.X.columns if self.columns.loc[name, "kind"] not in INERT]
-        return self.using(names, "left out")._replace(X=self.X[names])
+        return self.X, self.y
 
 
 class AuditInputs(NamedTuple):
@@ -49,8 +45,10 @@ class AuditInputs(NamedTuple):
     without: str | None
 
 
-def listed_names(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+def classifier_input(name: str) -> Any:
+    """A name from the portfolio, or the classifier or class that `module:attribute` names."""
+    found = load_model(name.strip()) if ":" in name else name.strip()
+    return found() if isinstance(found, type) else found
 
 
 def table_input(data: str, target: str | None, drop: str | None = None, reading: str | None = None) -> Table:
@@ -79,6 +77,7 @@ def table_input(data: str, target: str | None, drop: str | None = None, reading:
     columns = column_kinds(table).assign(
         use=["true labels" if name == target else "feature" for name in table]
     )
+    columns.loc[columns["kind"].isin(INERT) & (columns["use"] == "feature"), "use"] = "ignored"
     kept = [name for name in X.columns if name not in dropped]
     return Table(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
 
@@ -91,11 +90,8 @@ def folder_tables(folder: str, reading: str | None) -> dict[str, tuple[pd.DataFr
     for path in sorted(
         each for each in Path(folder).iterdir() if each.is_file() and each.name[0] not in ".~"
     ):
-        whole = table_input(str(path), None, None, reading)
-        tables[path.name] = (
-            whole.without_identifiers().X.drop(columns=whole.X.columns[-1], errors="ignore"),
-            whole.X.iloc[:, -1],
-        )
+        whole = table_input(str(path), None, None, reading).X
+        tables[path.name] = whole.iloc[:, :-1], whole.iloc[:, -1]
     return tables
 
 
@@ -141,7 +137,7 @@ def audit_inputs(
     if box is None:
         if data is None:
             data, group, without = "german_credit", group or "status_and_sex", without or "status_and_sex"
-        table = table_input(data, target, drop, reading).without_identifiers()
+        table = table_input(data, target, drop, reading)
         if table.y is None or space is not None:
             raise InputError(
                 "Name the model to audit, as a file, an address or module:attribute. "

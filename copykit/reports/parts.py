@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterable, Mapping
+from datetime import date
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,8 @@ from copykit.display import Result, html_block, percent
 from copykit.errors import InputError
 from copykit.export import write_csv
 from copykit.reports.templates import DRAFT_VARIABLE
+
+_HEADINGS = {"fidelity_error": "fidelity error", "copy_rate": "the copy's rate", "true_rate": "true rate"}
 
 
 def say(*sentences: str) -> None:
@@ -48,12 +51,12 @@ def show_table(name: str, table: pd.DataFrame, percents: Iterable[str] = ()) -> 
     """Show a table, with the named columns as percentages, and save it with every digit."""
     keep_table(name, table)
     shown = table.assign(**{column: table[column].map(percent, na_action="ignore") for column in percents})
-    display(HTML(html_block(table=shown)))
+    display(HTML(html_block(table=shown.rename(columns=lambda name: _HEADINGS.get(name, name)))))
 
 
 def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
     """Show a result's sentences and table, or say why it is missing. Its shares show as percentages."""
-    say(*(finding.summary() if finding else [otherwise]))
+    say(*(finding.summary() if finding else [otherwise] * bool(otherwise)))
     if finding and len(table := finding.to_frame()):
         show_table(name, table, percents=table.select_dtypes("float").columns)
 
@@ -61,6 +64,12 @@ def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
 def show_record(settings: Mapping[str, Any], seed: int) -> None:
     """Show and save what it takes to repeat the run."""
     libraries = {name: version(name) for name in ["copykit", "scikit-learn", "numpy", "pandas"]}
-    record = {**settings, "seed": seed, "Python": platform.python_version(), **libraries}
+    record = {
+        "date": date.today(),
+        **settings,
+        "seed": seed,
+        "Python": platform.python_version(),
+        **libraries,
+    }
     values = [str(value) for value in record.values()]
     show_table("settings", pd.DataFrame({"setting": list(record), "value": values}))

@@ -138,7 +138,7 @@ def _execute(notebook: Any, parameters: dict[str, Any], variables: dict[str, str
             notebook,
             None,
             parameters,
-            progress_bar=False,
+            progress_bar=sys.stderr.isatty() and {"desc": "Writing the report", "leave": False},
             kernel_manager_class=ThisPython,
             shutdown_kernel="immediate",
         )

@@ -3,7 +3,7 @@
 from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.labels import true_labels
 from copykit.space.space import FeatureSpace, Points, as_frame
-from copykit.space.summarise import column_kinds
+from copykit.space.summarise import column_kinds, is_key
 from copykit.space.vectors import embed, make_encoder, model_input, owners, vector_parts
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "as_frame",
     "column_kinds",
     "embed",
+    "is_key",
     "make_encoder",
     "model_input",
     "owners",

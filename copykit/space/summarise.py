@@ -41,6 +41,8 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
             )  # day or month first? Known dates are valid either way
         if inert := _inert(column.name, counts):
             return inert | {"dtype": str(column.dtype)}
+    if not categorical and is_key(column):
+        return {"kind": "identifier", "categories": [int(column.min())], "dtype": str(column.dtype)}
     if content == "categorical":
         # Declared categories keep their order, unused ones too: a model may rely on their codes.
         counts = present.value_counts(sort=False)
@@ -56,8 +58,15 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
     )
 
 
+def is_key(column: pd.Series) -> bool:
+    """Whether a column of whole numbers only names the rows."""
+    return bool(
+        column.dtype.kind in "iu" and _KEY.search(str(column.name)) and len(column) >= 10 and column.is_unique
+    )
+
+
 def column_kinds(table: pd.DataFrame) -> pd.DataFrame:
-    """What each column is taken to be. Numbers that only name the rows count as identifiers here.
+    """What each column is taken to be.
 
     >>> column_kinds(pd.DataFrame({"id": range(20), "job": ["clerk", None] * 10})).to_dict("list")
     {'kind': ['identifier', 'categorical'], 'distinct': [20, 1], 'gaps': [0, 10]}
@@ -72,8 +81,7 @@ def column_kinds(table: pd.DataFrame) -> pd.DataFrame:
             )
         except InputError:
             kind, distinct = "unusable", column.astype(str).nunique()
-        is_key = kind == "integer" and distinct == len(column) >= 10 and _KEY.search(str(column.name))
-        return "identifier" if is_key else kind, distinct, column.isna().sum()
+        return kind, distinct, column.isna().sum()
 
     rows = [row(column) for _, column in table.items()]
     return pd.DataFrame(rows, pd.Index(table.columns, name="column"), ["kind", "distinct", "gaps"])

@@ -48,7 +48,7 @@ class Store:
     def put(self, outcomes: dict[str, Outcome]) -> None:
         if self.path is not None:
             values = [
-                (key, json.dumps(row), result and result.saved(estimators=False).to_bytes())
+                (key, json.dumps(row), result and result.saved().to_bytes())
                 for key, (row, result) in outcomes.items()
             ]
             with self._open() as database:

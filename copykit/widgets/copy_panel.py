@@ -86,7 +86,7 @@ class CopyPanel(Panel):
 
         def job(progress: Progress) -> None:
             if not self._given and self.original.value == _OWN:
-                self.source.load(script, seed, whole=True)
+                self.source.load(script, seed)
                 self.own.load(script)
             elif not self._given:
                 self.source.load(script, seed)

@@ -11,7 +11,7 @@ import ipywidgets as w
 from copykit.datasets import DATASETS, read_table, reading_options
 from copykit.display import html_block
 from copykit.errors import InputError
-from copykit.space import INERT, column_kinds
+from copykit.space import column_kinds
 from copykit.widgets.parts import menu, number, row, show
 from copykit.widgets.script import Script
 
@@ -35,7 +35,7 @@ class Source(w.VBox):
         self.reading = w.Text(
             description="Reading options", placeholder="if an error asks", continuous_update=False
         )
-        self._read, self._unused = w.HTML(), list[Any]()
+        self._read = w.HTML()
         controls = (
             self.table,
             self.n_features,
@@ -52,8 +52,8 @@ class Source(w.VBox):
         self.reading.observe(self._peek, "value")
         self._reveal()
 
-    def load(self, script: Script, seed: int, *, whole: bool = False) -> None:
-        """Give the script `X`, and `y` if the table has labels. Only a `whole` one keeps identifiers and text."""
+    def load(self, script: Script, seed: int) -> None:
+        """Give the script `X`, and `y` if the table has labels."""
         if self.table.value == GAUSSIAN:
             shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
             size = 4_000 if self._labelled else 400
@@ -68,8 +68,6 @@ class Source(w.VBox):
             script.call("X", "ck.read_table", self.path.value, **reading_options(self.reading.value))
             if self.target.value not in (None, _NO_LABELS):
                 script.call("y", "X.pop", self.target.value)
-            if not whole and (unused := [name for name in self._unused if name in script.names["X"]]):
-                script.call("X", "X.drop", columns=unused)
 
     def _reveal(self, change: Any = None) -> None:
         for control in (self.n_features, self.n_classes):
@@ -105,7 +103,6 @@ class Source(w.VBox):
         self.target.options = [*table.columns, _NO_LABELS]
         self.target.value = table.columns[-1]
         said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
-        self._unused = kinds.index[kinds["kind"].isin(INERT)].tolist()
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds["kind"].value_counts().items())
         self._read.value = (
             '<details class="tex2jax_ignore mathjax_ignore"><summary class="copykit-hint">'

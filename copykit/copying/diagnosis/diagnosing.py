@@ -13,7 +13,9 @@ from copykit.copying.copy import copy_classifier
 from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.diagnosis.challenge import challenge
 from copykit.copying.diagnosis.complexity import find_complexity
-from copykit.copying.diagnosis.disagreement import compare_groups, find_disagreements
+from copykit.copying.diagnosis.disagreement import find_disagreements
+from copykit.copying.diagnosis.flipping import flip_groups
+from copykit.copying.diagnosis.groups import compare_groups
 from copykit.copying.diagnosis.kind import find_kind
 from copykit.copying.diagnosis.real_rows import split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
@@ -77,6 +79,10 @@ def diagnose(
             raise InputError("without must leave the copy at least one feature.")
         n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
         n_repeats = min(budget // 40, _MOST_REPEATS, n_scoring)
+        groups = scored.groups if scored else None
+        n_flipped = (
+            min(budget // 12, n_scoring) if isinstance(group, str | int) and group in space.names else 0
+        )
         steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
 
         before, rng = Counter(box.counts), stream(seed, "diagnosis")
@@ -84,7 +90,7 @@ def diagnose(
             box,
             space,
             sampler=sampler,
-            n_queries=budget - n_scoring - n_swapped - n_repeats,
+            n_queries=budget - n_scoring - n_swapped - n_repeats - n_flipped,
             reference=rest.rows if rest and steered else None,
             random_state=seed,
             progress=follower,
@@ -93,6 +99,7 @@ def diagnose(
         if follower.cancelled:
             n_scoring, n_repeats = min(n_scoring, _AFTER_CANCELLING), min(n_repeats, _AFTER_CANCELLING // 5)
             scored = scored and scored.take(np.arange(n_scoring))
+            groups, n_flipped = scored.groups if scored else None, min(n_flipped, n_repeats)
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
         rows = scored.rows if scored else space.sample(n_scoring, random_state=seed)
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
@@ -121,7 +128,8 @@ def diagnose(
             steadiness,
             omission=leave_out(bench, hidden, real, rng) if hidden else None,
             disagreements=find_disagreements(bench, part_seed) if scored else None,
-            groups=compare_groups(score, scored.groups) if scored and scored.groups is not None else None,
+            groups=None if groups is None else compare_groups(score, groups),
+            flips=flip_groups(box, score, groups, n_flipped, rng) if n_flipped else None,
             challenge=find(challenge, real, rest.truth, part_seed)
             if rest and rest.truth is not None
             else None,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox
-from copykit.copying.diagnosis.disagreement import as_groups
+from copykit.copying.diagnosis.groups import as_groups
 from copykit.errors import InputError, check_count, unknown
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import FeatureSpace, as_frame, true_labels

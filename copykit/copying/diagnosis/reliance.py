@@ -25,7 +25,7 @@ OTHERS = "(all others at once)"
 class Reliance(Result):
     """How often the original's answer changes when a feature is swapped for another row's.
 
-    `by_copy` is the same share for the copy, on more rows. It costs nothing, and puts the features in order.
+    `by_copy` is the same share for the copy, on more rows. It costs nothing, and orders those that tie.
     """
 
     table: pd.DataFrame
@@ -70,7 +70,9 @@ def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random
     table = pd.DataFrame(
         [counted(each, "changes", "share") for each in changed], pd.Index(groups, name="feature")
     )
-    return Reliance(table.assign(by_copy=pd.Series(by_copy, names)))
+    return Reliance(
+        table.assign(by_copy=pd.Series(by_copy, names)).sort_values("share", ascending=False, kind="stable")
+    )
 
 
 @steady()

@@ -8,7 +8,9 @@ import pandas as pd
 from copykit.copying.copy import Copy
 from copykit.copying.diagnosis.challenge import Challenge
 from copykit.copying.diagnosis.complexity import Complexity
-from copykit.copying.diagnosis.disagreement import Disagreements, Groups
+from copykit.copying.diagnosis.disagreement import Disagreements
+from copykit.copying.diagnosis.flipping import Flips
+from copykit.copying.diagnosis.groups import Groups
 from copykit.copying.diagnosis.kind import Kind
 from copykit.copying.diagnosis.reliance import Omission, Reliance
 from copykit.copying.diagnosis.steadiness import Steadiness
@@ -29,6 +31,7 @@ class Diagnosis(Result):
     omission: Omission | None
     disagreements: Disagreements | None
     groups: Groups | None
+    flips: Flips | None
     challenge: Challenge | None
     spent: dict[str, int]
     settings: dict[str, Any]
@@ -45,7 +48,16 @@ class Diagnosis(Result):
 
     def findings(self) -> dict[str, list[str]]:
         """The sentences on each question."""
-        names = ["complexity", "reliance", "steadiness", "omission", "disagreements", "groups", "challenge"]
+        names = [
+            "complexity",
+            "reliance",
+            "steadiness",
+            "omission",
+            "disagreements",
+            "groups",
+            "flips",
+            "challenge",
+        ]
         parts = {name: getattr(self, name).summary() for name in names if getattr(self, name)}
         return {"kind": self.boundary.summary()[:1], **parts}
 
