@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -216,3 +217,14 @@ def test_a_failed_run_can_be_repeated_without_paying_again():
         caught.value.box, ck.FeatureSpace(2), n_queries=200, random_state=caught.value.seed
     )
     assert copy.box.n_queries == 200
+
+
+def test_guides_that_are_short_of_answers_do_not_give_real_rows_to_the_roomiest_class():
+    model, space, X, _ = ck.train_original(
+        *ck.make_gaussian_classes(3_000, 30, 12, random_state=5), "logistic", random_state=0
+    )
+    copy, answers = ck.copy_classifier(model, space, n_queries=200, random_state=0), model.predict(X)
+    teacher = copy.queries.teacher
+    uncorrected = teacher._replace(committee=replace(teacher.committee, offsets=None))
+    assert np.mean(copy.predict(X) != answers) < 0.9 * uncorrected.error(X, answers)
+    assert np.mean(copy.predict(X) == teacher.predict(X)) > 0.995

@@ -101,3 +101,12 @@ def test_importing_and_copying_load_nothing_heavy():
     assert not {"numba", "pymoo", "matplotlib", "IPython", "ipywidgets", "papermill", "jupyter_client"} & set(
         loaded
     )
+
+
+def test_a_new_report_removes_its_own_stale_tables_and_no_file_of_the_users(folder):
+    given = {"model": "mine:decide", "data": "rows.csv", "target": "no", "budget": 200, "sampler": "normal"}
+    ck.run_report("audit", given | {"group": "job"})
+    Path("out/audit_notes.csv").write_text("mine")
+    assert Path("out/audit_group_outcomes.csv").exists()
+    ck.run_report("audit", given)
+    assert Path("out/audit_notes.csv").exists() and not Path("out/audit_group_outcomes.csv").exists()

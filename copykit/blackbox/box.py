@@ -65,7 +65,9 @@ class BlackBox:
         self._classes: dict[Any, int] = {}
         #: The seed of a run that is under way or has failed, and the rows that its earlier tries paid for.
         self._seed: int | None = None
-        self._paid, self._running, self._resumes = 0, False, False
+        self._paid, self._running = 0, False
+        #: Whether the journal has seen the running seed before.
+        self._resumes = False
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -109,9 +111,7 @@ class BlackBox:
             yield resolve_seed(random_state)
             return
         with self._journaling():
-            seed = (
-                self._seed if random_state is None and self._seed is not None else resolve_seed(random_state)
-            )
+            seed = resolve_seed(self._seed if random_state is None else random_state)
             if self.journal is not None:
                 if space is not None:
                     self.journal.bind("space", digest(space))

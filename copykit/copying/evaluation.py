@@ -1,7 +1,7 @@
 """Choosing the rows that a copy is scored on, and labelling them."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -83,13 +83,17 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
 
 def synthetic_rows(space: FeatureSpace, n: int, seed: int) -> pd.DataFrame:
     """The rows that score a copy with this seed, unless they turn out to be among its queries."""
-    return space.decode(space.draw(max(n, 1_000), stream(seed, "evaluation"))).head(n)
+    return next(_draws(space, n, seed)).head(n)
+
+
+def _draws(space: FeatureSpace, n: int, seed: int) -> Iterator[pd.DataFrame]:
+    rng = stream(seed, "evaluation")
+    return (space.decode(space.draw(max(n, 1_000), rng)) for _ in range(20))
 
 
 def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
-    space, rng, found = queries.space, stream(seed, "evaluation"), []
-    for _ in range(20):
-        rows = space.decode(space.draw(max(n, 1_000), rng))
+    found = []
+    for rows in _draws(queries.space, n, seed):
         found.append(rows[~queries.holds(queries.space.encode(rows))])
         if sum(map(len, found)) >= n:
             break

@@ -26,9 +26,7 @@ def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple
     committee, population, _ = queries.teacher
     best = max(committee.trust, key=committee.trust.__getitem__)
     if into == "auto":
-        firsts = np.unique(queries.y, return_index=True)[1]
-        vectors = embed(queries.space, queries.space.encode(queries.X.iloc[firsts]))
-        model = committee.as_model(vectors, queries.y.to_numpy()[firsts])
+        model = committee.as_model(embed(queries.space, queries.one_of_each_class()[0]))
         return best if len(committee.guides) == 1 else "blend", model
     if into == "tree" and committee.trees:
         return into, smallest(committee.trees, embed(queries.space, population.draw(_CHUNK, rng)))

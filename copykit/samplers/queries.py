@@ -99,7 +99,14 @@ class Queries(Result):
 
     def holds(self, points: Points) -> np.ndarray:
         """Which of `points` were asked."""
-        return pd.Index(point_keys(points)).isin(point_keys(self.space.encode(self.X)))
+        return np.isin(point_keys(points), self._keys)
+
+    _keys = cached_property(lambda self: point_keys(self.space.encode(self.X)))
+
+    def one_of_each_class(self) -> tuple[Points, np.ndarray]:
+        """The first query of each class, and its label."""
+        labels, firsts = np.unique(self.y, return_index=True)
+        return self.space.encode(self.X.iloc[firsts]), labels
 
     def steered_by(self, rows: pd.DataFrame) -> np.ndarray:
         """Which of `rows` were given as the reference."""

@@ -129,9 +129,7 @@ class CopyPanel(Panel):
                 if session.teachers:
                     rows = self._rows(script, seed)
                     answers = names["box"].predict(rows, purpose="evaluation")
-                    live[session.teachers[-1].n_queries] = float(
-                        np.mean(session.teachers[-1].predict(rows) != answers)
-                    )
+                    live[session.teachers[-1].n_queries] = session.teachers[-1].error(rows, answers)
                 self._draw(
                     Queries.during(session),
                     {"the sampler's guides": pd.Series(live, dtype=float)} if live else {},

@@ -30,9 +30,8 @@ class Bench(NamedTuple):
         n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
         points = copy.queries.population.draw(600 if copy.queries.cancelled else n, rng)
         # One query of each class makes sure that none is missing.
-        firsts = np.unique(copy.queries.y, return_index=True)[1]
-        labels = np.r_[copy.queries.y.to_numpy()[firsts], copy.predict(space.decode(points))]
-        points = np.vstack([space.encode(copy.queries.X.iloc[firsts]), points])
+        firsts, classes = copy.queries.one_of_each_class()
+        points, labels = np.vstack([firsts, points]), np.r_[classes, copy.predict(space.decode(points))]
         return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
 
     def in_haste(self) -> "Bench":

@@ -124,16 +124,16 @@ class Committee:
             return self
         return replace(self, offsets=-strength * np.log(chances.mean(axis=0) + 1e-3))
 
-    def as_model(self, vectors: np.ndarray, labels: np.ndarray) -> Any:
-        """A finished committee as one scikit-learn classifier."""
+    def as_model(self, vectors: np.ndarray) -> Any:
+        """A finished committee as one scikit-learn classifier. `vectors` has a row for each class."""
         if len(self.guides) == 1 and self.offsets is None:
             return next(iter(self.guides.values()))
-        classes, firsts = np.unique(labels, return_index=True)
+        classes = self.classes
         members = [(name, FrozenEstimator(guide)) for name, guide in self.guides.items()]
         floors = np.repeat([_floor(name) for name in self.guides], len(classes))
         weights = np.hstack([self.weights[name] * np.eye(len(classes)) for name in self.guides])
         return make_pipeline(
-            VotingClassifier(members, voting="soft").fit(vectors[firsts], classes),
+            VotingClassifier(members, voting="soft").fit(vectors, classes),
             FunctionTransformer(np.clip, kw_args={"min": floors}),
             FunctionTransformer(np.log),
             softmax_layer(weights, np.zeros(len(classes)) if self.offsets is None else self.offsets, classes),

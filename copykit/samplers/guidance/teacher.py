@@ -26,6 +26,9 @@ class Teacher(NamedTuple):
             self.committee.scores(embed(space, space.encode(rows), np.float32)).argmax(axis=1)
         ]
 
+    def error(self, rows: pd.DataFrame, answers: np.ndarray) -> float:
+        return float(np.mean(self.predict(rows) != answers))
+
 
 def studied(labels: np.ndarray) -> np.ndarray:
     """The queries that guides are fitted on: all, or past a limit an even spread with every class in it."""
