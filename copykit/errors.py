@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +23,12 @@ class BudgetError(CopykitError):
 
 class BoxError(CopykitError):
     """The black box failed, or its answers cannot be used."""
+
+
+class RefusedError(BoxError):
+    """An endpoint's reply has a `status` which says that asking again will not help."""
+
+    status = 0
 
 
 class JournalError(CopykitError):
@@ -82,3 +88,22 @@ def check_count(name: str, value: Any, least: int = 1, most: int | None = None) 
         limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
     return int(value)
+
+
+def check_share(name: str, value: Any, *, ends: bool = True) -> float:
+    """Return `value` as a float, provided it is from 0 to 1, or between them if the `ends` will not do."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not (0 < float(value) < 1 or (ends and value in (0, 1)))
+    ):
+        raise InputError(
+            f"{name} must be a share {'from 0 to' if ends else 'between 0 and'} 1, not {value!r}."
+        )
+    return float(value)
+
+
+def several(given: Any) -> list[Any]:
+    """A lone value as a list of one. A text or a pipeline is a lone value, though it can be iterated."""
+    lone = isinstance(given, str) or hasattr(given, "fit") or not isinstance(given, Iterable)
+    return [given] if lone else list(given)

@@ -68,3 +68,18 @@ def test_an_audit_keeps_one_total_and_scores_on_rows_used_for_nothing_else(mixed
     scored = spy.rows.merge(table)["age"]
     assert len(scored) - result.spent["repeats"] == result.score.n_rows == (800 - 8**2) // 4
     assert not set(scored) & set(result.copy.space["age"].quantiles)
+
+
+def test_rows_that_are_paid_for_score_another_copy_too():
+    box = ck.BlackBox(lambda rows: rows["x0"] > 0, budget=350)
+    copy = ck.copy_classifier(
+        box, ck.FeatureSpace(2), into="tree", sampler="normal", n_queries=50, random_state=0
+    )
+    assert copy.evaluate().n_rows == copy.refit("linear").evaluate().n_rows == 300
+
+
+def test_labels_under_other_names_are_refused_before_training(mixed):
+    box = ck.BlackBox(three_way)
+    with pytest.raises(ck.CopykitError, match="share no class"):
+        ck.diagnose(box, X=mixed, y=np.zeros(600))
+    assert box.n_queries <= 50

@@ -110,3 +110,10 @@ def test_a_new_report_removes_its_own_stale_tables_and_no_file_of_the_users(fold
     assert Path("out/audit_group_outcomes.csv").exists()
     ck.run_report("audit", given)
     assert Path("out/audit_notes.csv").exists() and not Path("out/audit_group_outcomes.csv").exists()
+
+
+def test_a_handed_boxs_budget_is_checked_before_the_first_query(folder):
+    box = ck.BlackBox(lambda rows: rows["x0"] > 0, budget=300)
+    with pytest.raises(ck.CopykitError, match="300 left"):
+        ck.run_report("audit", {"model": box, "space": ck.FeatureSpace(2), "budget": 400})
+    assert box.n_queries == 0

@@ -119,3 +119,17 @@ def test_a_users_sampler_is_a_function():
     assert len(X) == 50 and X["x0"].equals(X["x1"])
     with pytest.raises(ck.CopykitError, match="gave 'z' for 'a'"):
         query(half_plane, ck.FeatureSpace({"a": ["x", "y"]}), sampler=lambda space, n, rng: [["z"]] * n)
+
+
+@pytest.mark.parametrize("name", sorted(set(ck.samplers.SAMPLERS) - {"grid"}))
+def test_every_sampler_holds_an_identifier_at_one_value(name):
+    X, _ = ck.make_gaussian_classes(60, 12, 3, random_state=0)
+    X.insert(0, "id", range(60))
+    asked = ck.samplers.query(
+        lambda rows: rows[["x0", "x1", "x2", "x3"]].to_numpy().argmax(axis=1),
+        ck.FeatureSpace.from_data(X),
+        sampler=name,
+        n_queries=90,
+        random_state=0,
+    )
+    assert asked.y.nunique() > 2 and asked.X["id"].nunique() == 1

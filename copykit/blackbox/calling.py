@@ -14,7 +14,7 @@ from copykit.space import INERT, column_kinds
 
 
 class Caller:
-    """All that is read of a model, besides its answers, is the names or the number of its inputs."""
+    """Besides its answers, all that is read of a model is the names, the number and the types of its inputs."""
 
     def __init__(self, model: Any, probabilities: bool | Sequence[Any]) -> None:
         if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):

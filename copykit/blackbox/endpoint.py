@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pandas as pd
 
 from copykit.blackbox import protocols
-from copykit.errors import BoxError, InputError, check_count, choose
+from copykit.errors import BoxError, InputError, RefusedError, check_count, choose
 
 _SECRET_NAME = re.compile(
     r"(?i)(key|token|secret|password|passwd|pwd|signature|credentials?|jwt)$|^(auth\w*|sig|code)$"
@@ -77,8 +77,8 @@ class Endpoint:
         """The inputs in the server's metadata, or None if it has none to give."""
         try:
             return self._transport.request(self._about).get("inputs") or []
-        except BoxError as error:
-            if getattr(error, "status", None) in (404, 405, 501):
+        except RefusedError as error:
+            if error.status in (404, 405, 501):
                 return None
             raise
 

@@ -12,17 +12,11 @@ import requests
 import tenacity
 import urllib3
 
-from copykit.errors import BoxError, InputError
+from copykit.errors import BoxError, InputError, RefusedError
 from copykit.progress import Cancelled
 
 MOST_REPLY_BYTES = 20_000_000
 _LONGEST_WAIT, _MOST_REDIRECTS = 300, 3
-
-
-class Refused(BoxError):
-    """A reply whose status says that asking again will not help."""
-
-    status = 0
 
 
 class _Passing(Exception):
@@ -92,7 +86,9 @@ class Transport:
             elsewhere = self._hidden(headers.get("location", "")).partition("?")[0]
             hint = " Name the variable that holds a valid token as token_env." * (status in (401, 403))
             moved = f"it redirects to {elsewhere}, where rows and tokens are not sent unless you name that address"
-            error = Refused(f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}")
+            error = RefusedError(
+                f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}"
+            )
             error.status = status
             raise error
         try:

@@ -43,7 +43,7 @@ class Audit(Result):
 
     @property
     def cautions(self) -> list[str]:
-        return [*self.diagnosis.steadiness.cautions, *self.score.cautions]
+        return self.diagnosis.cautions
 
     def sections(self) -> dict[str, list[str]]:
         """The findings under their headings, after a headline under none."""

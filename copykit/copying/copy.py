@@ -37,7 +37,8 @@ from copykit.storage import Saved
 class Copy(Result):
     """A copy of a black box. `model` is plain scikit-learn, and holds nothing of the original.
 
-    After `into="auto"`, `candidates` shows what it was chosen from: each guide's share of the trust, or with
+    After `into="auto"`, `candidates` shows what it was chosen from, if anything: each guide's share of the
+    trust, or with
     another sampler each family's error on held-out queries. That is no measure of the copy: `evaluate` is.
     """
 
@@ -86,7 +87,7 @@ class Copy(Result):
         return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
 
     def refit(self, into: Any) -> "Copy":
-        """A copy of another kind from the same queries, at no further cost."""
+        """A copy of another kind from the same queries, at no further cost. Streamed rows are not among them."""
         return make_copy(self.queries, self.box, into)
 
     def extend(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
@@ -96,7 +97,10 @@ class Copy(Result):
                 "Extending refits the copy, which would lose the streamed rows. Use stream again."
             )
         check_family(self.into, self.n_queries + check_count("n_queries", n_queries))
-        return make_copy(self.queries.extended(self.box, n_queries, progress), self.box, self.into)
+        with following(progress) as follower:
+            return make_copy(
+                self.queries.extended(self.box, n_queries, follower), self.box, self.into, follower
+            )
 
     def stream(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
         """A copy trained further on `n_queries` typical rows, through `partial_fit`, in constant memory.
@@ -179,7 +183,7 @@ class Copy(Result):
         if self.candidates is not None:
             parts = ", ".join(f"{name} {share:.0%}" for name, share in self.candidates.items())
             said += f" ({parts})" * (self.family == "blend") + ", chosen on queries that it had not yet seen"
-        streamed = [f"Another {self.n_streamed:,} queries were streamed into it."] * (self.n_streamed > 0)
+        streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
         return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]
 
     @property

@@ -38,6 +38,7 @@ def pack(copy: Any) -> Saved:
         "n_streamed": copy.n_streamed,
         "seed": copy.seed,
         "query_settings": queries.settings,
+        "sampler": next((name for name, each in SAMPLERS.items() if each == queries.sampler), None),
         "rounds": [
             {"n_queries": n, "weights": committee.weights, "trust": committee.trust}
             | {"leanings": population.leanings, "shares": population.shares}
@@ -122,7 +123,7 @@ def _queries(saved: Saved) -> Queries:
         )
         for each in facts["rounds"]
     )
-    sampler = SAMPLERS.get(settings["sampler"], SAMPLERS["adaptive"] if teachers else _Lost())
+    sampler = SAMPLERS.get(facts["sampler"], _Lost())
     X, y = space.decode(parts["points"]), pd.Series(parts["labels"], name="label")
     return Queries(X, y, parts["kept"], space, settings, facts["seed"], sampler, reference, teachers)
 

@@ -17,7 +17,7 @@ _BATCH = 2_000
 def stream_into(
     model: Pipeline, box: BlackBox, queries: Queries, n: int, rng: np.random.Generator, progress: Progress
 ) -> Iterator[int]:
-    """Train `model` in place on `n` typical rows. Yields each batch's queries once it is learnt."""
+    """Train `model` in place on `n` typical rows. Yields each batch's rows once it is learnt."""
     space, population, estimator = queries.space, queries.population, model[-1]
     # Only rows of whole numbers and categories come up twice, so only they are worth remembering.
     remember = bool((space.discrete | (space.low == space.high)).all())
@@ -25,12 +25,12 @@ def stream_into(
         if progress.cancelled:
             return
         points = population.draw(min(_BATCH, n - start), rng)
-        rows, before = space.decode(points), box.n_queries
+        rows = space.decode(points)
         labels = box.answer(rows, row_keys(rows), "training", remember=remember)
         known = np.isin(labels, estimator.classes_)
         if known.any():
             estimator.partial_fit(embed(space, points[known]), labels[known])
-        yield box.n_queries - before
+        yield len(points)
         if not known.all():
             raise BoxError(
                 f"The black box answered {listed(np.unique(labels[~known]))}, which the copy has never seen, and "

@@ -1,7 +1,6 @@
 """Asking for a fidelity in place of a count."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from copykit.copying.copy import Copy, make_copy
 from copykit.copying.curve import RISK, Curve, stages
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
-from copykit.errors import InputError, check_count
+from copykit.errors import InputError, check_count, check_share
 from copykit.progress import Progress, following
 from copykit.randomness import RandomState, stream
 from copykit.samplers import DEFAULT, Queries
@@ -44,8 +43,7 @@ def copy_until(
     True
     """
     box = BlackBox.of(box)
-    if not isinstance(max_error, Real) or not 0 < max_error < 1:
-        raise InputError(f"max_error must be a share between 0 and 1, such as 0.02, not {max_error!r}.")
+    max_error = check_share("max_error", max_error, ends=False)
     budget = check_count("budget", budget, least=100, most=most_queries(space))
     with box.run(random_state, space) as seed, following(progress) as follower:
         box.require(100)
@@ -84,7 +82,7 @@ def _grow(
         ending = follower.cancelled or queries.n_queries == before or n == plan[-1]
         if queries.y.nunique() < 2 and not ending:
             continue
-        copy = make_copy(queries, box, into)
+        copy = make_copy(queries, box, into, follower)
         if not follower.cancelled:  # after that, only rows that are paid for already
             n_checked = len(rows) if ending else max(2 * needed, n // 2)
         if n_checked:

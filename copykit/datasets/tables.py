@@ -16,7 +16,7 @@ from copykit.datasets import formats
 from copykit.datasets.cells import Typing
 from copykit.datasets.headers import find_table
 from copykit.datasets.limits import check_size
-from copykit.errors import InputError, choose, unknown
+from copykit.errors import InputError, choose, several, unknown
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -40,13 +40,16 @@ def read_table(
     The result's `attrs["notes"]` says what was decided on the way.
     """
     _check_options(sep, decimal, encoding)
-    gaps, text = ([each] if isinstance(each, str) else list(each) for each in (gaps, text))
-    typing = Typing(decimal, dayfirst, gaps, text)
+    typing = Typing(decimal, dayfirst, several(gaps), several(text))
     try:
         check_size(bytes=(file := Path(path).expanduser()).stat().st_size)
         with file.open("rb") as stream:
             start = stream.read(4)
         if start == b"PAR1":
+            if typing.text or typing.gaps != ["?"]:
+                raise InputError(
+                    "a Parquet file has its own types and gaps, so it takes neither text nor gaps."
+                )
             return formats.read_parquet(file)
         if start in _WORKBOOKS:
             cells = find_table(formats.read_workbook(file, sheet), header, typing.notes)

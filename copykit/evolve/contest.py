@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count
+from copykit.errors import InputError, check_count, several
 from copykit.portfolio import Folds, cross_validate, make_classifier, name_of
 from copykit.progress import Progress
 
@@ -78,7 +78,7 @@ class Contest:
             raise InputError(
                 f"objective must be a function of X and y that gives a number, not {objective!r:.60}."
             )
-        given = [favor, *(against if isinstance(against, list | tuple) else [against])]
+        given = [favor, *several(against)]
         estimators = [make_classifier(each) for each in given]
         if len(given) < 2:
             raise InputError("against must name at least one rival.")

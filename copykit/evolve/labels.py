@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count, choose
+from copykit.errors import InputError, check_count, check_share, choose
 from copykit.evolve import report_recipe
 from copykit.evolve.contest import CHECK_SPLITS, Contest
 from copykit.evolve.genetic import ALGORITHMS
@@ -143,10 +143,9 @@ def evolve_labels(
         contest = Contest.of(favor, against, len(classes), objective)
     contest.require_rows(len(table))
     if max_change is not None:
-        if y is None or recipe == "report":
+        if y is None or RECIPES.get(recipe):
             raise InputError("max_change needs the original labels y, and the default recipe.")
-        if not isinstance(max_change, int | float) or not 0 <= max_change <= 1:
-            raise InputError(f"max_change must be a share from 0 to 1, not {max_change!r}.")
+        max_change = check_share("max_change", max_change)
         most_changed = int(max_change * len(table) + 1e-9)
     settings = common_settings(contest, recipe, algorithm, population) | {"max_change": max_change}
     origin = Table(table, matrix, contest, classes, original, most_changed, settings)

@@ -49,7 +49,6 @@ class Run:
     """What a search left: the genes on its front, how it scored them itself, and which it chose."""
 
     origin: Origin
-    contest: Contest
     genes: np.ndarray
     standing: Standing
     chosen: int
@@ -59,6 +58,10 @@ class Run:
     cancelled: bool
     settings: dict[str, Any]
     seed: int
+
+    @property
+    def contest(self) -> Contest:
+        return self.origin.contest
 
     @property
     def gaps(self) -> np.ndarray:
@@ -273,6 +276,4 @@ def conclude(
     parts = [tracker.history] if earlier is None else [earlier.history, tracker.history]
     history = pd.concat(parts, ignore_index=True).rename_axis("generation")
     settings = origin.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-    return Run(
-        origin, contest, genes[front], standing, chosen, raw, history, tracker.cancelled, settings, seed
-    )
+    return Run(origin, genes[front], standing, chosen, raw, history, tracker.cancelled, settings, seed)

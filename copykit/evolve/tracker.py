@@ -35,7 +35,7 @@ class Tracker:
     @property
     def history(self) -> pd.DataFrame:
         columns = ["stage", "best_gap", "mean_gap", "favored_accuracy", "rival_accuracy"]
-        return pd.DataFrame(self._rows, columns=columns).rename_axis("generation")
+        return pd.DataFrame(self._rows, columns=columns)
 
 
 @contextmanager

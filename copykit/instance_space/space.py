@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.display import Result, percent
-from copykit.errors import InputError, check_count
+from copykit.errors import check_count, check_share
 from copykit.export import write_csv
 from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.instances import Instance, describe, instances_frame
@@ -32,8 +32,7 @@ class InstanceSpace(Result):
 
     def __post_init__(self) -> None:
         check_count("The number of tables", len(self.instances), least=8, most=MAX_TABLES)
-        if not isinstance(self.tolerance, int | float) or not 0 <= self.tolerance < 1:
-            raise InputError(f"tolerance must be a share from 0 to 1, such as 0.01, not {self.tolerance!r}.")
+        check_share("tolerance", self.tolerance)
 
     features = cached_property(lambda self: self._table("features"))
     accuracies = cached_property(lambda self: self._table("accuracies"))

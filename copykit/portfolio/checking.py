@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import config_context
 
 from copykit.display import Result, percent
-from copykit.errors import InputError, check_count
+from copykit.errors import InputError, check_count, several
 from copykit.fitting import seeded, side_by_side, takes_any_labels
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import N_FOLDS, Folds
@@ -96,7 +96,7 @@ def compare_classifiers(
     if len(classes) < 2:
         raise InputError("y holds one class, so there is nothing to compare.")
     classifiers, rng = (
-        [classifiers] if isinstance(classifiers, str) else classifiers,
+        several(classifiers),
         stream(seed, "comparison"),
     )
     trials = [

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.errors import InputError
+from copykit.randomness import draw_seed
 
 N_FOLDS = 10
 
@@ -23,7 +24,7 @@ class Folds(NamedTuple):
 
     @classmethod
     def shuffled(cls, n: int, rng: np.random.Generator) -> Self:
-        return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, int(rng.integers(2**31)))
+        return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, draw_seed(rng))
 
     @classmethod
     def from_labels(cls, fold_of_row: Any, n: int) -> Self:

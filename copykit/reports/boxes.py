@@ -19,7 +19,9 @@ def make_box(
     if journal is None and isinstance(found, Endpoint):
         journal = str(folder / "audit.journal")
     words = [word.strip() for word in (probabilities or "false").split(",")]
-    classes: Any = [int(word) for word in words] if all(map(str.isdecimal, words)) else words
+    classes: Any = (
+        [int(word) for word in words] if all(word.removeprefix("-").isdecimal() for word in words) else words
+    )
     if len(words) == 1 and (classes := {"true": True, "false": False}.get(words[0].lower())) is None:
         raise InputError(
             f"probabilities must be true, or the classes with commas between, not {probabilities!r}."

@@ -35,10 +35,12 @@ def handing_over(
     if "model" in objects:
         box = make_box(objects["model"], folder, parameters.get("journal"), parameters.get("probabilities"))
 
-    def reply(name: str, rows: pd.DataFrame | None, purpose: str) -> Any:
+    def reply(name: str, rows: Any, purpose: str) -> Any:
         try:
             if box and name == "model":
                 return box.predict(rows, purpose=purpose, again=purpose == "repeats")
+            if box and name == "room":  # what the box has been told already may serve this report too
+                return box.require(rows - box.n_queries)
             return box.inputs_among(rows) if box and name == "columns" else objects[name]
         except Exception as error:
             return BoxError(str(error))
@@ -80,11 +82,14 @@ class _HandedBox(BlackBox):
         self._purpose: str = purpose
         return super().answer(rows, keys, purpose, **options)
 
+    def require(self, n: int) -> None:
+        _request("room", n)
+
     def inputs_among(self, table: pd.DataFrame) -> list[Any]:
         return _request("columns", table.head(1_000))
 
 
-def _request(name: str, rows: pd.DataFrame | None, purpose: str = "") -> Any:
+def _request(name: str, rows: Any, purpose: str = "") -> Any:
     if _VARIABLE not in os.environ:
         raise BoxError(
             f"The parameter {name} was an object of the program that ran this report. Name it anew."

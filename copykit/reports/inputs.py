@@ -1,6 +1,7 @@
 """A template's text parameters, turned into the objects that they name."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,7 +65,9 @@ def table_input(data: str, target: str | None, drop: str | None = None, reading:
                 received("data") if data == HANDED else read_table(data, **reading_options(reading))
             )
         except InputError as error:
-            hint = " In a report, such options go into the parameter reading." * ("ass " in str(error))
+            hint = " In a report, such options go into the parameter reading." * bool(
+                re.search(r"\b\w+=", str(error))
+            )
             raise InputError(f"{error}{hint}") from None
         X, y = (table, received("target")) if target == HANDED else split_target(table, target)
         said = [f"Data: {Path(data).name}.", *table.attrs.get("notes", [])]

@@ -47,7 +47,7 @@ def run_report(
     parameters: Mapping[str, Any] | None = None,
     *,
     output: str | Path = "out",
-    progress: Progress | None = None,
+    progress: Progress | bool = True,
 ) -> Report:
     """Run a template, and write its page, executed notebook and tables into the folder `output`.
 
@@ -70,7 +70,7 @@ def run_report(
                 nbformat.read(found.path, as_version=4),
                 checked,
                 variables | {DRAFT_VARIABLE: str(draft), OUTPUT_VARIABLE: str(folder.resolve())},
-                progress or Progress(),
+                progress,
             )
             tables = [path.replace(draft / f"{template}_{path.name}") for path in sorted(draft.iterdir())]
             notebook.metadata["copykit"] = {"files": [path.name for path in tables]}
@@ -105,7 +105,10 @@ def _is_object(value: Any) -> bool:
     return not isinstance(value, str | os.PathLike | Real | None)
 
 
-def _execute(notebook: Any, parameters: dict[str, Any], variables: dict[str, str], progress: Progress) -> Any:
+def _execute(
+    notebook: Any, parameters: dict[str, Any], variables: dict[str, str], shown: Progress | bool
+) -> Any:
+    progress = shown if isinstance(shown, Progress) else Progress()
     # Kernel specs expand $NAME, hence the doubling.
     spec = KernelSpec(
         argv=[
@@ -138,7 +141,9 @@ def _execute(notebook: Any, parameters: dict[str, Any], variables: dict[str, str
             notebook,
             None,
             parameters,
-            progress_bar=sys.stderr.isatty() and {"desc": "Writing the report", "leave": False},
+            progress_bar=shown is True
+            and sys.stderr.isatty()
+            and {"desc": "Writing the report", "leave": False},
             kernel_manager_class=ThisPython,
             shutdown_kernel="immediate",
         )

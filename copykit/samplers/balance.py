@@ -79,6 +79,11 @@ class SeededBalancer(Balanced):
 
     sampler: Sampler = field(default_factory=Normal)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if type(self.sampler).draw is Sampler.draw:
+            raise InputError(f"It explores with a blind sampler, such as Normal(), not {self.sampler!r}.")
+
     def _explored(self, session: Session) -> int:
         return max(min(3 * (self.n_rows or session.n_queries), session.n_queries // 2), 1)
 

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from copykit.samplers.geometry import jitter, one_of_each
 from copykit.samplers.guidance.committee import Committee
 from copykit.samplers.plain import Uniform
-from copykit.space import FeatureSpace, Points, embed, owners
+from copykit.space import FeatureSpace, Points, embed, vector_parts
 
 _MOST_COMPARED = 2_000
 
@@ -90,7 +90,7 @@ def junctions(
     A point where all known classes tie is where an unknown one would show.
     """
     guide, columns = committee.guides["radial"], np.flatnonzero(space.numeric)
-    slopes = guide[-1].coef_[:, np.unique(owners(space), return_index=True)[1][columns]]
+    slopes = guide[-1].coef_[:, np.searchsorted(vector_parts(space)[0], columns)]
     inverse = np.linalg.pinv(slopes - slopes.mean(axis=0), rcond=1e-3).T * space.std[columns]
     scores = guide.decision_function(embed(space, points))
     ranks = np.argsort(np.argsort(np.log(counts) - rng.gumbel(size=scores.shape), axis=1), axis=1)

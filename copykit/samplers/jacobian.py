@@ -64,6 +64,6 @@ def _step(space: FeatureSpace, points: Points, slopes: np.ndarray, rng: np.rando
             codes = np.argsort(feature.categories)
             steepest = codes[np.where(np.array(feature.frequencies)[codes] > 0, own, -np.inf).argmax(axis=1)]
             moved[:, j] = np.where(rng.random(len(points)) < share, steepest, points[:, j])
-        else:
+        elif not space.inert[j]:
             moved[:, j] += strides[:, j] * np.sign(own[:, 0])
     return np.where(np.isnan(points), np.nan, moved)

@@ -133,7 +133,8 @@ class Queries(Result):
         )
         vectors = embed(self.space, self.space.encode(self.X.iloc[rows]), np.float32)
         committee = committee.finished(vectors, self.y.to_numpy()[rows], draw_seed(rng))
-        if self.reference is None:
+        # Ten answers for each weight of a linear model leave little doubt of the kind that this corrects.
+        if self.reference is None and self.n_queries < 10 * len(committee.classes) * len(self.space):
             committee = committee.evened(embed(self.space, self.space.draw(2_000, rng), np.float32))
         return Teacher(committee, population, self.n_queries)
 

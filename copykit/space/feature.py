@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.dates import ISO
-from copykit.errors import InputError, choose, listed, unknown
+from copykit.errors import InputError, check_share, choose, listed, unknown
 
 MAX_CATEGORIES = 1_000
 _DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}
@@ -125,8 +125,7 @@ def describe(name: Any, spec: Any) -> Feature:
         kind = settings.pop("kind", "categorical" if "categories" in settings else "real")
         default_dtype = choose("kind", kind, _DEFAULT_DTYPE)
         dtype, missing = settings.pop("dtype", default_dtype), settings.pop("missing", 0.0)
-        if not (isinstance(missing, Real) and 0 <= float(missing) <= 1):
-            raise InputError(f"missing must be a share from 0 to 1, not {missing!r}.")
+        missing = check_share("missing", missing)
         if kind in UNITS:
             summary = _dates(kind, settings)
             dtype = "str" if summary["format"] and dtype == default_dtype else dtype
@@ -136,8 +135,8 @@ def describe(name: Any, spec: Any) -> Feature:
             raise InputError(f"a {kind} feature takes no {listed(settings)}.")
         if kind == "categorical" and "dtype" not in _settings(spec):
             dtype = str(pd.Series(summary["categories"]).dtype)
-        dtype = _wide_enough(dtype, kind, summary, float(missing))
-        return Feature(name, kind, **summary, missing=float(missing), dtype=dtype)
+        dtype = _wide_enough(dtype, kind, summary, missing)
+        return Feature(name, kind, **summary, missing=missing, dtype=dtype)
     except InputError as error:
         raise InputError(f"Feature {name!r}: {error}") from None
 

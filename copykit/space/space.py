@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.display import html_block, number
-from copykit.errors import InputError, check_count, listed, unknown
+from copykit.errors import InputError, check_count, listed, several, unknown
 from copykit.export import write_whole
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space.feature import INERT, UNITS, Feature, describe
@@ -73,7 +73,7 @@ class FeatureSpace:
         """
         table = as_frame(X)
         check_count("The number of features", table.shape[1], most=MAX_FEATURES)
-        codes = [categorical] if isinstance(categorical, str) else list(categorical)
+        codes = several(categorical)
         for name in set(codes) - set(table.columns):
             raise unknown("column", name, table.columns)
         codes += table.attrs.get("categorical", [])

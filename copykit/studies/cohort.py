@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.display import Result
-from copykit.errors import InputError, check_count
+from copykit.errors import InputError, check_count, check_share
 from copykit.evolve import Evolved, evolve_dataset, evolve_labels
 from copykit.evolve.contest import MAX_CLASSES
 from copykit.evolve.result import check_effort
@@ -147,9 +147,10 @@ def evolve_cohort(
     )
     given, names, rng = named_tables("tables", tables), list(space.accuracies), stream(seed, "cohort")
     origins = pd.DataFrame({name: space.place(*table) for name, table in given.items()}).T
-    if not isinstance(aimed, int | float) or not 0 <= aimed <= 1:
-        raise InputError(f"aimed must be a share from 0 to 1, not {aimed!r}.")
-    pairs, n_aimed = rng.permutation(list(permutations(names, 2))).tolist(), int(aimed * n)
+    pairs, n_aimed = (
+        rng.permutation(list(permutations(names, 2))).tolist(),
+        int(check_share("aimed", aimed) * n),
+    )
 
     def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
         options = options | {"effort": effort, "random_state": draw_seed(stream(seed, f"{kind} {k}"))}

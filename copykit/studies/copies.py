@@ -17,12 +17,12 @@ from copykit.copying.families import check_family
 from copykit.copying.originals import Original
 from copykit.copying.score import fewer_mistakes
 from copykit.display import Result
-from copykit.errors import InputError, check_count, choose, listed
+from copykit.errors import InputError, check_count, choose, listed, several
 from copykit.fitting import check_classifier
 from copykit.progress import Progress
 from copykit.samplers import DEFAULT, Queries, as_sampler, query
 from copykit.studies.fingerprints import fingerprint
-from copykit.studies.grids import MAX_TRIALS, named, named_tables, several
+from copykit.studies.grids import MAX_TRIALS, named, named_tables
 from copykit.studies.runner import Runner, Trial, running, unfinished
 from copykit.studies.store import Outcome
 

@@ -1,23 +1,16 @@
 """The axes of a grid, as users write them."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from copykit.datasets import load_dataset
-from copykit.errors import InputError, listed
+from copykit.errors import InputError, listed, several
 from copykit.portfolio import name_of
 from copykit.space import as_frame, true_labels
 
 MAX_TRIALS = 1_000_000
-
-
-def several(given: Any) -> list[Any]:
-    """A lone value as a list of one. A pipeline is a lone value, though it can be iterated."""
-    lone = isinstance(given, str | Integral) or hasattr(given, "fit") or not isinstance(given, Iterable)
-    return [given] if lone else list(given)
 
 
 def named(what: str, given: Any) -> dict[str, Any]:

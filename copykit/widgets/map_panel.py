@@ -33,7 +33,7 @@ class MapPanel(Panel):
         self._own = space is not None
         self._known: dict[str, Instance] = {}
         self._yours: list[Instance] = []
-        self._request: dict[str, Any] = {}
+        self._table: dict[str, Any] = {}
 
         self.source = Source("haberman", self._tell, labelled=True)
         self.n_datasets, self.seed = number("Datasets to evolve", 10), number("Seed", 0)
@@ -65,7 +65,7 @@ class MapPanel(Panel):
             table = Variable("X"), Variable("y")
             advice = script.call("advice", "space.recommend", *table)
             self._yours = [script.call("yours", "space.describe", *table, name="your table")]
-            self._request |= {"data": script.names["X"], "target": script.names["y"]}
+            self._table = {"data": script.names["X"], "target": script.names["y"]}
             self._show(self.space, script, "your table")
             self._summary.value = advice._repr_html_()
 
@@ -82,7 +82,6 @@ class MapPanel(Panel):
             )
             if progress.cancelled:
                 script.note_stop()
-            self._request |= {"n_datasets": options["n_datasets"], "seed": options["random_state"]}
             self._show(cohort, script, next(iter(cohort.found), None))
 
         return self._start(job)
@@ -141,4 +140,9 @@ class MapPanel(Panel):
             raise InputError(
                 "The report shows the shipped tables, or a folder of yours: run it with tables=FOLDER."
             )
-        return "instance_space", {"n_datasets": 0} | self._request
+        if isinstance(cohort := self.result, Cohort):
+            return "instance_space", self._table | {
+                "n_datasets": cohort.settings["n_datasets"],
+                "seed": cohort.seed,
+            }
+        return "instance_space", self._table | {"n_datasets": 0}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,13 +20,13 @@ from copykit.copying.diagnosis.real_rows import split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
 from copykit.copying.diagnosis.result import Diagnosis
 from copykit.copying.diagnosis.steadiness import ask_twice
-from copykit.copying.evaluation import score_rows
-from copykit.errors import InputError, check_count
+from copykit.copying.evaluation import check_same_classes, score_rows
+from copykit.errors import InputError, check_count, check_share, listed, several
 from copykit.fitting import or_in_haste
 from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, draw_seed, stream
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
-from copykit.space import FeatureSpace, as_frame
+from copykit.space import INERT, FeatureSpace, as_frame
 
 T = TypeVar("T")
 
@@ -60,8 +59,7 @@ def diagnose(
     'linear'
     """
     box, budget = BlackBox.of(box), check_count("budget", budget, least=80)
-    if not isinstance(tolerance, Real) or not 0 <= tolerance < 1:
-        raise InputError(f"tolerance must be a share from 0 to 1, such as 0.05, not {tolerance!r}.")
+    tolerance = check_share("tolerance", tolerance)
     if X is None and y is not None:
         raise InputError("The true labels need their rows: pass X too.")
     if X is None and group is not None:
@@ -73,9 +71,11 @@ def diagnose(
             space, scored, rest = split_rows(box, space, X, y, group, n_scoring, stream(seed, "split"))
             n_scoring = len(scored.rows)
         assert space is not None
-        named = [] if without is None else [without] if isinstance(without, str | int) else without
+        named = [] if without is None else several(without)
         hidden = list(dict.fromkeys(space[name].name for name in named))
-        if len(hidden) == len(space):
+        if ignored := [name for name in hidden if space[name].kind in INERT]:
+            raise InputError(f"Every copy ignores {listed(ignored)} already, so without need not name it.")
+        if hidden and len(hidden) == np.sum(~space.inert):
             raise InputError("without must leave the copy at least one feature.")
         n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
         n_repeats = min(budget // 40, _MOST_REPEATS, n_scoring)
@@ -86,6 +86,10 @@ def diagnose(
         steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
 
         before, rng = Counter(box.counts), stream(seed, "diagnosis")
+        if scored and scored.truth is not None:  # these rows will be bought anyway
+            check_same_classes(
+                scored.truth, box.predict(scored.rows.head(_AFTER_CANCELLING), purpose="evaluation")
+            )
         copy = copy_classifier(
             box,
             space,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mode
 from sklearn.ensemble import RandomForestRegressor
 
 from copykit.copying.diagnosis.bench import Bench
@@ -129,7 +130,7 @@ def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.ra
         points[:, hidden] = donors[one_of_each(theirs, ours, rng)][:, hidden]
         votes.append(bench.copy.model[-1].predict(embed(space, points)))
     classes, codes = np.unique(votes, return_inverse=True)
-    winners = np.array([(codes == code).sum(axis=0) for code in range(len(classes))]).argmax(axis=0)
+    winners = mode(codes).mode
     wrong, full = classes[winners] != bench.score.original_labels, bench.score.disagrees
     table = pd.DataFrame([counted(full), counted(wrong)], pd.Index(["all features", "without"], name="copy"))
     return Omission(features, table, fewer_mistakes(full, wrong), real is not None)
