@@ -133,9 +133,12 @@ class Queries(Result):
         )
         vectors = embed(self.space, self.space.encode(self.X.iloc[rows]), np.float32)
         committee = committee.finished(vectors, self.y.to_numpy()[rows], draw_seed(rng))
-        # Ten answers for each weight of a linear model leave little doubt of the kind that this corrects.
-        if self.reference is None and self.n_queries < 10 * len(committee.classes) * len(self.space):
-            committee = committee.evened(embed(self.space, self.space.draw(2_000, rng), np.float32))
+        shortage = (
+            len(committee.classes) * len(self.space) / self.n_queries
+        )  # a linear model's weights per answer
+        if self.reference is None and shortage > 0.1:
+            typical = embed(self.space, self.space.draw(2_000, rng), np.float32)
+            committee = committee.evened(typical, min(shortage, 1))
         return Teacher(committee, population, self.n_queries)
 
     @property

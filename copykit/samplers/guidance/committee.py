@@ -111,15 +111,15 @@ class Committee:
         few = self.trusted()
         return replace(few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True)))
 
-    def evened(self, typical: np.ndarray) -> Self:
+    def evened(self, typical: np.ndarray, most: float) -> Self:
         """The committee that favours large classes less, the more it is in doubt on `typical` synthetic rows.
 
         Those rows fall between the classes, where one often takes most of the room. Real rows do not, but guides
         that are short of answers give that class the benefit of every doubt. This is the usual correction for
-        shifted priors. With two classes, or little doubt, it did more harm than good.
+        shifted priors, at up to `most` of its strength. With two classes, or little doubt, it did more harm than good.
         """
         chances = softmax(self.scores(typical), axis=1)
-        strength = min((1 - chances.max(axis=1).mean() - 0.15) / 0.3, 1)
+        strength = most * min((1 - chances.max(axis=1).mean() - 0.15) / 0.3, 1)
         if strength <= 0 or len(self.classes) == 2 or self.trees:
             return self
         return replace(self, offsets=-strength * np.log(chances.mean(axis=0) + 1e-3))
