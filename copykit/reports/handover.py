@@ -21,8 +21,6 @@ from copykit.blackbox import BlackBox
 from copykit.errors import BoxError
 from copykit.reports.boxes import make_box
 
-#: Stands for the object among a template's parameters.
-HANDED = "(given from Python)"
 _VARIABLE = "COPYKIT_HANDOVER"
 
 

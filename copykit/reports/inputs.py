@@ -12,8 +12,8 @@ from copykit.copying import train_original
 from copykit.datasets import DATASETS, load_dataset, read_table, reading_options, split_target
 from copykit.errors import InputError, listed, unknown
 from copykit.reports.boxes import make_box
-from copykit.reports.handover import HANDED, received
-from copykit.reports.templates import OUTPUT_VARIABLE
+from copykit.reports.handover import received
+from copykit.reports.templates import HANDED, OUTPUT_VARIABLE
 from copykit.space import INERT, FeatureSpace, as_frame, column_kinds
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -22,9 +23,8 @@ from nbclient.exceptions import DeadKernelError
 from copykit import errors
 from copykit.errors import InputError, ReportError
 from copykit.progress import Progress
-from copykit.reports.handover import HANDED, handing_over
 from copykit.reports.page import to_html
-from copykit.reports.templates import DRAFT_VARIABLE, OUTPUT_VARIABLE, find_template
+from copykit.reports.templates import DRAFT_VARIABLE, HANDED, OUTPUT_VARIABLE, find_template
 
 _OBJECTS = ["model", "space", "data", "target"]
 
@@ -63,7 +63,7 @@ def run_report(
         folder.mkdir(parents=True, exist_ok=True)
         with (
             TemporaryDirectory(dir=folder, prefix=".copykit-") as scratch,
-            handing_over(objects, checked, folder) as variables,
+            _handing_over(objects, checked, folder) as variables,
         ):
             draft = Path(scratch).resolve()
             notebook = _execute(
@@ -82,6 +82,16 @@ def run_report(
     return Report(
         folder / f"{template}.html", folder / f"{template}.ipynb", [folder / path.name for path in tables]
     )
+
+
+def _handing_over(
+    objects: dict[str, Any], parameters: dict[str, Any], folder: Path
+) -> AbstractContextManager[dict[str, str]]:
+    if not objects:
+        return nullcontext({})
+    from copykit.reports.handover import handing_over  # it loads scikit-learn, which a command can do without
+
+    return handing_over(objects, parameters, folder)
 
 
 def _publish(draft: Path, folder: Path, template: str) -> None:

@@ -14,6 +14,8 @@ from copykit.shipped import shipped
 
 #: Tell a template's kernel where its files wait until it has succeeded, and the report's own folder.
 DRAFT_VARIABLE, OUTPUT_VARIABLE = "COPYKIT_DRAFT", "COPYKIT_OUTPUT"
+#: Stands among a template's parameters for an object of the caller's.
+HANDED = "(given from Python)"
 
 _WORDS = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
