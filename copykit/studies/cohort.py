@@ -204,7 +204,7 @@ def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
 
 
 def _scouted(runner: Runner, n_aims: int, names: list[str], seed: int) -> list[dict[str, Any]]:
-    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(n_aims + 3 * (n_aims > 0))]
+    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(n_aims + (n_aims > 0))]
     trials = [
         Trial(fingerprint("scout", each, names), {}, partial(scout, _SCOUTS, names, each)) for each in seeds
     ]

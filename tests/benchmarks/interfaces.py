@@ -1,6 +1,7 @@
 """Each feature through each interface, in a process of its own: seconds and peak memory. Linux only.
 
-Arguments: the number of cores, then any of "usual", "large" (ten times the size) and "cold" (nothing compiled).
+Arguments: the number of cores, then any of "usual", "large" (ten times the size), "defaults" and "cold"
+(the defaults with nothing compiled).
 The tables are seeded afresh here, and no setting was chosen on them.
 """
 
@@ -88,7 +89,7 @@ def main(cores, *columns):
     )
     for column in columns:
         sizes = SIZES.get(column, SIZES["usual"])
-        for name, job in {"usual": JOBS | DEFAULTS, "large": JOBS, "cold": DEFAULTS, "defaults": DEFAULTS}[
+        for name, job in {"usual": JOBS, "large": JOBS, "cold": DEFAULTS, "defaults": DEFAULTS}[
             column
         ].items():
             with TemporaryDirectory() as folder:
@@ -103,4 +104,4 @@ def main(cores, *columns):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:] or [2, "usual", "large", "cold"])
+    main(*sys.argv[1:] or [2, "usual", "large", "defaults", "cold"])
