@@ -105,7 +105,7 @@ def test_the_recorded_seed_gives_the_same_copy(mixed_space, mixed):
     [
         ({"into": "tre"}, "Did you mean 'tree'"),
         ({"into": LinearRegression()}, "is a regressor"),
-        ({"into": DecisionTreeClassifier}, "classifier object"),
+        ({"into": DecisionTreeClassifier}, "not a class"),
         ({"sampler": "unifrom"}, "Did you mean 'uniform'"),
         ({"n_queries": 10.5}, "whole number"),
         ({"n_queries": 10**9}, "to 2,000,000"),
