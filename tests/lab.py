@@ -9,11 +9,12 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
 import pytest
+from playwright.sync_api import TimeoutError as PageTimeout
 from playwright.sync_api import sync_playwright
 
 _QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -69,6 +70,9 @@ def running_lab(home):
             page.goto(f"{address}/?token={token}")
             page.wait_for_function("window.jupyterapp")
             page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+            page.get_by_role(
+                "heading", name="copykit in five minutes"
+            ).wait_for()  # or it would steal the focus
             yield page, lambda name, *cells: _open(page, work / f"{name}.ipynb", cells)
     finally:
         os.killpg(server.pid, signal.SIGTERM)
@@ -92,16 +96,13 @@ def _open(page, path, cells):
     page.evaluate(
         "path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => null)", path.name
     )
+    context = "jupyterapp.shell.currentWidget?.sessionContext"
+    kernel = f"{context}?.session?.kernel"
     page.wait_for_function(
-        """path => {
-            const context = jupyterapp.shell.currentWidget?.sessionContext, kernel = context?.session?.kernel;
-            // The status stays unknown if the kernel's first message came before the page listened.
-            if (kernel?.connectionStatus === 'connected' && kernel.status !== 'idle') kernel.requestKernelInfo();
-            return context?.path === path && kernel?.connectionStatus === 'connected' && kernel.status === 'idle';
-        }""",
-        arg=path.name,
-        polling=500,
+        f"path => {context}?.path === path && {kernel}?.connectionStatus === 'connected'", arg=path.name
     )
+    with suppress(PageTimeout):  # now and then the page misses the message that the kernel is idle
+        page.wait_for_function(f"() => {kernel}?.status === 'idle'", timeout=20_000)
     run_all(page)
     return page.locator(".copykit-panel:visible")
 

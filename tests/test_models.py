@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-import skl2onnx
 import xgboost
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -36,7 +35,12 @@ def pipeline(rows=X):
     return make_pipeline(encode, RandomForestClassifier(5, random_state=0)).fit(rows, Y)
 
 
-def test_an_onnx_file_with_one_matrix(tmp_path):
+@pytest.fixture
+def skl2onnx():
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)  # it lags behind scikit-learn's releases
+
+
+def test_an_onnx_file_with_one_matrix(skl2onnx, tmp_path):
     model = LogisticRegression().fit(NUMBERS.to_numpy(), Y)
     (tmp_path / "m.onnx").write_bytes(skl2onnx.to_onnx(model, np.zeros((1, 2), "f")).SerializeToString())
     box = ck.BlackBox(tmp_path / "m.onnx")
@@ -46,7 +50,7 @@ def test_an_onnx_file_with_one_matrix(tmp_path):
         box.predict(X)
 
 
-def test_an_onnx_file_with_an_input_for_each_column(tmp_path):
+def test_an_onnx_file_with_an_input_for_each_column(skl2onnx, tmp_path):
     rows = X.rename(columns={"loan size": "loan_size"}).astype({"loan_size": "f"})
     model = pipeline(rows)
     (tmp_path / "m.onnx").write_bytes(
@@ -161,6 +165,15 @@ def test_every_family_exports_to_onnx(into, adaptive_copy, mixed):
         for name, each in mixed.items()
     }
     assert np.mean(session.run(None, feed)[0] == copy.predict(mixed)) > 0.995
+
+
+@pytest.mark.parametrize("into", ["linear", "rbf_svm", "boosting", "mlp", RandomForestClassifier(5)], ids=str)
+def test_two_classes_export_to_onnx(into, tmp_path):
+    copy = ck.copy_classifier(
+        pipeline(), ck.FeatureSpace.from_data(X), into=into, sampler="normal", n_queries=200, random_state=0
+    )
+    copy.to_onnx(tmp_path / "c.onnx")
+    assert (ck.BlackBox(tmp_path / "c.onnx").predict(X) == copy.predict(X)).all()
 
 
 def test_a_blend_of_every_guide_exports_to_onnx(tmp_path):

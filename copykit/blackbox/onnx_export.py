@@ -1,18 +1,29 @@
-"""A copy as an ONNX graph. skl2onnx converts trees and other estimators; the rest is plain arithmetic."""
+"""A copy as an ONNX graph.
 
-import warnings
+skl2onnx would not do: it lacks the kernels and blends, and lags behind scikit-learn's releases.
+"""
+
+from collections import defaultdict
+from functools import reduce
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model._base import LinearClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from copykit.blackbox.calling import Caller
 from copykit.blackbox.onnx_model import OnnxModel
@@ -20,8 +31,7 @@ from copykit.errors import InputError, listed, needing
 from copykit.space import UNITS, FeatureSpace, model_input, vector_parts
 
 with needing("onnx"):
-    import skl2onnx
-    from onnx import TensorProto, compose, helper, numpy_helper
+    from onnx import TensorProto, helper, numpy_helper
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 _LEAST_AGREEMENT = 0.995
@@ -32,16 +42,14 @@ def onnx_bytes(model: Pipeline, space: FeatureSpace) -> bytes:
     if dates := [feature.name for feature in space if feature.kind in UNITS]:
         raise InputError(f"ONNX has no dates, and this copy takes {listed(dates)}. Use save.")
     if "encode" not in model.named_steps:
-        raise InputError("This copy encodes its own columns. Convert copy.model with skl2onnx, or use save.")
+        raise InputError("This copy encodes its own columns. Use save, or refit it into a named family.")
     graph, classes = _Graph(), np.array(model.classes_.tolist())
     vectors = graph.encode(space)
     width = (
         model["encode"].transform(model_input(space, rows := space.sample(2_000, random_state=0))).shape[1]
     )
     labels = graph.constant(classes.astype(object) if classes.dtype.kind == "U" else classes)
-    graph.nodes.append(
-        helper.make_node("Gather", [labels, graph.choice(model[-1], vectors, width)], [graph.output])
-    )
+    graph.nodes.append(helper.make_node("Gather", [labels, choice], [graph.output]))
     output = helper.make_tensor_value_info(graph.output, graph.constants[labels].data_type, [None])
     whole = helper.make_graph(graph.nodes, "copy", graph.inputs, [output], list(graph.constants.values()))
     opsets = [helper.make_opsetid(*each) for each in _OPSETS.items()]
@@ -56,6 +64,17 @@ def onnx_bytes(model: Pipeline, space: FeatureSpace) -> bytes:
             f"In ONNX this copy would give other answers on {1 - agreement:.1%} of rows. Use save."
         )
     return content
+
+
+class _Tree(NamedTuple):
+    """`values` has a column for each target from `offset` on."""
+
+    features: np.ndarray
+    cuts: np.ndarray
+    lefts: np.ndarray
+    rights: np.ndarray
+    values: np.ndarray
+    offset: int
 
 
 class _Graph:
@@ -120,44 +139,46 @@ class _Graph:
     def _gaps(self, value: str) -> str:
         return self.op("Not", self.op("Equal", value, value))
 
-    def choice(self, estimator: Any, value: str, width: int) -> str:
-        """The position of each row's class."""
-        if isinstance(estimator, Pipeline | LogisticRegression | VotingClassifier | KNeighborsClassifier):
-            return self.op("ArgMax", self.apply(estimator, value, width), axis=1, keepdims=0)
-        return self._converted(estimator, value, width)[0]
-
-    def apply(self, step: Any, value: str, width: int) -> str:
-        """What a transformer gives, or a classifier's probabilities."""
+    def apply(self, step: Any, value: str) -> str:
+        """What a transformer gives, or a classifier's probabilities or votes."""
         match step:
             case FrozenEstimator():
-                return self.apply(step.estimator, value, width)
+                return self.apply(step.estimator, value)
             case Pipeline():
-                for each in step:
-                    value = self.apply(each, value, getattr(each, "n_features_in_", width))
-                return value
+                return reduce(lambda result, each: self.apply(each, result), step, value)
             case FeatureUnion():
                 return self.op(
-                    "Concat", *(self.apply(each, value, width) for _, each in step.transformer_list), axis=1
+                    "Concat", *(self.apply(each, value) for _, each in step.transformer_list), axis=1
                 )
-            case VotingClassifier():
-                return self.op(
-                    "Concat", *(self.apply(each, value, width) for each in step.estimators_), axis=1
-                )
+            case VotingClassifier() if isinstance(step.estimators[0][1], FrozenEstimator):  # a blend's guides
+                return self.op("Concat", *(self.apply(each, value) for each in step.estimators_), axis=1)
             case FunctionTransformer():
                 return self._function(step.func, step.kw_args or {}, value)
-            case LogisticRegression():
-                weights, intercepts = (
-                    np.asarray(step.coef_, dtype=float),
-                    np.asarray(step.intercept_, dtype=float),
-                )
-                if len(weights) == 1:
-                    weights, intercepts = np.vstack([0 * weights, weights]), np.r_[0, intercepts]
-                return self.op("Softmax", self.op("Add", self.op("MatMul", value, weights.T), intercepts))
+            case LinearClassifierMixin():
+                scores = self._linear(value, np.atleast_2d(step.coef_).T, step.intercept_)
+                return self._softmax(scores, len(step.classes_))
+            case MLPClassifier() if step.activation == "relu":
+                for k, layer in enumerate(zip(step.coefs_, step.intercepts_, strict=True)):
+                    value = self._linear(self.op("Max", value, 0.0) if k else value, *layer)
+                return self._softmax(value, len(step.classes_))
             case KNeighborsClassifier() if step.effective_metric_ == "euclidean" and isinstance(
                 step.weights, str
             ):
                 return self._votes(step, value)
-        return self.double(self._converted(step, value, width)[-1])
+            case SVC() if step.kernel == "rbf":
+                return self._svm_votes(step, value)
+            case DecisionTreeClassifier() | RandomForestClassifier() | ExtraTreesClassifier():
+                trees = [_plain_tree(each.tree_) for each in getattr(step, "estimators_", [step])]
+                return self.op("Div", self._summed_trees(value, trees, len(step.classes_)), float(len(trees)))
+            case HistGradientBoostingClassifier():
+                trees = [
+                    _boosted_tree(each.nodes, k) for stage in step._predictors for k, each in enumerate(stage)
+                ]
+                summed = self._summed_trees(value, trees, step.n_trees_per_iteration_)
+                return self._softmax(self.op("Add", summed, step._baseline_prediction), len(step.classes_))
+        raise InputError(
+            f"This {type(step).__name__} has no ONNX form here. Use save, or refit into a named family."
+        )
 
     def _function(self, function: Any, options: dict[str, Any], value: str) -> str:
         if function is euclidean_distances:
@@ -183,7 +204,6 @@ class _Graph:
         return self.op("Max", self.op("Add", crossed, self._squares(value)), 0.0)
 
     def _votes(self, model: KNeighborsClassifier, value: str) -> str:
-        """skl2onnx's own form weighs neighbours unlike scikit-learn."""
         squares, places = next(self._names), next(self._names)
         inputs = [self._squared_distances(value, model._fit_X), self.constant([model.n_neighbors])]
         self.nodes.append(helper.make_node("TopK", inputs, [squares, places], largest=0))
@@ -193,25 +213,62 @@ class _Graph:
             "ReduceSum", self.op("Mul", votes, self.op("Unsqueeze", weights, [2])), [1], keepdims=0
         )
 
-    def _converted(self, estimator: Any, value: str, width: int) -> list[str]:
-        """The outputs of skl2onnx's graph, with positions in place of a classifier's classes."""
-        options = None
-        if hasattr(estimator, "classes_"):
-            fitted, estimator, options = estimator, clone(estimator), {"zipmap": False}
-            vars(estimator).update(vars(fitted), classes_=np.arange(len(fitted.classes_)))
-        try:
-            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of skl2onnx's own making
-                model = skl2onnx.to_onnx(
-                    estimator, np.zeros((1, width), np.float32), options=options, target_opset=_OPSETS
-                )
-        except Exception as error:
-            raise InputError(
-                f"skl2onnx cannot convert {type(estimator).__name__}. Use save. {error!s:.200}"
-            ) from error
-        part = compose.add_prefix(model, f"{next(self._names)}/").graph
-        self.nodes += [
-            helper.make_node("Cast", [value], [part.input[0].name], to=TensorProto.FLOAT),
-            *part.node,
-        ]
-        self.constants |= {each.name: each for each in part.initializer}
-        return [each.name for each in part.output]
+    def _linear(self, value: str, weights: np.ndarray, intercepts: np.ndarray) -> str:
+        return self.op(
+            "Add", self.op("MatMul", value, weights.astype(float)), np.asarray(intercepts, dtype=float)
+        )
+
+    def _softmax(self, scores: str, n_classes: int) -> str:
+        """Two classes have one score, that of the second."""
+        return self.op("Softmax", self.op("Mul", scores, [0.0, 1.0]) if n_classes == 2 else scores)
+
+    def _svm_votes(self, model: SVC, value: str) -> str:
+        k, ends = len(model.classes_), np.r_[0, model.n_support_.cumsum()]
+        first, second = np.triu_indices(k, 1)
+        weights = np.zeros((ends[-1], len(first)))
+        for pair, (a, b) in enumerate(zip(first, second, strict=True)):
+            for own, row in [(a, b - 1), (b, a)]:
+                weights[ends[own] : ends[own + 1], pair] = model.dual_coef_[row, ends[own] : ends[own + 1]]
+        kernel = self._function(rbf_kernel, {"Y": model.support_vectors_, "gamma": model._gamma}, value)
+        sign = -1 if k == 2 else 1  # scikit-learn turns a lone machine toward the second class
+        wins = self.double(
+            self.op("Greater", self._linear(kernel, sign * weights, sign * model.intercept_), 0.0)
+        )
+        return self._linear(wins, np.eye(k)[first] - np.eye(k)[second], np.eye(k)[second].sum(axis=0))
+
+    def _summed_trees(self, value: str, trees: list[_Tree], width: int) -> str:
+        nodes: defaultdict[str, list[Any]] = defaultdict(list)
+        for k, (features, cuts, lefts, rights, values, offset) in enumerate(trees):
+            leaf = lefts <= 0
+            leaves, targets = np.nonzero(leaf[:, None] & np.ones(values.shape, dtype=bool))
+            fields = {
+                "nodes_treeids": np.full(len(leaf), k),
+                "nodes_nodeids": np.arange(len(leaf)),
+                "nodes_modes": np.where(leaf, "LEAF", "BRANCH_LEQ"),
+                "nodes_featureids": features * ~leaf,
+                "nodes_values": cuts,
+                "nodes_truenodeids": lefts * ~leaf,
+                "nodes_falsenodeids": rights * ~leaf,
+                "target_treeids": np.full(len(leaves), k),
+                "target_nodeids": leaves,
+                "target_ids": targets + offset,
+                "target_weights": values[leaves, targets],
+            }
+            for name, each in fields.items():
+                nodes[name] += each.tolist()
+        single = self.op("Cast", value, to=TensorProto.FLOAT)
+        return self.double(
+            self.op("TreeEnsembleRegressor", single, domain="ai.onnx.ml", n_targets=width, **nodes)
+        )
+
+
+def _plain_tree(tree: Any) -> _Tree:
+    """scikit-learn compares a single with a double, which is as if the threshold were rounded down."""
+    cuts = tree.threshold.astype(np.float32)
+    cuts = np.where(cuts > tree.threshold, np.nextafter(cuts, np.float32(-np.inf)), cuts)
+    return _Tree(tree.feature, cuts, tree.children_left, tree.children_right, tree.value[:, 0], 0)
+
+
+def _boosted_tree(nodes: np.ndarray, target: int) -> _Tree:
+    fields = (nodes[name] for name in ("feature_idx", "num_threshold", "left", "right"))
+    return _Tree._make([*fields, nodes["value"][:, None], target])
