@@ -44,10 +44,8 @@ def onnx_bytes(model: Pipeline, space: FeatureSpace) -> bytes:
     if "encode" not in model.named_steps:
         raise InputError("This copy encodes its own columns. Use save, or refit it into a named family.")
     graph, classes = _Graph(), np.array(model.classes_.tolist())
-    vectors = graph.encode(space)
-    width = (
-        model["encode"].transform(model_input(space, rows := space.sample(2_000, random_state=0))).shape[1]
-    )
+    choice = graph.op("ArgMax", graph.apply(model[-1], graph.encode(space)), axis=1, keepdims=0)
+    rows = space.sample(2_000, random_state=0)
     labels = graph.constant(classes.astype(object) if classes.dtype.kind == "U" else classes)
     graph.nodes.append(helper.make_node("Gather", [labels, choice], [graph.output]))
     output = helper.make_tensor_value_info(graph.output, graph.constants[labels].data_type, [None])
