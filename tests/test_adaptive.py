@@ -120,10 +120,16 @@ def digits():
 
 
 def test_reference_rows_help_on_pixels(digits):
-    copy, spy, _, X_test = digits
-    plain = ck.copy_classifier(spy.function, copy.space, n_queries=500, random_state=0)
-    errors = [each.evaluate(X_test).fidelity_error for each in (copy, plain)]
-    assert errors[0] < 0.9 * errors[1]
+    """One run's error varies by a fifth or so, hence three."""
+    copy, spy, real, X_test = digits
+
+    def error(reference, seed):
+        made = ck.copy_classifier(
+            spy.function, copy.space, n_queries=500, reference=reference, random_state=seed
+        )
+        return made.evaluate(X_test).fidelity_error
+
+    assert sum(error(real, seed) for seed in range(3)) < 0.9 * sum(error(None, seed) for seed in range(3))
 
 
 @pytest.mark.parametrize("family", ["auto", *FAMILIES])

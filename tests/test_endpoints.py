@@ -221,6 +221,6 @@ def test_a_report_on_an_endpoint_resumes_from_its_journal_and_holds_no_token(tok
     assert "replayed from the journal" in page and "identifier" in page
     for path in (tmp_path / "out").iterdir():
         assert TOKEN.encode() not in contents(path)
-        assert not any(value.tobytes() in contents(path) for value in X["x0"].to_numpy()[:50])
+        assert not any(value.tobytes() in contents(path) for value in X["x0"][X["x0"].abs() < 1].to_numpy())
     for name in ("audit_copy.copykit", "audit_copy.onnx"):
         assert np.mean(ck.BlackBox(tmp_path / "out" / name).predict(X) == half_plane(X)) > 0.95

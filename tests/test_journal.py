@@ -62,8 +62,9 @@ def test_after_an_exception_or_ctrl_c_the_same_call_carries_on_within_the_budget
         ck.copy_classifier(box, mixed_space, **QUICK)
     box = ck.BlackBox(model, 300, tmp_path / "j", batch_size=50) if journal else box
     copy = ck.copy_classifier(box, mixed_space, **QUICK)
+    assert box.n_replayed == pytest.approx(150 * journal, abs=10 * journal)  # a few draws repeat
     assert copy.seed == failure.value.seed and copy.n_queries == 400
-    assert len(spy.rows) == 400 + box.counts["spot checks"] and box.n_replayed == 150 * journal
+    assert len(spy.rows) == 400 + box.counts["spot checks"]
 
 
 def test_a_retry_of_copy_until_keeps_its_plan():

@@ -51,7 +51,9 @@ class Journal:
             return
         with self._explaining():
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self.path, _PATIENCE, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+            )
         try:
             with closing(connection):
                 self._connection = connection

@@ -65,7 +65,7 @@ class Store:
         assert self.path is not None
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, 60, isolation_level=None)) as database:
+            with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as database:
                 claim_database(database, b"cpys", FORMAT_VERSION, [_TABLE])
                 yield database
         except (sqlite3.Error, OSError) as error:
