@@ -35,14 +35,12 @@ def verify(
     pool, labels = pd.concat(tables, ignore_index=True), np.array(stored, dtype=object)
     chosen = _closest_calls(pool, labels)[: checks_due(journal)]
     pool, labels = pool.iloc[chosen], labels[chosen]
-    answers = [ask(pool)]
-    if changed := np.sum(answers[0] != labels):
+    answers = ask(pool)
+    if changed := np.sum(answers != labels):
         # A model that wavers will also differ from itself, and about as often.
-        while len(answers) <= _MOST_REPEATS and not (
-            wavered := sum(np.sum(each != answers[0]) for each in answers)
-        ):
-            answers.append(ask(pool))
-        wavered = sum(np.sum(each != answers[0]) for each in answers) / (len(answers) - 1)
+        for repeats in range(1, _MOST_REPEATS + 1):
+            if wavered := np.sum(ask(pool) != answers) / repeats:
+                break
         said = f"On a spot check, the model answered {changed} of {len(pool)} rows unlike the journal {journal.path}."
         if not wavered or changed > wavered + 3 * np.sqrt(changed + wavered):
             raise JournalError(
