@@ -147,7 +147,9 @@ class CopyPanel(Panel):
                 "copy.copykit", self.result.saved().to_bytes(), "Download it, for ck.load"
             )
             try:
-                self._file.value += f" {download('copy.onnx', self.result.to_onnx(), 'Download it as ONNX')}"
+                self._file.value += (
+                    f" · {download('copy.onnx', self.result.to_onnx(), 'Download it as ONNX')}"
+                )
             except InputError as error:
                 self._file.value += html_block([f"There is no ONNX file. {error}"])
 

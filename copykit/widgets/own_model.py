@@ -18,8 +18,8 @@ class OwnModel(w.VBox):
         self.model = w.Text(
             description="Model", placeholder="a file, an address or module:attribute", layout=wide
         )
-        self.token_env = w.Text(description="Token's variable", placeholder="its name, not the token")
-        self.journal = w.Text(description="Journal", placeholder="a file to keep answers in")
+        self.token_env = w.Text(description="Token's variable", placeholder="a name only")
+        self.journal = w.Text(description="Journal", placeholder="a file, if any")
         self.probabilities = w.Checkbox(description="It gives probabilities", indent=False)
         self.allow_pickle = w.Checkbox(description="Run a pickle's code", indent=False)
         controls = self.model, self.token_env, self.journal, self.probabilities, self.allow_pickle
