@@ -162,6 +162,15 @@ def test_stand_ins_keep_the_correlations():
     assert np.abs(np.corrcoef(drawn.T) - np.corrcoef(X.T)).max() < 0.1
 
 
+def test_stand_ins_keep_a_column_mostly_zero_and_blur_the_rest_of_it():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(1_000, 2)), rng.lognormal(8, 1, 1_000) * (rng.random(1_000) < 0.15)]
+    reference = Reference(space := ck.FeatureSpace.from_data(X), X[:200], 2_000, rng)
+    gains = reference.draw(5_000, rng)[:, 2]
+    assert abs(np.mean(gains == 0) - 0.85) < 0.06 and 0.5 < np.median(gains[gains > 0]) / np.exp(8) < 2
+    assert set(reference.parts()["stand_ins"][:, 2]) & set(X[:, 2]) <= {0, space.high[2]}
+
+
 def test_reference_rows_never_score(digits):
     copy, _, reference, X_test = digits
     assert copy.evaluate(pd.concat([reference, X_test[:50]])).n_rows == 50

@@ -99,9 +99,14 @@ def _round(
         parts.append(choosing.unexplored(space, typical, asked, hunting, 2, rng))
 
     # Junctions pay when the boundary is flat, or when the queries can pin down no more than planes anyway.
-    unknowns = len(counts) * space.numeric.sum() / session.n_queries
-    flat = min(max(1.4 * (committee.trust["linear"] + committee.trust["radial"]), 2 * unknowns), 1)
-    if most_ties > 2 and (tied := share(0.9 * flat * smooth)):
+    # Once each weight of those planes has had an answer, the boundaries that typical rows meet matter more.
+    weights = len(counts) * space.numeric.sum()
+    flat = min(
+        max(1.4 * (committee.trust["linear"] + committee.trust["radial"]), 2 * weights / session.n_queries), 1
+    )
+    if most_ties > 2 and (
+        tied := share(0.9 * flat * smooth * np.clip(2 - 2 * len(codes) / weights, 0.25, 1))
+    ):
         wide = choosing.stretched(space, space.draw(tied // (3 if have.min() < 10 else 8), rng), 2, rng)
         usual = choosing.stretched(space, typical[: tied - len(wide)], 1.3, rng)
         some = rng.integers(max(most_ties // 2, 2), most_ties + 1, len(usual))

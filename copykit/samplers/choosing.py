@@ -84,13 +84,16 @@ def junctions(
     space: FeatureSpace, committee: Committee, points: Points, ties: np.ndarray, counts: np.ndarray,
     rng: np.random.Generator,
 ) -> Points:  # fmt: skip
-    """Move each point to where `ties` classes meet, scarce ones above all, by the radial guide.
+    """Move each point to where `ties` classes meet, scarce ones above all, by the more trusted flat guide.
 
     An answer there chooses among many classes, and so tells several times as much as one on a boundary.
     A point where all known classes tie is where an unknown one would show.
     """
-    guide, columns = committee.guides["radial"], np.flatnonzero(space.numeric)
-    slopes = guide[-1].coef_[:, np.searchsorted(vector_parts(space)[0], columns)]
+    name, columns = max(["radial", "linear"], key=committee.trust.__getitem__), np.flatnonzero(space.numeric)
+    guide = committee.guides[name]
+    slopes = (guide[-1] if name == "radial" else guide).coef_[
+        :, np.searchsorted(vector_parts(space)[0], columns)
+    ]
     inverse = np.linalg.pinv(slopes - slopes.mean(axis=0), rcond=1e-3).T * space.std[columns]
     scores = guide.decision_function(embed(space, points))
     ranks = np.argsort(np.argsort(np.log(counts) - rng.gumbel(size=scores.shape), axis=1), axis=1)

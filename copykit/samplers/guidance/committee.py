@@ -109,7 +109,9 @@ class Committee:
     def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
         """The most trusted guides, fitted thoroughly."""
         few = self.trusted()
-        return replace(few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True)))
+        return replace(
+            few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True, final=True))
+        )
 
     def evened(self, typical: np.ndarray, most: float) -> Self:
         """The committee that favours large classes less, the more it is in doubt on `typical` synthetic rows.

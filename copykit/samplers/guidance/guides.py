@@ -16,13 +16,14 @@ from copykit.samplers.guidance.softmax import fit_softmax
 
 
 class Task(NamedTuple):
-    """What a guide is fitted on. `earlier` is its last fit, and a `thorough` one takes several times as long."""
+    """What a guide is fitted on, and its `earlier` fit. A `thorough` fit takes longer, and a `final` one longer yet."""
 
     vectors: np.ndarray
     labels: np.ndarray
     seed: int
     earlier: Any = None
     thorough: bool = False
+    final: bool = False
 
 
 def _linear(task: Task) -> Any:
@@ -75,14 +76,20 @@ def _mlp(task: Task) -> Any:
 
 
 def _boosting(task: Task) -> Any:
-    rounds, rate, penalty = (300, 0.3, 5) if task.thorough else (30, 0.45, 1)
+    """Given time, many small trees on few features average out where each threshold happened to fall."""
+    fewer = 2 / len(np.unique(task.labels))  # each class has its own trees
+    rounds, rate, leaves, features, penalty = 30 * fewer**0.5, 0.45, 10, 0.6, 1
+    if task.final:
+        rounds, rate, leaves, features, penalty = 700 * fewer**0.7, 0.35, 6, 0.2, 5
+    elif task.thorough:
+        rounds, rate, leaves, features, penalty = 150 * fewer**0.5, 0.5, 6, 0.25, 5
     model = HistGradientBoostingClassifier(
-        max_iter=int(rounds * (2 / len(np.unique(task.labels))) ** 0.5) + 1,  # each class has its own trees
+        max_iter=int(rounds) + 1,
         learning_rate=rate,
-        max_leaf_nodes=10,
+        max_leaf_nodes=leaves,
         min_samples_leaf=3,
         l2_regularization=penalty,
-        max_features=0.6,
+        max_features=features,
         early_stopping=False,
         random_state=task.seed,
     )

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from copykit.blackbox import row_keys
 from copykit.fitting import steady
-from copykit.space import FeatureSpace, Points, embed
+from copykit.space import Feature, FeatureSpace, Points, embed
 
 _MOST_ROWS = 2_000
 
@@ -16,12 +16,18 @@ def point_keys(points: Points) -> np.ndarray:
     return row_keys(pd.DataFrame(np.where(np.isnan(points), np.inf, points + 0.0)))
 
 
+def _peak(feature: Feature) -> float:
+    """A number that much of a column equals, such as the zero of capital gains, or NaN. Noise would smear it."""
+    values, counts = np.unique(feature.quantiles or [np.nan], return_counts=True)
+    return float(values[counts.argmax()]) if counts.max() > 0.3 * counts.sum() else np.nan
+
+
 class Neighbourhoods:
     """Each row with its nearest others. Draws vary as those do, so they keep the columns' correlations."""
 
     @steady()
     def __init__(self, space: FeatureSpace, rows: Points) -> None:
-        self.space, self.rows = space, rows
+        self.space, self.rows, self.peaks = space, rows, np.array([_peak(feature) for feature in space])
         self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[:, :8]
         self.scaled = np.nan_to_num((rows - space.mean) / space.scale)
         self.centres = self.scaled[self.nearest].mean(axis=1)
@@ -46,15 +52,17 @@ class Neighbourhoods:
             centres + closeness * (self.scaled[anchors] - centres) + 1.1 * np.sqrt(1 - closeness**2) * noise
         )
         numbers = space.mean + space.std * scaled
-        if space.numeric.all() and not space.missing.any():
+        if space.numeric.all() and not space.missing.any() and np.isnan(self.peaks).all():
             return space.snap(numbers)
-        # Categories and gaps come from the row itself, from a neighbour, or from the space.
+        # Categories, gaps and peaks come from the row itself, from a neighbour, or from the space.
         source, neighbours = (
             rng.random(shape),
             np.take_along_axis(nearest, rng.integers(count, size=shape), 1),
         )
         cells = np.take_along_axis(self.rows, np.where(source < closeness, anchors[:, None], neighbours), 0)
         cells = np.where(source > (1 + closeness) / 2, space.draw(len(anchors), rng), cells)
+        off_peak = self.peaks + (cells - self.peaks) * rng.lognormal(0, 0.2, shape)
+        numbers = np.where((cells == self.peaks) | (self.rows[anchors] == self.peaks), off_peak, numbers)
         return space.snap(np.where(space.numeric & ~np.isnan(cells), numbers, cells))
 
 
