@@ -71,7 +71,7 @@ def test_the_copy_panel(lab, iris):
     expect(panel.locator("pre")).to_contain_text("sampler='normal'")
     expect(panel).to_contain_text("Done.")
     click(panel, "Diagnose the original")
-    expect(panel).to_contain_text(re.compile("boundary looks|does not say"))
+    expect(panel).to_contain_text(re.compile("answers looks|does not say"))
     expect(panel).to_contain_text("Done.")
     keep_picture(panel, "copy")
 

@@ -49,9 +49,12 @@ def test_an_audit_of_a_users_model_and_file(folder, capsys):
 def test_an_audit_from_a_space_file_says_that_it_is_synthetic(folder):
     ck.FeatureSpace({"<i>age": (0, 90)}).to_json("space.json")
     report = ck.run_report(
-        "audit", {"model": "mine:decide", "space": Path("space.json"), "budget": np.int64(300)}
+        "audit",
+        {"model": "mine:decide", "space": Path("space.json"), "budget": np.int64(300)}
+        | {"title": "*Q3*\n\n<b>loans</b>"},
     )
-    assert "This figure is synthetic" in report.html.read_text(encoding="utf-8")
+    page = report.html.read_text(encoding="utf-8")
+    assert "This figure is synthetic" in page and page.count(">*Q3* &lt;b&gt;loans&lt;/b&gt;</") == 2
 
 
 def test_a_failure_gives_its_cause_and_keeps_the_last_report(folder):

@@ -164,7 +164,8 @@ class Score(Result):
         if self.original_accuracy is not None and self.copy_accuracy is not None:
             said.append(
                 f"Against the true labels, the original is right on {percent(self.original_accuracy)} and the copy "
-                f"on {percent(self.copy_accuracy)}: a replacement capability of {self.replacement_capability:.2f}."
+                f"on {percent(self.copy_accuracy)}. The ratio, or replacement capability, is "
+                f"{self.replacement_capability:.2f}."
             )
         return said
 

@@ -10,6 +10,14 @@ from nbconvert import HTMLExporter
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
+def titled(notebook: Any, title: str) -> Any:
+    """`notebook` with its first line replaced. Within an HTML block, neither Markdown nor mathematics is read."""
+    _, *rest = notebook.cells[0].source.split("\n")
+    heading = f'<h1 class="tex2jax_ignore mathjax_ignore">{escape(title).replace("$", "&#36;")}</h1>'
+    notebook.cells[0].source = "\n".join([heading, "", *rest])
+    return notebook
+
+
 def to_html(notebook: Any, title: str) -> str:
     """The prose, tables and figures. Code, and whatever a model printed, stay in the notebook."""
     notebook = deepcopy(notebook)

@@ -23,7 +23,7 @@ from nbclient.exceptions import DeadKernelError
 from copykit import errors
 from copykit.errors import InputError, ReportError
 from copykit.progress import Progress
-from copykit.reports.page import to_html
+from copykit.reports.page import titled, to_html
 from copykit.reports.templates import DRAFT_VARIABLE, HANDED, OUTPUT_VARIABLE, find_template
 
 _OBJECTS = ["model", "space", "data", "target"]
@@ -66,8 +66,9 @@ def run_report(
             _handing_over(objects, checked, folder) as variables,
         ):
             draft = Path(scratch).resolve()
+            title = " ".join((checked.get("title") or found.title).split())
             notebook = _execute(
-                nbformat.read(found.path, as_version=4),
+                titled(nbformat.read(found.path, as_version=4), title),
                 checked,
                 variables | {DRAFT_VARIABLE: str(draft), OUTPUT_VARIABLE: str(folder.resolve())},
                 progress,
@@ -75,7 +76,7 @@ def run_report(
             tables = [path.replace(draft / f"{template}_{path.name}") for path in sorted(draft.iterdir())]
             notebook.metadata["copykit"] = {"files": [path.name for path in tables]}
             nbformat.write(notebook, draft / f"{template}.ipynb")
-            (draft / f"{template}.html").write_text(to_html(notebook, found.title), encoding="utf-8")
+            (draft / f"{template}.html").write_text(to_html(notebook, title), encoding="utf-8")
             _publish(draft, folder, template)
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error

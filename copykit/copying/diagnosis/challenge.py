@@ -36,9 +36,10 @@ class Challenge(Result):
         facts = f"the {self.challenger} copy is right on {copy} and the original on {original} (p = {self.p_value:.2g})"
         if self.beaten:
             return [
-                f"A copy beats the original: {facts}. The original's family or its tuning may suit the data badly."
+                f"A copy beats the original: {facts}. Another kind of model, or other settings, may suit "
+                "the data better."
             ]
-        return [f"No copy was shown to beat the original: {facts}."]
+        return [f"No copy beats the original by more than chance: {facts}."]
 
     def to_frame(self) -> pd.DataFrame:
         return self.table

@@ -26,7 +26,7 @@ class Flips(Result):
         said = f"Changing only {self.column} changed the original's answer on {changed.sum():,} of {row['rows']:,} rows"
         if not changed.any():
             return [
-                f"{said}, so it does that on at most {percent(row['high'])}. It may still act through proxies."
+                f"{said}, so it does that on at most {percent(row['high'])}. Other features may still stand in for it."
             ]
         moves = pd.DataFrame({"group": self.groups, "before": self.before, "after": self.after})[
             changed

@@ -99,9 +99,9 @@ class Omission(Result):
         names = " and ".join(map(str, self.features))
         verdict = "a clear loss" if self.p_value < 0.05 else "no clear loss"
         how = (
-            "It is guessed from the other features, so a small loss can also mean that they are proxies for it."
+            "A small loss may mean that the original does not use it, or that other features stand in for it."
             if self.with_proxies
-            else "Without real rows, this cannot show whether other features are proxies for it."
+            else "Without real rows, this cannot show whether other features stand in for it."
         )
         return [f"Without {names}, the copy's error goes from {full} to {without}: {verdict}. {how}"]
 
