@@ -120,6 +120,18 @@ def test_an_interrupt_is_a_cancel():
     assert ck.evolve_labels(X, favor="knn", against="lda", **QUICK, progress=ck.Progress(interrupt)).gap > 0.3
 
 
+def test_an_interrupted_check_loses_no_search():
+    def interrupt(step):
+        if step.task == "Checking":
+            raise KeyboardInterrupt
+
+    pair = {"favor": "knn", "against": "lda", **QUICK}
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        ck.evolve_labels(X, **pair, progress=ck.Progress(interrupt))
+    found, whole = stopped.value.check(), ck.evolve_labels(X, **pair)
+    assert found.gap == whole.gap and found.y.equals(whole.y)
+
+
 def test_the_reports_recipe_flatters_itself():
     found = ck.evolve_labels(X, favor="lda", against="knn", recipe="report", effort=0.5, random_state=0)
     assert len(found.history) == 50 and found.search_gap > max(found.gap + 0.03, 0.1)
@@ -170,7 +182,7 @@ def test_all_pairs_beside_the_published_table(pairs):
 def test_every_plot_renders(found, generated, pairs):
     plots = ck.plots
     figures = [plots.plot_pairs(pairs), plots.plot_accuracies(ck.compare_classifiers(X, Y, n_splits=1))]
-    for plot in (plots.plot_front, plots.plot_history, plots.plot_labellings, plots.plot_regions):
+    for plot in (plots.plot_front, plots.plot_history, plots.plot_labels, plots.plot_regions):
         figures += [plot(found), plot(generated)]
     assert all(figure.to_png().startswith(b"\x89PNG") for figure in figures)
 

@@ -135,6 +135,8 @@ def test_files_of_format_version_1_still_open(mixed, mixed_space, tmp_path):
     assert ck.FeatureSpace.from_json(RELEASED / "space-1.json").names == mixed_space.names
     box = ck.BlackBox(three_way, journal=shutil.copy(RELEASED / "journal-1.sqlite", tmp_path))
     assert (box.predict(copy.queries.X) == copy.queries.y).all() and box.n_replayed == 200
+    trials = ck.load(shutil.copy(RELEASED / "store-1.sqlite", tmp_path))
+    assert trials[["family", "queries"]].to_numpy().tolist() == [["tree", 200], ["linear", 200]]
     relabelled, generated = (ck.load(RELEASED / f"{name}-1.copykit") for name in ("labels", "dataset"))
     assert relabelled.X.shape == (60, 7) and relabelled.gap > 0.2
     drawn = ck.compare_classifiers(*generated.draw(200, random_state=0), ["knn", "lda"], random_state=0)

@@ -13,10 +13,10 @@ import pandas as pd
 from copykit.errors import InputError, check_count
 from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
 from copykit.evolve.genetic import generations, own_operators
-from copykit.evolve.labels import RECIPES, common_settings
+from copykit.evolve.labels import common_settings
 from copykit.evolve.mixture import Mixture
-from copykit.evolve.report_recipe import Alternation
-from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude
+from copykit.evolve.report_recipe import Alternation, is_reports
+from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude, search_stream
 from copykit.evolve.tracker import Tracker, tracking
 from copykit.fitting import in_threads
 from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
@@ -84,7 +84,7 @@ class _Distribution:
         return Standing.mean(standings)
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
-        rng = stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+        rng = search_stream(seed, earlier)
         draws = max(int(_WORK * effort / self._cost), int(np.ceil(200 * effort)), 24)
         with tracking(progress) as tracker:
             tracker.best = None if earlier is None else earlier.genes
@@ -144,16 +144,13 @@ class _LabelledSample:
     settings: dict[str, Any]
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
-        rng, problem = (
-            stream(seed, f"search after {0 if earlier is None else len(earlier.history)}"),
-            self.problem,
-        )
+        rng, problem = search_stream(seed, earlier), self.problem
         best = rng.random(problem.split + problem.n) if earlier is None else earlier.genes[earlier.chosen]
         algorithm, size, target = (self.settings[key] for key in ("algorithm", "population", "target_gap"))
         with tracking(progress) as tracker:
             problem.run(best, algorithm, size, effort, target, rng, tracker)
         standing = problem.judge(tracker.best)
-        return conclude(self, tracker.best, standing, tracker, earlier, effort, seed, report_rows=problem.n)
+        return conclude(self, tracker.best, standing, tracker, earlier, effort, seed)
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         X, y = self.problem.table(genes)
@@ -170,9 +167,22 @@ class _LabelledSample:
 
 def generator_of(contest: Contest, settings: dict[str, Any], seed: int) -> Origin:
     n, d = settings["n_samples"], settings["n_features"]
-    if RECIPES[settings["recipe"]]:
+    if is_reports(settings):
         return _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
     return _Distribution(contest, Mixture(d, contest.n_classes, settings.get("class_shares")), n, settings)
+
+
+def _check_shares(given: Any, settings: dict[str, Any]) -> list[float]:
+    n, k = settings["n_samples"], settings["n_classes"]
+    shares = np.array(given if all(isinstance(each, Real) for each in np.ravel(given)) else [])
+    if is_reports(settings) or not (
+        shares.shape == (k,) and np.isclose(shares.sum(), 1) and n * shares.min() >= 4
+    ):
+        raise InputError(
+            f"class_shares needs the default recipe, and {k} shares that add up to 1 and give each class 4 rows "
+            f"or more, not {given!r}."
+        )
+    return shares.tolist()
 
 
 def evolve_dataset(
@@ -195,9 +205,9 @@ def evolve_dataset(
     """Evolve a labelled distribution on which `favor` beats `against`, which may be a list.
 
     The result's `gap` is measured on fresh draws of `n_samples` rows, and `draw` gives more. Classes are equal
-    unless `class_shares` says otherwise. The search
-    stops early once its own score reaches `target_gap`. `recipe="report"` is the published method, which
-    evolves one fixed sample and by default stops at 0.25. Other options are as for `evolve_labels`.
+    unless `class_shares` says otherwise. The search stops early once its own score reaches `target_gap`.
+    `recipe="report"` is the published method, which evolves one fixed sample and by default stops at 0.25.
+    Other options are as for `evolve_labels`.
     """
     contest, seed, effort = (
         Contest.of(favor, against, n_classes, objective),
@@ -211,27 +221,11 @@ def evolve_dataset(
     contest.require_rows(n)
     settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": n, "n_features": d}
     if class_shares is not None:
-        shares = np.array(
-            class_shares if all(isinstance(each, Real) for each in np.ravel(class_shares)) else []
-        )
-        if (
-            RECIPES[recipe]
-            or shares.shape != (contest.n_classes,)
-            or not np.isclose(shares.sum(), 1)
-            or not n * shares.min() >= 4
-        ):
-            raise InputError(
-                f"class_shares needs the default recipe, and {contest.n_classes} shares that add up to 1 and give "
-                f"each class 4 rows or more, not {class_shares!r}."
-            )
-        settings["class_shares"] = shares.tolist()
+        settings["class_shares"] = _check_shares(class_shares, settings)
     if target_gap is None:
-        target_gap = (
-            0.25
-            if RECIPES[recipe]
-            else 0.997 - (1 / contest.n_classes if class_shares is None else max(class_shares))
-        )
+        largest = np.max(settings.get("class_shares", 1 / contest.n_classes))
+        target_gap = 0.25 if is_reports(settings) else 0.997 - float(largest)
     if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
         raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
-    settings |= {"target_gap": target_gap, "drawable": not RECIPES[recipe]}
+    settings["target_gap"] = target_gap
     return generator_of(contest, settings, seed).search(effort, seed, None, progress).result(progress)

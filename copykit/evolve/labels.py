@@ -12,7 +12,8 @@ from copykit.evolve import report_recipe
 from copykit.evolve.contest import CHECK_SPLITS, Contest
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
-from copykit.evolve.result import Evolved, Run, check_effort, conclude
+from copykit.evolve.report_recipe import is_reports
+from copykit.evolve.result import Evolved, Run, check_effort, conclude, search_stream
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
 from copykit.portfolio import Folds, code_labellings, standardise
@@ -20,7 +21,7 @@ from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import as_frame, true_labels
 
-RECIPES = {"default": False, "report": True}
+RECIPES = ("default", "report")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,12 @@ class Table:
             else lambda genes: self.contest.penalty(self.X, self._labels(genes))
         )
         problem = Relabelling(self.matrix, self.contest, self.original, self.most_changed, penalty)
-        rng = stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+        rng = search_stream(seed, earlier)
         known = (
             None if earlier is None else earlier.genes[np.argsort(earlier.standing.penalty - earlier.gaps)]
         )
         raw, algorithm, size = (
-            RECIPES[self.settings["recipe"]],
+            is_reports(self.settings),
             self.settings["algorithm"],
             self.settings["population"],
         )
@@ -70,9 +71,7 @@ class Table:
             raise InputError(
                 "No labelling was found in which every class keeps enough rows. Raise effort or max_change."
             )
-        return conclude(
-            self, Y, standing, tracker, earlier, effort, seed, report_rows=problem.n if raw else None
-        )
+        return conclude(self, Y, standing, tracker, earlier, effort, seed)
 
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         return [(self.X, self._labels(genes))], [(self.matrix, genes)] * CHECK_SPLITS
@@ -90,16 +89,17 @@ class Table:
 
 
 def common_settings(contest: Contest, recipe: str, algorithm: str, population: int) -> dict[str, Any]:
-    choose("recipe", recipe, RECIPES)
+    choose("recipe", recipe, dict.fromkeys(RECIPES))
     choose("algorithm", algorithm, ALGORITHMS)
     favoured, *rivals = contest.names
     players = {"favor": favoured, "against": ", ".join(rivals), "n_classes": contest.n_classes}
     size = check_count("population", population, least=4, most=2_000)
+    method = {"recipe": recipe, "algorithm": algorithm, "population": size}
     if contest.objective is not None:
-        if RECIPES[recipe]:
+        if is_reports(method):
             raise InputError("The report's recipe takes no objective. Use the default recipe.")
         players["objective"] = getattr(contest.objective, "__name__", None) or f"{contest.objective!r:.60}"
-    return players | {"recipe": recipe, "algorithm": algorithm, "population": size}
+    return players | method
 
 
 def evolve_labels(
@@ -142,11 +142,12 @@ def evolve_labels(
             )
         contest = Contest.of(favor, against, len(classes), objective)
     contest.require_rows(len(table))
+    settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": len(table)}
     if max_change is not None:
-        if y is None or RECIPES.get(recipe):
+        if y is None or is_reports(settings):
             raise InputError("max_change needs the original labels y, and the default recipe.")
         max_change = check_share("max_change", max_change)
         most_changed = int(max_change * len(table) + 1e-9)
-    settings = common_settings(contest, recipe, algorithm, population) | {"max_change": max_change}
+    settings["max_change"] = max_change
     origin = Table(table, matrix, contest, classes, original, most_changed, settings)
     return origin.search(effort, seed, None, progress).result(progress)

@@ -6,6 +6,7 @@ two accuracies as they stand.
 
 from collections.abc import Callable
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from copykit.portfolio import Folds, zscores
 
 COMPONENTS = 5
 _MOST_STEPS, _STEP_GENERATIONS, _HEALTHY, _PLATEAU = 20, (5, 40), 0.01, 0.005
+
+
+def is_reports(settings: dict[str, Any]) -> bool:
+    """Whether a search follows this recipe, and so counts a rival below chance in its own score."""
+    return settings["recipe"] == "report"
 
 
 def cut(genes: np.ndarray, k: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ from copykit.errors import InputError, check_count
 from copykit.evolve.contest import Contest, Standing
 from copykit.evolve.genetic import pareto_set
 from copykit.evolve.regions import Regions, regions
-from copykit.evolve.report_recipe import choose_point
+from copykit.evolve.report_recipe import choose_point, is_reports
 from copykit.evolve.tracker import Tracker
 from copykit.export import with_columns, write_csv
 from copykit.portfolio import name_of
@@ -52,8 +53,6 @@ class Run:
     genes: np.ndarray
     standing: Standing
     chosen: int
-    #: Whether the search's own score counts a rival below chance, as the report's recipe does.
-    raw: bool
     history: pd.DataFrame
     cancelled: bool
     settings: dict[str, Any]
@@ -64,6 +63,10 @@ class Run:
         return self.origin.contest
 
     @property
+    def raw(self) -> bool:
+        return is_reports(self.settings)
+
+    @property
     def gaps(self) -> np.ndarray:
         return self.standing.favoured - self.standing.rival if self.raw else self.standing.gap
 
@@ -71,7 +74,14 @@ class Run:
         point = self.chosen if point is None else point
         rng = stream(self.seed, f"check after {len(self.history)}")
         samples, tables = self.origin.build(self.genes[point], rng)
-        checked = self.contest.check(tables, rng, progress)
+        try:
+            checked = self.contest.check(tables, rng, progress)
+        except KeyboardInterrupt as error:
+            vars(error)["check"] = partial(self.result, True, point)
+            error.add_note(
+                "The search had ended. This exception's `check()` checks its winner and gives the result."
+            )
+            raise
         # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
         oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
         X, y = samples[np.lexsort([oddness, [self.contest.penalty(*each) for each in samples]])[0]]
@@ -113,9 +123,14 @@ class Evolved(Result):
 
         For a distribution, it is the mean of that figure over fresh draws.
         """
-        if self.settings.get("drawable"):
+        if self.drawable:
             return float(self._gaps.mean())
         return self.favored_accuracy - max(self.rival_accuracy, self.largest_class)
+
+    @property
+    def drawable(self) -> bool:
+        """Whether this is a distribution, from which `draw` gives more rows."""
+        return "n_features" in self.settings and not self.run.raw
 
     @property
     def _gaps(self) -> pd.Series:
@@ -187,7 +202,7 @@ class Evolved(Result):
         """Of a classifier that cannot be saved safely, only the name is kept."""
         run, (facts, parts) = self.run, self.run.origin.extras()
         players = run.contest.classifiers
-        facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "raw", "cancelled")}
+        facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "cancelled")}
         facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
         facts |= {"names": list(map(name_of, players))}
         for k, player in enumerate(players):
@@ -229,7 +244,7 @@ class Evolved(Result):
         draws = self._gaps
         where, when = (
             ("fresh draws", "on each draw where")
-            if self.settings.get("drawable")
+            if self.drawable
             else ("shuffled splits that played no part in the search", "when")
         )
         return [
@@ -237,8 +252,7 @@ class Evolved(Result):
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
             f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
-            *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."]
-            * bool(self.settings.get("drawable")),
+            *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
         ]
 
     def _shown_table(self) -> None:
@@ -251,6 +265,10 @@ def check_effort(effort: Any) -> float:
     return float(effort)
 
 
+def search_stream(seed: int, earlier: Run | None) -> np.random.Generator:
+    return stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+
+
 def conclude(
     origin: Origin,
     genes: np.ndarray,
@@ -259,21 +277,17 @@ def conclude(
     earlier: Run | None,
     effort: float,
     seed: int,
-    *,
-    report_rows: int | None = None,
 ) -> Run:
-    """Keep the candidates' front and choose its widest gap, or follow the report's rule for `report_rows` rows.
+    """Keep the candidates' front and choose its widest gap, or the point that the report's rule picks.
 
     A resumed search's history and effort follow on from the earlier one's.
     """
-    contest, raw = origin.contest, report_rows is not None
+    raw = is_reports(origin.settings)
     front = pareto_set(standing, raw)
     standing = standing.take(front)
-    if report_rows is None:
-        chosen = int(standing.merit.argmax())
-    else:
-        chosen = choose_point(standing, report_rows, contest.n_classes)
+    n, k = origin.settings["n_samples"], origin.contest.n_classes
+    chosen = choose_point(standing, n, k) if raw else int(standing.merit.argmax())
     parts = [tracker.history] if earlier is None else [earlier.history, tracker.history]
     history = pd.concat(parts, ignore_index=True).rename_axis("generation")
     settings = origin.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-    return Run(origin, genes[front], standing, chosen, raw, history, tracker.cancelled, settings, seed)
+    return Run(origin, genes[front], standing, chosen, history, tracker.cancelled, settings, seed)

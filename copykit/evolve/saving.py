@@ -53,7 +53,6 @@ def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     else:
         origin = generator_of(contest, settings, seed)
     standing, history = Standing._make(parts[name] for name in Standing._fields), parts["history"]
-    run = Run(origin, parts["genes"], standing, facts["chosen"], facts["raw"], history,
-              facts["cancelled"], settings, seed)  # fmt: skip
+    run = Run(origin, parts["genes"], standing, facts["chosen"], history, facts["cancelled"], settings, seed)
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
     return Evolved(X, parts["y"]["label"], checks, facts["largest_class"], facts["point"], run)

@@ -8,7 +8,7 @@ from .diagnoses import plot_kinds as plot_kinds
 from .diagnoses import plot_reliance as plot_reliance
 from .evolved import plot_front as plot_front
 from .evolved import plot_history as plot_history
-from .evolved import plot_labellings as plot_labellings
+from .evolved import plot_labels as plot_labels
 from .evolved import plot_regions as plot_regions
 from .live import plot_copying as plot_copying
 from .live import plot_problem as plot_problem

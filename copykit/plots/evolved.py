@@ -92,7 +92,7 @@ def plot_history(found: Evolved, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_labellings(found: Evolved, *, ax: Any = None) -> Figure:
+def plot_labels(found: Evolved, *, ax: Any = None) -> Figure:
     """The chosen dataset between those at the two ends of the front, each on its principal plane."""
     figure, axes = panels(ax, (10, 3.7), 1, 3)
     favoured, rival = _players(found)

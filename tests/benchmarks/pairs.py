@@ -60,11 +60,7 @@ def recount(table):
     for seed, ((favor, against), found) in enumerate(table.found.items()):
         scores = []
         for split in range(5):
-            X, y = (
-                found.draw(500, random_state=5 * seed + split)
-                if "drawable" in found.settings
-                else (found.X, found.y)
-            )
+            X, y = found.draw(500, random_state=5 * seed + split) if found.drawable else (found.X, found.y)
             order = np.random.default_rng([seed, split]).permutation(len(y))
             matrix, labels = standardise(X)[order], y.to_numpy()[order]
             scores.append(
