@@ -37,15 +37,10 @@ def oip_request(rows: pd.DataFrame, declared: list[dict[str, Any]] | None, matri
 
     MLServer and KServe declare nothing by default, and take named columns by their content type "pd".
     """
-    unnamed = (
-        list(map(str, rows.columns)) == [f"x{j}" for j in range(rows.shape[1])]
-        or rows.columns.dtype.kind == "i"
-    )
-    numbers = all(dtype.kind in "iubf" for dtype in rows.dtypes)
-    if len(declared) == 1 if declared else matrix or (numbers and (unnamed or declared is None)):
-        return {
-            "inputs": [_tensor(rows, declared[0] if declared else {"name": "input-0", "datatype": "FP64"})]
-        }
+    if declared and len(declared) == 1:
+        return {"inputs": [_tensor(rows, declared[0])]}
+    if not declared and (matrix or _is_matrix(rows, has_metadata=declared is not None)):
+        return {"inputs": [_tensor(rows, {"name": "input-0", "datatype": "FP64"})]}
     kinds = {"boolean": "BOOL", "integer": "INT64", "floating": "FP64", "mixed-integer-float": "FP64"}
 
     def guess(name: Any) -> dict[str, Any]:
@@ -55,6 +50,13 @@ def oip_request(rows: pd.DataFrame, declared: list[dict[str, Any]] | None, matri
 
     inputs = [_tensor(rows[[each["name"]]], each) for each in declared or map(guess, rows.columns)]
     return {"inputs": inputs, "parameters": {"content_type": "pd"}}
+
+
+def _is_matrix(rows: pd.DataFrame, has_metadata: bool) -> bool:
+    """Numbers go as one tensor if their columns have no names, or if the server is too plain to have metadata."""
+    positions = [f"x{j}" for j in range(rows.shape[1])]
+    unnamed = list(map(str, rows.columns)) == positions or rows.columns.dtype.kind == "i"
+    return all(dtype.kind in "iubf" for dtype in rows.dtypes) and (unnamed or not has_metadata)
 
 
 def _tensor(rows: pd.DataFrame, declared: dict[str, Any]) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class Audit(Result):
     @cached_property
     def curve(self) -> Curve:
         """The copy's error against its queries. It costs no further query."""
-        return self.copy.curve_on(self.score)
+        return self.copy.learning_curve(self.score, progress=False)
 
     @property
     def cautions(self) -> list[str]:

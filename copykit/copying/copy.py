@@ -38,8 +38,8 @@ class Copy(Result):
     """A copy of a black box. `model` is plain scikit-learn, and holds nothing of the original.
 
     After `into="auto"`, `candidates` shows what it was chosen from, if anything: each guide's share of the
-    trust, or with
-    another sampler each family's error on held-out queries. That is no measure of the copy: `evaluate` is.
+    trust, or with another sampler each family's error on held-out queries. That is no measure of the copy:
+    `evaluate` is.
     """
 
     model: Pipeline
@@ -126,19 +126,26 @@ class Copy(Result):
             raise
         return copy
 
-    def learning_curve(self, X: Any = None, *, n_rows: int | None = None) -> Curve:
-        """The error of copies refitted on ever more of the queries. It costs the queries of one `evaluate`."""
-        return self.curve_on(self.evaluate(X, n_rows=n_rows))
+    def learning_curve(
+        self, X: Any = None, *, n_rows: int | None = None, progress: Progress | bool = True
+    ) -> Curve:
+        """The error of copies refitted on ever more of the queries.
 
-    def curve_on(self, score: Score, progress: Progress | None = None) -> Curve:
-        """`learning_curve`, on the rows of a `score` that is at hand."""
+        It costs the queries of one `evaluate`, or none if `X` is a score that is at hand.
+        """
+        score = X if isinstance(X, Score) else self.evaluate(X, n_rows=n_rows)
         total, scores = self.queries.n_queries, {}
-        for part in map(self.queries.first, stages(max(total // 16, min(total // 2, 50)), total)[:-1]):
-            if part.y[part.kept].nunique() > 1:
-                work = partial(make_copy, part, self.box, self.into)
-                if copy := or_in_haste(work, lambda: None, progress or Progress()):
-                    scores[part.n_queries] = replace(score, copy_labels=copy.predict(score.rows))
-        return Curve(scores | {self.n_queries: score}, {}, self.seed)
+        counts = stages(max(total // 16, min(total // 2, 50)), total)[:-1]
+        with following(progress) as follower:
+            for done, part in enumerate(map(self.queries.first, counts)):
+                follower.report(Step("Refitting for the curve", done, len(counts)))
+                if part.y[part.kept].nunique() > 1:
+                    work = partial(make_copy, part, self.box, self.into)
+                    if copy := or_in_haste(work, lambda: None, follower):
+                        scores[part.n_queries] = replace(score, copy_labels=copy.predict(score.rows))
+        return Curve(
+            scores | {self.n_queries: replace(score, copy_labels=self.predict(score.rows))}, {}, self.seed
+        )
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` synthetic rows and the copy's labels for them. It costs no query."""

@@ -64,12 +64,18 @@ def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
     return takes_any_labels(seeded(FAMILIES[into](n_rows) if isinstance(into, str) else clone(into), seed))
 
 
+def hold_back(
+    y: np.ndarray, share: float, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of about `most` random queries, those to fit on, with every class among them, and a `share` to test on."""
+    order, firsts = rng.permutation(len(y))[:most], np.unique(y, return_index=True)[1]
+    held = np.setdiff1d(order[: int(share * len(order))], firsts)
+    return np.union1d(np.setdiff1d(order, held), firsts), held
+
+
 def compare_families(vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int) -> pd.Series:
     """Each family's error on a fifth of the queries, when fitted on the rest. The best comes first."""
-    order = rng.permutation(len(y))[:_MOST_COMPARED_ROWS]
-    firsts = np.unique(y, return_index=True)[1]
-    held = np.setdiff1d(order[: len(order) // 5], firsts)
-    train = np.union1d(np.setdiff1d(order, held), firsts)
+    train, held = hold_back(y, 0.2, _MOST_COMPARED_ROWS, rng)
     names = [name for name in FAMILIES if name != "rbf_svm" or len(y) <= MOST_RBF_ROWS]
 
     def error(name: str) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from copykit.errors import InputError
-from copykit.space import INERT, UNITS, Feature, FeatureSpace
+from copykit.space import UNITS, Feature, FeatureSpace, vector_parts
 
 
 @dataclass(frozen=True)
@@ -88,21 +88,20 @@ class Node:
 Split = Callable[[float], tuple[Condition, Condition]]
 
 
-def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
+def _splits(space: FeatureSpace) -> list[Split]:
     """For each encoded column, what a threshold on it means on the left and on the right."""
-    numbers = [feature for feature in space if feature.kind not in ("categorical", *INERT)]
-    splits: list[Split] = []
+    scaled, gaps, words = vector_parts(space)
 
     def number(j: int) -> Split:
         def split(threshold: float) -> tuple[Condition, Condition]:
             def goes_left(value: float) -> bool:  # in float32, as the tree compares
-                return float(np.float32((value - scaler.mean_[j]) / scaler.scale_[j])) <= threshold
+                return float(np.float32((value - space.mean[j]) / space.scale[j])) <= threshold
 
-            cut, left = threshold * scaler.scale_[j] + scaler.mean_[j], goes_left(scaler.mean_[j])
-            if numbers[j].kind != "real":
+            cut, left = threshold * space.scale[j] + space.mean[j], goes_left(space.mean[j])
+            if space.features[j].kind != "real":
                 cut = round(cut) if goes_left(round(cut)) else round(cut) - 1
-            return Condition(numbers[j], high=cut, missing=left), Condition(
-                numbers[j], low=cut, missing=not left
+            return Condition(space.features[j], high=cut, missing=left), Condition(
+                space.features[j], low=cut, missing=not left
             )
 
         return split
@@ -110,12 +109,10 @@ def _splits(model: Pipeline, space: FeatureSpace) -> list[Split]:
     def fixed(left: Condition, right: Condition) -> Split:
         return lambda threshold: (left, right)
 
-    if numbers:
-        scaler, imputer = model["encode"].named_transformers_["numbers"][-2:]
-        splits += [number(j) for j in range(len(numbers))]
-        for feature in (numbers[j] for j in imputer.indicator_.features_):
-            splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))
-    for feature in (feature for feature in space if feature.kind == "categorical"):
+    splits = [number(j) for j in scaled]
+    for feature in (space.features[j] for j in gaps):
+        splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))
+    for feature in (space.features[j] for j in words):
         for category in sorted(feature.categories):
             without = Condition(feature, excluded=frozenset([category]))
             only = replace(without, excluded=frozenset(feature.categories) - {category}, missing=False)
@@ -129,7 +126,7 @@ def read_tree(model: Pipeline, space: FeatureSpace) -> Node:
         raise InputError(
             f"Only a tree has rules, and this copy is a {type(model[-1]).__name__}. Use copy.refit('tree')."
         )
-    tree, classes, splits = model[-1].tree_, model[-1].classes_.tolist(), _splits(model, space)
+    tree, classes, splits = model[-1].tree_, model[-1].classes_.tolist(), _splits(space)
     shares, values = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], tree.value[:, 0]
     nodes: dict[int, Node] = {}
     for at in reversed(range(tree.node_count)):  # children come after their parents

@@ -8,11 +8,12 @@ import numpy as np
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import Copy, make_copy
 from copykit.copying.curve import RISK, Curve, stages
+from copykit.copying.evaluation import synthetic_rows
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.errors import InputError, check_count, check_share
 from copykit.progress import Progress, following
-from copykit.randomness import RandomState, stream
+from copykit.randomness import RandomState, draw_seed, stream
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import most_queries
 from copykit.space import FeatureSpace
@@ -59,7 +60,9 @@ def _grow(
     # Rows are set aside once. Their labels decide when to stop, and nothing else.
     rng, n_rows = stream(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
     if X is None:
-        rows = space.decode(space.draw(n_rows, rng))
+        rows = synthetic_rows(
+            space, n_rows, draw_seed(rng)
+        )  # with its own seed, so that `evaluate` draws others
     else:
         rows = space.conform(X)
         rows = rows[~queries.steered_by(rows)]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from scipy.special import entr
 
 from copykit.blackbox import row_keys
 from copykit.errors import InputError, check_count
@@ -96,8 +97,7 @@ def features_of(table: pd.DataFrame, y: np.ndarray) -> pd.Series:
 
 
 def entropy_bits(counts: np.ndarray) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(-shares @ np.log2(shares))
+    return float(entr(counts / counts.sum()).sum() / np.log(2))
 
 
 def _binned(table: pd.DataFrame) -> list[tuple[np.ndarray, int]]:

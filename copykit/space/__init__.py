@@ -4,7 +4,7 @@ from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.labels import true_labels
 from copykit.space.space import FeatureSpace, Points, as_frame
 from copykit.space.summarise import column_kinds, is_key
-from copykit.space.vectors import embed, make_encoder, model_input, owners, vector_parts
+from copykit.space.vectors import embed, make_encoder, model_input, on_rows, owners, vector_parts
 
 __all__ = [
     "INERT",
@@ -18,6 +18,7 @@ __all__ = [
     "is_key",
     "make_encoder",
     "model_input",
+    "on_rows",
     "owners",
     "true_labels",
     "vector_parts",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from copykit.space.feature import UNITS, Feature
@@ -69,6 +69,11 @@ def make_encoder(space: FeatureSpace) -> ColumnTransformer:
             space.scale[numbers] ** 2,
         )
     return encoder
+
+
+def on_rows(space: FeatureSpace, classifier: Any) -> Pipeline:
+    """A fitted classifier of vectors, as one of rows."""
+    return Pipeline([("encode", make_encoder(space)), ("classify", classifier)])
 
 
 def _dates_to_numbers(features: list[Feature]) -> list[ColumnTransformer]:

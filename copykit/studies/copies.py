@@ -85,9 +85,9 @@ def study_copies(
     """Train each original on each problem, copy it in every way, and score each copy on held-out real rows.
 
     `problems` are bundled tables' names, or a dict of names and (X, y). The other axes take one value or a list, and
-    a dict may name originals, families and samplers. `measure(copy, score)` may add columns. With a `store`,
-    trials are kept in that file as
-    they finish, and only new ones are run.
+    a dict may name originals, families and samplers. Each of `budgets` is a copy's `n_queries`, and its scoring rows
+    come on top. `measure(copy, score)` may add columns. With a `store`, trials are kept in that file as they finish,
+    and only new ones are run.
 
     >>> study = study_copies("iris", families=["tree", "linear"], samplers="normal", budgets=200, n_jobs=1)
     >>> study.to_frame()[["family", "queries"]].to_numpy().tolist()

@@ -85,10 +85,7 @@ class Runner:
         ]
 
     def _outcomes(self, jobs: list[list[Trial]], made: dict[Any, Any]) -> Iterator[dict[str, Outcome]]:
-        """Each job's outcomes.
-
-        The trials of one that killed its worker are tried singly, as only one may be at fault.
-        """
+        """Each job's outcomes. If one kills its worker, its trials are tried singly, as one may be at fault."""
         singles = []
         for k, results in self._each(
             {k: (_finish, job, made.get(job[0].shared[:1], ())) for k, job in enumerate(jobs)}

@@ -10,7 +10,7 @@ import pandas as pd
 from copykit import plots
 from copykit.blackbox import BlackBox
 from copykit.copying import FAMILIES, ORIGINALS, Copy, Diagnosis, Score
-from copykit.copying.evaluation import synthetic_rows
+from copykit.copying.watching import Watch
 from copykit.display import html_block, percent
 from copykit.errors import CopykitWarning, InputError
 from copykit.progress import Progress, Step
@@ -59,6 +59,7 @@ class CopyPanel(Panel):
         self.runs: list[Run] = []
         self.diagnosis: Diagnosis | None = None
         self._problem: list[str] = []
+        self._watch: Watch
 
         self.source = Source(GAUSSIAN, self._tell, labelled=True)
         self.original = menu("Original", [*ORIGINALS, _OWN], "rbf_svm")
@@ -81,7 +82,7 @@ class CopyPanel(Panel):
     def run(self) -> Self:
         """Start a copy with the panel's settings."""
         settings = {"into": self.into.value, "sampler": self.sampler.value, "n_queries": self.n_queries.value}
-        seed, script, live = self.seed.value, Script(**self._given), dict[int, float]()
+        seed, script = self.seed.value, Script(**self._given)
         names = script.names
 
         def job(progress: Progress) -> None:
@@ -99,8 +100,8 @@ class CopyPanel(Panel):
                 self.runs, self._problem = [], list(script.lines)
                 self._show_diagnosis(None)
             inputs = Variable("box"), Variable("space")
-            with names["box"].run(seed, names["space"]):
-                names["box"].require(settings["n_queries"] + len(self._rows(script, seed)))
+            self._watch = Watch(names["box"], names["space"], names.get("X_test"), _SCORING_ROWS, seed)
+            with self._watch.planning(settings["n_queries"]):
                 copy = script.call(
                     "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
                 )
@@ -119,20 +120,16 @@ class CopyPanel(Panel):
             self._show_runs()
             self._file.value = ""
             if not progress.cancelled:
-                self._status.value = "Refitting on fewer queries, for the curve…"
-                curve = copy.curve_on(score, progress)
+                curve = copy.learning_curve(score, progress=progress)
                 self.runs[-1] = self.runs[-1]._replace(errors=curve.to_frame()["fidelity_error"])
                 self._show_runs()
 
         def watch(step: Step) -> None:
             if isinstance(session := step.state, Session):
-                if session.teachers:
-                    rows = self._rows(script, seed)
-                    answers = names["box"].predict(rows, purpose="evaluation")
-                    live[session.teachers[-1].n_queries] = session.teachers[-1].error(rows, answers)
+                live = self._watch.errors(session)
                 self._draw(
                     Queries.during(session),
-                    {"the sampler's guides": pd.Series(live, dtype=float)} if live else {},
+                    {"the sampler's guides": live} if len(live) else {},
                 )
 
         return self._start(job, watch)
@@ -180,15 +177,6 @@ class CopyPanel(Panel):
         objects |= {"target": pd.Series(np.asarray(names["y_test"]))} if "y_test" in names else {}
         budget = max(2 * copy.settings["n_queries"], 100)
         return "audit", objects | {"budget": budget, "into": copy.settings["into"], "seed": copy.seed}
-
-    @staticmethod
-    def _rows(script: Script, seed: int) -> pd.DataFrame:
-        space = script.names["space"]
-        return (
-            space.conform(script.names["X_test"])
-            if "X_test" in script.names
-            else synthetic_rows(space, _SCORING_ROWS, seed)
-        )
 
     def _next_number(self) -> int:
         return int(self.runs[-1].name.partition(":")[0]) + 1 if self.runs else 1

@@ -1,7 +1,7 @@
 """Each feature through each interface, in a process of its own: seconds and peak memory. Linux only.
 
-Arguments: the number of cores, then any of "usual", "large" (ten times the size), "defaults" and "cold"
-(the defaults with nothing compiled).
+Arguments: the number of cores, then any of "usual", "large" (ten times the size) and "defaults" (the templates as
+they come). With "cold-" before it, nothing has been compiled.
 The tables are seeded afresh here, and no setting was chosen on them.
 """
 
@@ -39,13 +39,20 @@ JOBS = {
     "copy: panel": PANEL.format(
         "CopyPanel(model, ck.FeatureSpace.from_data(X))", "p.n_queries.value = {queries}"
     ),
+    "copy to a target: function": "ck.copy_until(model, ck.FeatureSpace.from_data(X), max_error=0.01, "
+    "budget={budget}).to_onnx()",
     "audit: function": "ck.audit(model, X=X, y=y, budget={budget})",
     "audit: command": command("audit", **AUDIT),
     "relabel: function": f"ck.evolve_labels(X[:{{few}}], {PAIR})",
     "relabel: panel": PANEL.format("EvolvePanel(X[:{few}])", "p.against.value = 'cart'"),
     "relabel: command": command("relabel", data="{few}.csv", target="y"),
     "generate: function": f"ck.evolve_dataset({PAIR}, n_samples={{few}})",
+    "generate: panel": PANEL.format(
+        "EvolvePanel()",
+        "p.mode.value = 'generate data'; p.against.value = 'cart'; p.n_samples.value = {few}; p.n_features.value = 5",
+    ),
     "generate: command": command("generate", favor="knn", against="cart", n_samples="{few}"),
+    "compare: function": "ck.compare_classifiers(X[:{few}], y[:{few}])",
     "map: function": "ck.map_instances().recommend(X, y).summary()",
     "map: panel": "p = ck.widgets.MapPanel(); p.source.table.value = 'your file'; p.source.path.value = "
     "'{rows}.csv'; p.place().wait()",
@@ -88,15 +95,14 @@ def main(cores, *columns):
         table.iloc[:2_000, :-1], y[:2_000]
     )
     for column in columns:
-        sizes = SIZES.get(column, SIZES["usual"])
-        for name, job in {"usual": JOBS, "large": JOBS, "cold": DEFAULTS, "defaults": DEFAULTS}[
-            column
-        ].items():
+        cold, size = column.startswith("cold-"), column.removeprefix("cold-")
+        sizes = SIZES["usual" if size == "defaults" else size]
+        for name, job in (DEFAULTS if size == "defaults" else JOBS).items():
             with TemporaryDirectory() as folder:
                 joblib.dump(model, f"{folder}/m.joblib")
                 for n in (sizes["rows"], sizes["few"]):
                     table.tail(n).to_csv(f"{folder}/{n}.csv", index=False)
-                environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if column == "cold" else {})
+                environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
                 print(
                     f"{cores} core(s), {column}, {name}: {measure(job, sizes, folder, environment)}",
                     flush=True,
@@ -104,4 +110,4 @@ def main(cores, *columns):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:] or [2, "usual", "large", "defaults", "cold"])
+    main(*sys.argv[1:] or [2, "usual", "large", "defaults", "cold-defaults"])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.copying.copy import Copy
@@ -14,7 +13,7 @@ from copykit.copying.score import Score, counted
 from copykit.display import Result, percent
 from copykit.fitting import side_by_side
 from copykit.samplers.guidance.small_trees import smallest
-from copykit.space import make_encoder
+from copykit.space import on_rows
 
 _LEAVES = [256, 128, 64, 32, 24, 16, 12, 8, 6, 5, 4, 3, 2]
 READABLE_LEAVES, _SUMMARY_LEAVES = 32, 8
@@ -35,10 +34,15 @@ class Complexity(Result):
     def summary(self) -> list[str]:
         rules = len(self.tree.rules())
         matches = f"matches the closest copy on {percent(1 - self.tolerance)} of typical rows"
-        agrees = f"agrees with the original on {percent(1 - self.score.fidelity_error)} of the scoring rows"
+        agree = f"which agree with it on {percent(1 - self.score.fidelity_error)} of the rows tested"
         if self.within:
-            return [f"The smallest tree that {matches} has {rules} rules. It {agrees}."]
-        return [f"No tree of up to {READABLE_LEAVES} rules {matches}. A summary in {rules} {agrees}."]
+            return [
+                f"The original can be summed up in {rules} rules, {agree}. No smaller tree that was tried {matches}."
+            ]
+        return [
+            f"The original can only be sketched in {rules} rules, {agree}. No tree of up to "
+            f"{READABLE_LEAVES} {matches}."
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         return self.curve
@@ -57,11 +61,10 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     trees = side_by_side(fit, _LEAVES)
     if copy.queries.teacher and (forest := copy.queries.teacher.committee.trees):
         trees.append(smallest(forest, vectors))
-    encoder, copies = make_encoder(copy.space), {}
+    copies: dict[int, Copy] = {}
     strays: dict[int, float] = {}
     for tree in trees:
-        model = Pipeline([("encode", encoder), ("classify", tree)])
-        each = replace(copy, model=model, family="tree", into="tree", candidates=None)
+        each = replace(copy, model=on_rows(copy.space, tree), family="tree", into="tree", candidates=None)
         rules, stray = len(list(each.tree().leaves())), np.mean(tree.predict(vectors[cut:]) != labels[cut:])
         if stray < strays.get(rules, np.inf):
             copies[rules], strays[rules] = each, stray

@@ -20,7 +20,7 @@ from copykit.copying.diagnosis.real_rows import split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
 from copykit.copying.diagnosis.result import Diagnosis
 from copykit.copying.diagnosis.steadiness import ask_twice
-from copykit.copying.evaluation import check_same_classes, score_rows
+from copykit.copying.evaluation import check_same_classes, score_rows, synthetic_rows
 from copykit.errors import InputError, check_count, check_share, listed, several
 from copykit.fitting import or_in_haste
 from copykit.progress import Progress, Step, following
@@ -105,7 +105,7 @@ def diagnose(
             scored = scored and scored.take(np.arange(n_scoring))
             groups, n_flipped = scored.groups if scored else None, min(n_flipped, n_repeats)
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
-        rows = scored.rows if scored else space.sample(n_scoring, random_state=seed)
+        rows = scored.rows if scored else synthetic_rows(space, n_scoring, seed)
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
         steadiness, bench = ask_twice(box, score, n_repeats), Bench.of(copy, score, rng)
 

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.families import hold_back
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.display import Result, percent
 from copykit.fitting import side_by_side, steady
@@ -70,7 +71,10 @@ class Kind(Result):
     def summary(self) -> list[str]:
         if self.name is None:
             return ["The evidence does not say which kind of boundary the original has.", self.reason]
-        return [f"The original's boundary looks {self.name}: {MEANINGS[self.name]}.", self.reason]
+        return [
+            f"The boundary between the original's answers looks {self.name}: {MEANINGS[self.name]}.",
+            self.reason,
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         return self.ladder
@@ -78,15 +82,11 @@ class Kind(Result):
 
 def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
     queries = bench.copy.queries
-    labels, order = (
-        queries.y.to_numpy(),
-        rng.permutation(queries.n_queries)[: 30 if bench.hurried else _MOST_ROWS],
-    )
-    firsts = np.unique(labels, return_index=True)[1]
-    held = np.setdiff1d(order[: len(order) * 3 // 10], firsts)
-    taught = np.union1d(np.setdiff1d(order, held), firsts)
+    labels = queries.y.to_numpy()
+    taught, held = hold_back(labels, 0.3, 30 if bench.hurried else _MOST_ROWS, rng)
     vectors = embed(queries.space, queries.space.encode(queries.X.iloc[np.r_[taught, held]]), np.float32)
-    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=not bench.hurried)
+    careful = not bench.hurried
+    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=careful, final=careful)
 
     def mistakes(fit: Callable[[Task], Any]) -> np.ndarray:
         return fit(task).predict(vectors[len(taught) :]) != labels[held] if len(held) else np.zeros(0, bool)
