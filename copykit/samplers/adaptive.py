@@ -64,13 +64,22 @@ def _round(
     """Candidates in order of merit. The first `n` that are new will be asked."""
     space, asked, codes = session.space, session.points, session.codes
     counts = np.unique(session.labels, return_counts=True)[1]  # in the committee's order of classes
-    size = max(min(15 * n, _MOST_POOL_CELLS // len(owners(space))), 2 * n, 200)
-    typical = population.draw(size, rng)
-    near = choosing.around_classes(space, asked, codes, 1 / np.bincount(codes), size // 10, rng)
-    pool = session.unasked(np.vstack([typical, near]))
-    if len(pool) <= n or not len(typical):
+    room = _MOST_POOL_CELLS // len(owners(space))
+    typical = population.draw(size := max(min(15 * n, room), 2 * n, 200), rng)
+
+    def pooled(points: Points, n_near: int) -> Points:
+        near = choosing.around_classes(space, asked, codes, 1 / np.bincount(codes), n_near, rng)
+        return session.unasked(np.vstack([points, near]))
+
+    if len(pool := pooled(typical, size // 10)) <= n or not len(typical):
         return pool
     scores = committee.scores(embed(space, pool, np.float32))
+    # Trees that nearly agree differ only in thin slabs, so it takes more candidates to fill a round with doubts.
+    doubts = np.sum(softmax(scores, axis=1).max(axis=1) < 0.8)
+    more = min(int(size * (n / (doubts + 1) - 1)), 9 * size, room // 2)
+    if committee.trust["small_trees"] > 0.5 and more > 100:
+        pool = pooled(np.vstack([pool, population.draw(more, rng)]), more // 2)
+        scores = committee.scores(embed(space, pool, np.float32))
     order = choosing.most_doubtful(scores, counts, rng)
     smooth = (1 - committee.trust["boosting"] - committee.trust["small_trees"]) ** 2
     most_ties = min(7, len(counts), space.numeric.sum() // 4)
