@@ -171,6 +171,33 @@ def test_stand_ins_keep_a_column_mostly_zero_and_blur_the_rest_of_it():
     assert set(reference.parts()["stand_ins"][:, 2]) & set(X[:, 2]) <= {0, space.high[2]}
 
 
+def test_a_saved_copy_holds_no_near_twins_of_reference_rows():
+    X, _ = ck.load_dataset("german_credit")
+    space, words = ck.FeatureSpace.from_data(X), ~ck.FeatureSpace.from_data(X).numeric
+    real, others = space.encode(X[:100]), space.encode(X[100:200])
+    kept = Reference(space, real, 2_000, np.random.default_rng(0)).parts()["stand_ins"]
+
+    def likeness(rows):
+        return (rows[:, None, words] == real[:, words]).mean(axis=2).max(axis=1).mean()
+
+    assert likeness(kept) < likeness(others) + 0.08
+
+
+@pytest.mark.parametrize("steered", [False, True])
+def test_real_rows_at_a_common_value_still_score(steered):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1_500, 2)) * (rng.random((1_500, 2)) < 0.3), columns=["a", "b"])
+
+    def box(rows):
+        return (rows["a"] + rows["b"] > 0.5) | (rows == 0).all(axis=1)
+
+    space, reference = ck.FeatureSpace.from_data(X[:500]), X[:100] if steered else None
+    copy = ck.copy_classifier(box, space, reference=reference, n_queries=200, into="linear", random_state=0)
+    assert (copy.queries.X == 0).all(axis=1).any()
+    score = copy.evaluate(X[500:])
+    assert score.n_rows == 1_000 and score.fidelity_error == np.mean(copy.predict(X[500:]) != box(X[500:]))
+
+
 def test_reference_rows_never_score(digits):
     copy, _, reference, X_test = digits
     assert copy.evaluate(pd.concat([reference, X_test[:50]])).n_rows == 50

@@ -120,6 +120,20 @@ def test_an_interrupt_is_a_cancel():
     assert ck.evolve_labels(X, favor="knn", against="lda", **QUICK, progress=ck.Progress(interrupt)).gap > 0.3
 
 
+def test_an_interrupt_among_the_finalists_is_a_cancel():
+    seen = []
+
+    def objective(X, y):
+        if seen and seen[-1].done == 1_000:
+            seen.clear()
+            raise KeyboardInterrupt
+        return 0.0
+
+    options = {"n_samples": 60, "objective": objective, "target_gap": 1, "effort": 0.05, "random_state": 0}
+    found = ck.evolve_dataset(favor="knn", against="lda", **options, progress=ck.Progress(seen.append))
+    assert "stopped early" in repr(found)
+
+
 def test_an_interrupted_check_loses_no_search():
     def interrupt(step):
         if step.task == "Checking":

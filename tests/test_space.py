@@ -77,3 +77,16 @@ def test_bad_spaces_name_the_cause(make, cause):
 
 def test_the_table_keeps_text_as_text():
     assert "<script>" not in ck.FeatureSpace({"<script>": ["<script>", "b"]})._repr_html_()
+
+
+@pytest.mark.parametrize("ends", [{"low": 21}, {"high": 50}, {"low": 0, "high": 120}])
+def test_a_new_range_keeps_the_shape_of_the_column(ends):
+    X, _ = ck.load_dataset("german_credit")
+    drawn = ck.FeatureSpace.from_data(X).edit("age", **ends).sample(20_000, random_state=0)["age"]
+    real = X["age"][X["age"].between(ends.get("low", 0), ends.get("high", 120))]
+    assert all(abs(np.mean(drawn <= age) - np.mean(real <= age)) < 0.05 for age in range(20, 70))
+
+
+def test_a_space_holds_no_real_identifier():
+    X = pd.DataFrame({"customer_id": np.arange(20) + 483_920, "age": np.arange(20)})
+    assert "4839" not in ck.FeatureSpace.from_data(X).to_json()

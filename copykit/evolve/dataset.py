@@ -86,15 +86,21 @@ class _Distribution:
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
         rng = search_stream(seed, earlier)
         draws = max(int(_WORK * effort / self._cost), int(np.ceil(200 * effort)), 24)
+
+        def finalists() -> tuple[np.ndarray, Standing]:
+            genes = np.unique(
+                tracker.best if earlier is None else np.vstack([tracker.best, earlier.genes]), axis=0
+            )
+            return (
+                (genes, self.judge(genes, rng)) if tracker.cancelled else self._race(genes, draws // 8, rng)
+            )
+
         with tracking(progress) as tracker:
             tracker.best = None if earlier is None else earlier.genes
             self._evolve(draws, rng, tracker)
-        genes = np.unique(
-            tracker.best if earlier is None else np.vstack([tracker.best, earlier.genes]), axis=0
-        )
-        genes, standing = (
-            (genes, self.judge(genes, rng)) if tracker.cancelled else self._race(genes, draws // 8, rng)
-        )
+            genes, standing = finalists()
+        if tracker.cancelled:
+            genes, standing = finalists()
         return conclude(self, genes, standing, tracker, earlier, effort, seed)
 
     def _race(self, genes: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, Standing]:

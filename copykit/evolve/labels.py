@@ -9,7 +9,7 @@ import pandas as pd
 
 from copykit.errors import InputError, check_count, check_share, choose
 from copykit.evolve import report_recipe
-from copykit.evolve.contest import CHECK_SPLITS, Contest
+from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import is_reports
@@ -53,6 +53,11 @@ class Table:
             self.settings["population"],
         )
         folds = Folds.shuffled(problem.n, stream(seed, "folds"))
+
+        def finalists() -> tuple[np.ndarray, Standing]:
+            Y = np.unique(tracker.best if known is None else np.vstack([tracker.best, known]), axis=0)
+            return (Y, problem.judge(Y, folds)) if raw else problem.finalists(Y, rng, tracker.cancelled)
+
         with tracking(progress) as tracker:
             if raw:
                 start = rng.random((size, problem.n))
@@ -63,10 +68,9 @@ class Table:
                 )
             else:
                 Search(problem, algorithm, size, rng, tracker).run(effort, known)
-        Y = np.unique(tracker.best if known is None else np.vstack([tracker.best, known]), axis=0)
-        Y, standing = (
-            (Y, problem.judge(Y, folds)) if raw else problem.finalists(Y, rng, hurried=tracker.cancelled)
-        )
+            Y, standing = finalists()
+        if tracker.cancelled:
+            Y, standing = finalists()
         if not standing.favoured.any():
             raise InputError(
                 "No labelling was found in which every class keeps enough rows. Raise effort or max_change."

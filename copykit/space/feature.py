@@ -1,6 +1,7 @@
 """One column of a space: its summary, and its values to and from numbers."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
@@ -48,6 +49,21 @@ class Feature:
     @property
     def whole(self) -> bool:
         return self.kind == "integer" or self.kind in UNITS
+
+    @property
+    def peaks(self) -> dict[float, float]:
+        """Numbers that many rows equal, such as the zero of capital gains, and about the share of each."""
+        counts = Counter(self.quantiles)
+        return {
+            value: (count - 1) / (len(self.quantiles) - 1) for value, count in counts.items() if count > 1
+        }
+
+    def quantiles_within(self, low: float, high: float) -> tuple[float, ...]:
+        """Those of the rows from `low` to `high`, with the ends moved there. There are none if few rows are."""
+        kept = [value for value in self.quantiles if low <= value <= high]
+        if len(kept) < 3:
+            return ()
+        return (low, *kept[kept[0] == self.low :][: -1 if kept[-1] == self.high else None], high)
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Typical values, none of them missing: by frequency, by quantile, or else normal."""

@@ -81,7 +81,7 @@ class FeatureSpace:
         return cls(specs, named=hasattr(X, "columns"))
 
     def edit(self, name: Any, **settings: Any) -> Self:
-        """A space in which one feature has other settings.
+        """A space in which one feature has other settings. A new range keeps the shape of the column within it.
 
         >>> FeatureSpace({"age": (0, 120)}).edit("age", low=18)["age"].low
         18.0
@@ -93,10 +93,12 @@ class FeatureSpace:
             old.pop("frequencies", None)
         if settings.keys() & {"low", "high", "mean", "std"} and self[name].numeric:
             old.pop("quantiles", None)
-            if old["kind"] in UNITS or not settings.get("low", -np.inf) <= old.get("mean", 0) <= settings.get(
-                "high", np.inf
-            ):
+            low, high = settings.get("low", -np.inf), settings.get("high", np.inf)
+            if old["kind"] in UNITS or not low <= old.get("mean", 0) <= high:
                 del old["mean"], old["std"]
+            if not settings.keys() & {"mean", "std"}:
+                new = describe(name, old | settings)
+                old["quantiles"] = self[name].quantiles_within(new.low, new.high)
         specs = {feature.name: feature.to_dict() for feature in self}
         return type(self)(specs | {name: old | settings}, named=self.named)
 
@@ -139,8 +141,11 @@ class FeatureSpace:
         return points
 
     def continuous(self, points: Points) -> np.ndarray:
-        """Which points have a fractional value inside its range, so that no other row equals them by chance."""
-        return (~self.discrete & (self.low < points) & (points < self.high)).any(axis=1)
+        """Which points have a fractional value off its ends and peaks, so that no other row equals them by chance."""
+        free = ~self.discrete & (self.low < points) & (points < self.high)
+        for j in np.flatnonzero(~self.discrete):
+            free[:, j] &= ~np.isin(points[:, j], list(self.features[j].peaks))
+        return free.any(axis=1)
 
     def decode(self, points: Points) -> pd.DataFrame:
         """Valid points as rows of the right names and types."""

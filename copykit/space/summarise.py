@@ -42,7 +42,8 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
         if inert := _inert(column.name, counts):
             return inert | {"dtype": str(column.dtype)}
     if not categorical and is_key(column):
-        return {"kind": "identifier", "categories": [int(column.min())], "dtype": str(column.dtype)}
+        invented = 10 ** (len(str(abs(int(column.min())))) - 1)
+        return {"kind": "identifier", "categories": [invented], "dtype": str(column.dtype)}
     if content == "categorical":
         # Declared categories keep their order, unused ones too: a model may rely on their codes.
         counts = present.value_counts(sort=False)

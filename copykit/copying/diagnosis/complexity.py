@@ -33,14 +33,16 @@ class Complexity(Result):
 
     def summary(self) -> list[str]:
         rules = len(self.tree.rules())
-        matches = f"matches the closest copy on {percent(1 - self.tolerance)} of typical rows"
-        agree = f"which agree with it on {percent(1 - self.score.fidelity_error)} of the rows tested"
+        matches = f"matches that copy on {percent(1 - self.tolerance)} of typical rows"
+        agree = (
+            f"which agree with the original on {percent(1 - self.score.fidelity_error)} of the rows tested"
+        )
         if self.within:
             return [
-                f"The original can be summed up in {rules} rules, {agree}. No smaller tree that was tried {matches}."
+                f"The closest copy can be summed up in {rules} rules, {agree}. No smaller tree tried {matches}."
             ]
         return [
-            f"The original can only be sketched in {rules} rules, {agree}. No tree of up to "
+            f"The closest copy can only be sketched in {rules} rules, {agree}. No tree of up to "
             f"{READABLE_LEAVES} {matches}."
         ]
 

@@ -17,9 +17,9 @@ def point_keys(points: Points) -> np.ndarray:
 
 
 def _peak(feature: Feature) -> float:
-    """A number that much of a column equals, such as the zero of capital gains, or NaN. Noise would smear it."""
-    values, counts = np.unique(feature.quantiles or [np.nan], return_counts=True)
-    return float(values[counts.argmax()]) if counts.max() > 0.3 * counts.sum() else np.nan
+    """A number that fills much of a column, or NaN. Noise would smear it."""
+    value, share = max(feature.peaks.items(), key=lambda peak: peak[1], default=(np.nan, 0))
+    return value if share > 0.29 else np.nan
 
 
 class Neighbourhoods:
@@ -82,16 +82,21 @@ class Reference:
             waiting = waiting[self.reveals(blurred[waiting])]
         blurred = np.delete(blurred, waiting, axis=0)
         self._near = Neighbourhoods(space, blurred if len(blurred) else space.draw(10, rng))
+        # Each stand-in is close enough to its row to give it away, so a file gets looser ones.
+        loose = self._near.around(
+            rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(0.4), rng
+        )
+        self._loose = loose[~self.reveals(loose)] if not self.reveals(loose).all() else space.draw(10, rng)
 
     def parts(self) -> dict[str, np.ndarray]:
         """The arrays from which `restore` builds it again."""
-        return {"stand_ins": self._near.rows, "reference_keys": self._keys, "private_keys": self.private}
+        return {"stand_ins": self._loose, "reference_keys": self._keys, "private_keys": self.private}
 
     @classmethod
     def restore(cls, space: FeatureSpace, n_rows: int, parts: dict[str, np.ndarray]) -> "Reference":
         made = cls.__new__(cls)
         made.n_rows, made._keys, made.private = n_rows, parts["reference_keys"], parts["private_keys"]
-        made._near = Neighbourhoods(space, parts["stand_ins"])
+        made._near, made._loose = Neighbourhoods(space, parts["stand_ins"]), parts["stand_ins"]
         return made
 
     def reveals(self, points: Points) -> np.ndarray:
@@ -119,6 +124,11 @@ def _chance(space: FeatureSpace, points: Points) -> np.ndarray:
             each = np.array(feature.frequencies)[np.nan_to_num(values).astype(int)]
         else:
             whole = feature.whole or feature.low == feature.high
-            each = whole / (feature.high - feature.low + 1)
+            each = (
+                pd.Series(values)
+                .map(feature.peaks)
+                .fillna(whole / (feature.high - feature.low + 1))
+                .to_numpy()
+            )
         chance *= np.where(np.isnan(values), feature.missing, (1 - feature.missing) * each)
     return chance
