@@ -129,7 +129,7 @@ def _execute(
             "ipykernel_launcher",
             "-f",
             "{connection_file}",
-            "--log-level=ERROR",
+            "--log-level=CRITICAL",  # shutting down interrupts the kernel, which logs that as an error
         ],
         env={name: value.replace("$", "$$") for name, value in variables.items()},
         language="python",
