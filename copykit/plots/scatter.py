@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.decomposition import PCA
 
 from copykit.plots.canvas import plain
@@ -32,7 +33,10 @@ def dots(
 def name_axis(axis: Any, feature: Feature, codes: Any = None) -> None:
     """Label an axis. A categorical's `codes` stand at 0, 1, 2 and so on."""
     axis.set_label_text(plain(feature.name, 28))
-    if feature.kind in UNITS:
+    if feature.kind == "date":  # matplotlib counts days from 1970 too
+        axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        axis.set_major_formatter(ConciseDateFormatter(locator))
+    elif feature.kind in UNITS:
         axis.get_major_locator().set_params(nbins=3)
         axis.set_major_formatter(lambda code, _: feature.written(code).replace(" ", "\n"))
     elif feature.numeric:
