@@ -92,8 +92,9 @@ def test_the_copy_panel(lab, iris):
 
 def test_the_evolve_panel_in_the_dark(lab, iris):
     page, open_notebook = lab
-    page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
     panel = open_notebook("evolve", "import copykit as ck\nck.widgets.EvolvePanel()")
+    # Only now, since a notebook that is opened during a change of theme may never get the focus.
+    page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
     panel.get_by_label("Against").select_option("knn")
     click(panel, "Run")
     expect(panel.get_by_role("alert")).to_be_visible()
