@@ -13,7 +13,7 @@ from copykit.errors import BoxError, InputError
 from copykit.fitting import in_threads, side_by_side
 from copykit.randomness import draw_seed, stream
 from copykit.samplers import Queries
-from copykit.space import embed, model_input, on_rows
+from copykit.space import embed, make_encoder, model_input, on_rows
 
 
 class Trained(NamedTuple):
@@ -39,7 +39,7 @@ def train(queries: Queries, into: Any) -> Trained:
         elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
             family, estimator = taught
             trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
-            model = on_rows(space, estimator)
+            model = on_rows(make_encoder(space), estimator)
             return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
         more_points, more_y = free_rows(
             queries.teacher, make_estimator(into, len(y), seed), queries.cancelled, rng
@@ -60,7 +60,9 @@ def train(queries: Queries, into: Any) -> Trained:
             "on the BlackBox, so another try with the same box and random_state is free."
         ) from error
     return Trained(
-        Pipeline([("classify", estimator)]) if raw else on_rows(space, estimator), family, candidates
+        Pipeline([("classify", estimator)]) if raw else on_rows(make_encoder(space), estimator),
+        family,
+        candidates,
     )
 
 

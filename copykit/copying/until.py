@@ -60,9 +60,8 @@ def _grow(
     # Rows are set aside once. Their labels decide when to stop, and nothing else.
     rng, n_rows = stream(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
     if X is None:
-        rows = synthetic_rows(
-            space, n_rows, draw_seed(rng)
-        )  # with its own seed, so that `evaluate` draws others
+        # Their seed is their own, so that `evaluate` draws others.
+        rows = synthetic_rows(space, n_rows, draw_seed(rng))
     else:
         rows = space.conform(X)
         rows = rows[~queries.steered_by(rows)]

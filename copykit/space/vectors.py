@@ -71,9 +71,9 @@ def make_encoder(space: FeatureSpace) -> ColumnTransformer:
     return encoder
 
 
-def on_rows(space: FeatureSpace, classifier: Any) -> Pipeline:
+def on_rows(encoder: ColumnTransformer, classifier: Any) -> Pipeline:
     """A fitted classifier of vectors, as one of rows."""
-    return Pipeline([("encode", make_encoder(space)), ("classify", classifier)])
+    return Pipeline([("encode", encoder), ("classify", classifier)])
 
 
 def _dates_to_numbers(features: list[Feature]) -> list[ColumnTransformer]:

@@ -13,7 +13,7 @@ from copykit.copying.score import Score, counted
 from copykit.display import Result, percent
 from copykit.fitting import side_by_side
 from copykit.samplers.guidance.small_trees import smallest
-from copykit.space import on_rows
+from copykit.space import make_encoder, on_rows
 
 _LEAVES = [256, 128, 64, 32, 24, 16, 12, 8, 6, 5, 4, 3, 2]
 READABLE_LEAVES, _SUMMARY_LEAVES = 32, 8
@@ -63,10 +63,10 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     trees = side_by_side(fit, _LEAVES)
     if copy.queries.teacher and (forest := copy.queries.teacher.committee.trees):
         trees.append(smallest(forest, vectors))
-    copies: dict[int, Copy] = {}
+    encoder, copies = make_encoder(copy.space), {}
     strays: dict[int, float] = {}
     for tree in trees:
-        each = replace(copy, model=on_rows(copy.space, tree), family="tree", into="tree", candidates=None)
+        each = replace(copy, model=on_rows(encoder, tree), family="tree", into="tree", candidates=None)
         rules, stray = len(list(each.tree().leaves())), np.mean(tree.predict(vectors[cut:]) != labels[cut:])
         if stray < strays.get(rules, np.inf):
             copies[rules], strays[rules] = each, stray

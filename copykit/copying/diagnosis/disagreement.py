@@ -11,7 +11,7 @@ from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.rules import read_tree
 from copykit.copying.score import counted
 from copykit.display import Result, percent
-from copykit.space import on_rows
+from copykit.space import make_encoder, on_rows
 
 _LEAST_DISAGREEMENTS = 5
 _REST = "all other rows"
@@ -57,7 +57,7 @@ def find_disagreements(bench: Bench, seed: int) -> Disagreements:
             class_weight="balanced",
             random_state=seed,
         ).fit(bench.vectors[:half], wrong[:half])
-        root = read_tree(on_rows(space, tree), space)
+        root = read_tree(on_rows(make_encoder(space), tree), space)
         passes, rest = (
             tree.decision_path(bench.vectors[half:]).toarray() > 0,
             np.ones(len(wrong) - half, bool),

@@ -86,7 +86,8 @@ class Reference:
         loose = self._near.around(
             rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(0.4), rng
         )
-        self._loose = loose[~self.reveals(loose)] if not self.reveals(loose).all() else space.draw(10, rng)
+        loose = loose[~self.reveals(loose)]
+        self._loose = loose if len(loose) else space.draw(10, rng)
 
     def parts(self) -> dict[str, np.ndarray]:
         """The arrays from which `restore` builds it again."""
