@@ -24,6 +24,9 @@ class BudgetError(CopykitError):
 class BoxError(CopykitError):
     """The black box failed, or its answers cannot be used."""
 
+    #: Whether the rows may be at fault, and not the connection or the form of the answers.
+    about_rows = False
+
 
 class RefusedError(BoxError):
     """An endpoint's reply has a `status` which says that asking again will not help."""

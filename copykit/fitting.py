@@ -1,8 +1,6 @@
 """The conditions under which copykit fits its own models."""
 
 import os
-import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -15,12 +13,16 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from copykit.errors import InputError
+from copykit.muting import Shared, muted
 from copykit.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
-_FITTING = "copykit-fitting"
+#: scikit-learn's warnings about its own threads, and about labels that the box has checked.
+_HARMLESS = "`sklearn.utils.parallel|The number of unique classes"
 _pools = cache(ThreadpoolController)
+#: This limit is the whole process's, whereas that of OpenMP is each thread's own.
+_ONE_BLAS_THREAD = Shared(lambda: _pools().select(user_api="blas").limit(limits=1))
 _alone = ContextVar("alone", default=False)
 _watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
 
@@ -54,8 +56,12 @@ def steady() -> Iterator[None]:
 
     Iteration limits here are chosen on purpose, so reaching one is not worth a warning.
     """
-    with _pools().limit(limits=1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        warnings.filterwarnings("ignore", "The number of unique classes")  # the box has checked its labels
+    with (
+        _ONE_BLAS_THREAD,
+        _pools().select(user_api="openmp").limit(limits=1),
+        muted(ConvergenceWarning),
+        muted(UserWarning, _HARMLESS),
+    ):
         yield
 
 
@@ -63,7 +69,7 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
     if (watched := _watched.get()) is None and (len(items) < 2 or cores() < 2):
         return list(map(function, items))
-    pool, progress = ThreadPoolExecutor(cores(), _FITTING), watched or Progress()
+    pool, progress = ThreadPoolExecutor(cores(), "copykit-fitting"), watched or Progress()
     try:
         progress.check()
         jobs = [pool.submit(function, item) for item in items]
@@ -72,15 +78,6 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         return [job.result() for job in jobs]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-class _InFittingThreads(type):
-    def __subclasscheck__(cls, category: type) -> bool:
-        return category is ConvergenceWarning and threading.current_thread().name.startswith(_FITTING)
-
-
-class _Unheeded(Warning, metaclass=_InFittingThreads):
-    """As a filter, it silences an abandoned fit, which outlives `steady`, and none of the user's own."""
 
 
 def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progress) -> T:
@@ -93,7 +90,7 @@ def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progres
         progress.check()
         return work()
     except Cancelled:
-        warnings.simplefilter("ignore", _Unheeded)
+        pass
     finally:
         _watched.reset(token)
     return hasty()
@@ -101,20 +98,8 @@ def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progres
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`in_threads`, for jobs that fit scikit-learn estimators."""
-
-    def job(item: Any) -> T:
-        with _pools().limit(limits=1, user_api="openmp"):  # this limit is kept per thread
-            return function(item)
-
-    # A forest or a union of features empties the warning filters for a moment, under the other threads' feet.
-    # So warnings are collected, and meet the filters afterwards.
     with steady():
-        with warnings.catch_warnings(record=True) as caught:
-            results = in_threads(job, items)
-        for each in caught:
-            if "sklearn.utils.parallel" not in str(each.message):
-                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-    return results
+        return in_threads(steady()(function), items)
 
 
 def check_classifier(what: str, estimator: T) -> T:

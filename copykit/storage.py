@@ -5,6 +5,7 @@ import json
 import sqlite3
 from importlib import import_module
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -16,13 +17,17 @@ import pyarrow as pa
 from copykit.errors import InputError, listed
 from copykit.export import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+DAMAGED = (
+    "it is damaged, perhaps cut short by a copy that did not finish. Restore it, or delete it to start afresh"
+)
 MANIFEST = "copykit.json"
 _MOST_BYTES = 4_000_000_000
 
 #: What skops may build besides scikit-learn's public estimators: holders of data, and functions of numbers.
 _TRUSTED = """
-    builtins.object collections.OrderedDict numpy.dtype numpy.asarray numpy.clip numpy.expand_dims
+    builtins.object builtins.range collections.OrderedDict functools.partial
+    numpy.dtype numpy.asarray numpy.clip numpy.expand_dims
     numpy.linalg.norm numpy.mean pandas.to_datetime pandas.core.tools.datetimes.to_datetime
     scipy.interpolate._bsplines.BSpline sklearn.calibration._CalibratedClassifier
     sklearn.calibration._SigmoidCalibration sklearn.compose._column_transformer.make_column_selector
@@ -30,7 +35,8 @@ _TRUSTED = """
     sklearn.gaussian_process._gpc._BinaryGaussianProcessClassifierLaplace
     sklearn.metrics.pairwise.euclidean_distances sklearn.metrics.pairwise.rbf_kernel
     sklearn.neighbors._ball_tree.BallTree sklearn.neighbors._kd_tree.KDTree sklearn.tree._tree.Tree
-    sklearn.utils._bunch.Bunch catboost.core.CatBoostClassifier lightgbm.basic.Booster
+    sklearn.utils._bunch.Bunch sklearn.utils.validation.check_array
+    catboost.core.CatBoostClassifier lightgbm.basic.Booster
     lightgbm.sklearn.LGBMClassifier xgboost.core.Booster xgboost.sklearn.XGBClassifier
     copykit.portfolio.classifiers.ShrinkingQDA copykit.portfolio.pairwise_svm.PairwiseSVM
 """.split()  # noqa: SIM905
@@ -40,6 +46,7 @@ _TRUSTED_MODULES = """
     sklearn.metrics._scorer sklearn.utils._metadata_requests sklearn.model_selection._split
     sklearn.neural_network._stochastic_optimizers
 """.split()  # noqa: SIM905
+_SKOPS_NONE = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null"}
 
 
 class Saved(NamedTuple):
@@ -48,6 +55,7 @@ class Saved(NamedTuple):
     kind: str
     facts: dict[str, Any]
     parts: dict[str, Any]
+    version: int = FORMAT_VERSION
 
     def to_bytes(self) -> bytes:
         libraries = {name: version(name) for name in ("copykit", "scikit-learn")}
@@ -86,11 +94,11 @@ class Saved(NamedTuple):
                 if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
                     raise InputError(f"it unpacks to more than {_MOST_BYTES:,} bytes, which is the limit.")
                 manifest = json.loads(archive.read(MANIFEST))
-                if manifest["version"] != FORMAT_VERSION:
+                if manifest["version"] not in range(1, FORMAT_VERSION + 1):
                     raise InputError(f"its format version is {manifest['version']!r}. Upgrade copykit.")
                 names = [Path(name) for name in archive.namelist() if name != MANIFEST]
                 parts = {name.stem: readers[name.suffix](archive.read(name.name)) for name in names}
-                return cls(manifest["kind"], manifest["facts"], parts)
+                return cls(manifest["kind"], manifest["facts"], parts, manifest["version"])
         except InputError as error:
             raise InputError(f"Cannot load {path}: {error}") from None
         except OSError as error:
@@ -102,19 +110,32 @@ class Saved(NamedTuple):
             ) from None
 
 
-def claim_database(database: sqlite3.Connection, kind: bytes, format_version: int, tables: list[str]) -> None:
-    """Set up an empty database, or make sure that this one is of the right kind and version."""
-    marks = {"application_id": int.from_bytes(kind), "user_version": format_version}
+def claim_database(database: sqlite3.Connection, kind: bytes, versions: list[list[str]]) -> None:
+    """Make sure that a database is whole and of the right kind, and bring it to the latest format version.
+
+    `versions` holds the statements that lead to each version, from an empty database on.
+    """
+    application = int.from_bytes(kind)
+
+    def pragma(name: str) -> Any:
+        return database.execute(f"PRAGMA {name}").fetchone()
+
     database.execute("BEGIN EXCLUSIVE")
-    if not database.execute("SELECT name FROM sqlite_master").fetchall():
-        for statement in [*tables, *(f"PRAGMA {name} = {value}" for name, value in marks.items())]:
+    empty = not database.execute("SELECT name FROM sqlite_master").fetchall()
+    found_version = 0 if empty else pragma("user_version")[0]
+    if not empty and pragma("application_id")[0] != application:
+        raise sqlite3.DatabaseError("it is a database of another kind. Name another file")
+    if found_version > len(versions):
+        raise sqlite3.DatabaseError(f"its format version is {found_version}. Upgrade copykit")
+    # SQLite reads a missing part of its last page as zeros.
+    size = Path(pragma("database_list")[2]).stat().st_size
+    if not empty and size < pragma("page_count")[0] * pragma("page_size")[0]:
+        raise sqlite3.DatabaseError(DAMAGED)
+    if found_version < len(versions):
+        marks = [f"PRAGMA application_id = {application}", f"PRAGMA user_version = {len(versions)}"]
+        for statement in [*chain(*versions[found_version:]), *marks]:
             database.execute(statement)
     database.execute("COMMIT")
-    found_kind, found_version = (database.execute(f"PRAGMA {name}").fetchone()[0] for name in marks)
-    if found_kind != marks["application_id"]:
-        raise sqlite3.DatabaseError("it is a database of another kind. Name another file")
-    if found_version != format_version:
-        raise sqlite3.DatabaseError(f"its format version is {found_version}. Upgrade copykit")
 
 
 def frame_bytes(table: pd.DataFrame) -> bytes:
@@ -163,6 +184,24 @@ def estimator_from(content: bytes, *, trust_all: bool = False) -> Any:
     if (foreign := _foreign(named)) and not trust_all:
         raise UntrustedError(f"it names code that copykit does not know to be safe: {listed(foreign)}.")
     return skops.loads(content, trusted=named)
+
+
+def without_distributions(content: bytes) -> bytes:
+    """A skops file without SciPy's distributions, such as a RandomizedSearchCV keeps.
+
+    No prediction needs one, and loading one would run Python text from the file.
+    """
+
+    def dropped(node: dict[str, Any]) -> dict[str, Any]:
+        return _SKOPS_NONE if str(node.get("__module__")).startswith("scipy.stats.") else node
+
+    with ZipFile(io.BytesIO(content)) as old, ZipFile(buffer := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            part = old.read(name)
+            new.writestr(
+                name, json.dumps(json.loads(part, object_hook=dropped)) if name == "schema.json" else part
+            )
+    return buffer.getvalue()
 
 
 def _foreign(names: list[str]) -> list[str]:

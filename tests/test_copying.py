@@ -165,6 +165,6 @@ def test_rules_cover_each_row_once_and_agree_with_the_tree(mixed_space, mixed):
 
 def test_rules_speak_in_the_originals_units(tree):
     rule = tree.rules().set_index("answer").loc[["a"], "rule"].iloc[0]
-    assert "age ≥ 56" in rule and "owner is “True”" in rule
+    assert "age >= 56" in rule and "owner is “True”" in rule
     with pytest.raises(ck.CopykitError, match="Only a tree"):
         tree.refit("knn").rules()

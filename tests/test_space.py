@@ -15,10 +15,10 @@ def test_samples_have_the_types_and_gaps_of_the_data(mixed, mixed_space):
     assert rows["income"].median() == pytest.approx(mixed["income"].median(), rel=0.03)
 
 
-def test_an_outlier_does_not_widen_the_space():
+def test_an_outlier_is_in_range_but_does_not_set_the_scale():
     values = np.r_[np.random.default_rng(0).normal(size=500), 1e9]
     feature = ck.FeatureSpace.from_data(pd.DataFrame({"a": values}))["a"]
-    assert feature.high < 4 and feature.std == pytest.approx(1, abs=0.1)
+    assert feature.high >= 1e9 and feature.std == pytest.approx(1, abs=0.1)
 
 
 def test_a_column_of_mostly_zeros_keeps_its_tail():

@@ -248,6 +248,6 @@ def test_identifiers_text_and_dates_are_recognised_and_dates_are_copied(tmp_path
 
     copy = ck.copy_classifier(recent, space, into="tree", sampler="uniform", random_state=0)
     assert copy.evaluate(X).fidelity_error < 0.01
-    assert copy.rules()["rule"].str.contains("opened ≥ 2021-06-1").any()
+    assert copy.rules()["rule"].str.contains("opened >= 2021-06-1").any()
     assert ck.load(copy.save(tmp_path / "c")).predict(X).tolist() == copy.predict(X).tolist()
     assert ck.compare_classifiers(X, recent(X), "cart", n_splits=1).to_frame()["accuracy"].item() > 0.9

@@ -1,8 +1,21 @@
 """Asking a classifier, and counting what was asked."""
 
-from copykit.blackbox.box import BlackBox
+from copykit.blackbox.box import LOST, BlackBox, explaining_invented_rows
 from copykit.blackbox.endpoint import Endpoint, is_address
 from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
 from copykit.blackbox.loading import load_model
+from copykit.blackbox.replays import Replayed
 
-__all__ = ["BlackBox", "Endpoint", "Ledger", "code_labels", "digest", "is_address", "load_model", "row_keys"]
+__all__ = [
+    "LOST",
+    "BlackBox",
+    "Endpoint",
+    "Ledger",
+    "Replayed",
+    "code_labels",
+    "digest",
+    "explaining_invented_rows",
+    "is_address",
+    "load_model",
+    "row_keys",
+]

@@ -1,19 +1,130 @@
 """What counts as an answer: one hard label for each row."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from copykit.errors import BoxError, listed
+from copykit.errors import BoxError, listed, unknown
 
 MAX_CLASSES = 200
+#: Probabilities that a server has rounded add up to 1 within this.
+_ROUNDING = 0.03
+_LABEL_NAME = re.compile(
+    r"(?i)((output|predicted|pred)[ _-]?)?(labels?|class(es)?)([ _-]?(ids?|names?))?"
+    r"|predict(ions?|ed)?|(y_)?pred|decision"
+)
+_PROBABILITY_NAME = re.compile(r"(?i)(.*[ _-])?(prob(a|s|abilit(y|ies))?|scores?)")
+_BOOKKEEPING_NAME = re.compile(r"(?i)(.*[ _-])?(id|index|version|model|status)")
+
+
+def read_labels(
+    answer: Any, n_rows: int, probabilities: bool | Sequence[Any], output: str | None
+) -> np.ndarray:
+    """The labels in whatever a model gave for `n_rows` rows."""
+    outputs = _named_outputs(answer)
+    if outputs is None and output is not None:
+        raise BoxError(f"output names {output!r}, but the model's answer has no named parts.")
+    if outputs is not None:
+        if output is not None and output not in outputs:
+            raise unknown("output", output, outputs)
+        name = _plain_answer(outputs, probabilities) if output is None else output
+        answer = _side_by_side(outputs, probabilities) if name is None else outputs[name]
+        if name is not None and probabilities is not False and _holds_labels(answer, probabilities):
+            return check_answer(answer, n_rows)
+    return check_answer(answer if probabilities is False else most_probable(answer, probabilities), n_rows)
+
+
+def _named_outputs(answer: Any) -> dict[Any, Any] | None:
+    """Servers, functions and ONNX may give a mapping of columns, or a mapping for each row."""
+    if isinstance(answer, list) and answer and isinstance(answer[0], Mapping):
+        answer = pd.DataFrame(answer)
+    if isinstance(answer, pd.DataFrame) and not isinstance(answer.columns, pd.RangeIndex):
+        return {
+            name: pd.DataFrame(each.tolist(), each.index) if any(map(np.ndim, each.head(1))) else each
+            for name, each in answer.items()
+        }
+    return dict(answer) if isinstance(answer, Mapping) and answer else None
+
+
+def _content(values: Any) -> str:
+    """pandas' name for the type of one value for each row, or "matrix"."""
+    cells = np.asarray(values, dtype=object)
+    return (
+        "matrix" if cells.ndim > 1 and cells.size != len(cells) else pd.api.types.infer_dtype(cells.ravel())
+    )
+
+
+def _plain_answer(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) -> Any:
+    """The name of the output that is plainly the answer, or None."""
+    contents = {
+        name: _content(values)
+        for name, values in outputs.items()
+        if not _BOOKKEEPING_NAME.fullmatch(str(name))
+    }
+    if probabilities is not False and len(outputs) > 1 and _one_for_each_class(outputs):
+        return None
+    tests = [
+        lambda name: len(contents) == 1,
+        lambda name: _LABEL_NAME.fullmatch(str(name)),
+        lambda name: probabilities is not False and contents[name] == "matrix",
+        lambda name: probabilities is not False and _PROBABILITY_NAME.fullmatch(str(name)),
+        lambda name: probabilities is False and contents[name] in ("string", "boolean", "integer"),
+    ]
+    for test in tests:
+        if len(found := list(filter(test, contents))) == 1:
+            return found[0]
+    return next(iter(outputs)) if len(outputs) == 1 else None
+
+
+def _all_numbers(outputs: dict[Any, Any]) -> bool:
+    return all(_content(each) in ("floating", "integer", "mixed-integer-float") for each in outputs.values())
+
+
+def _one_for_each_class(outputs: dict[Any, Any]) -> bool:
+    if not _all_numbers(outputs) or any(_LABEL_NAME.fullmatch(str(name)) for name in outputs):
+        return False
+    return np.allclose(sum(np.ravel(each).astype(float) for each in outputs.values()), 1, atol=_ROUNDING)
+
+
+def _side_by_side(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) -> pd.DataFrame:
+    """One output for each class, as a table. Names that only count the classes give way to their numbers."""
+    numbers = _all_numbers(outputs)
+    if probabilities is False or not numbers:
+        hint = (
+            "If they are the classes' probabilities, set probabilities to True. Otherwise name"
+            if numbers
+            else "Name"
+        )
+        raise BoxError(
+            f"The black box gave {listed(outputs)} for each row. {hint} the one that is its answer as output."
+        )
+    table = pd.DataFrame(
+        {name: each if isinstance(each, pd.Series) else np.ravel(each) for name, each in outputs.items()}
+    )
+    numbered = [re.fullmatch(r"(|(?i:p|prob\w*?|score|output)[ _-]?)(-?\d+)", str(name)) for name in table]
+    named = not isinstance(probabilities, bool) and set(probabilities) == set(table)
+    return (
+        table
+        if named or not all(numbered)
+        else table.set_axis([int(each[2]) for each in numbered if each], axis=1)
+    )
+
+
+def _holds_labels(values: Any, probabilities: bool | Sequence[Any]) -> bool:
+    """Whether an output gives the classes themselves, though the model was said to give their probabilities."""
+    if (content := _content(values)) in ("string", "matrix"):
+        return content == "string"
+    cells = np.ravel(values)
+    if isinstance(probabilities, bool):
+        return content in ("integer", "boolean") or bool(pd.Series(cells).isin(range(MAX_CLASSES)).all())
+    return content == "integer" and set(cells) <= set(probabilities)
 
 
 def check_answer(answer: Any, n_rows: int) -> np.ndarray:
     """The labels in `answer`."""
-    answer = _tabled(answer)
     if isinstance(answer, pd.Series | pd.DataFrame) and set(answer.index) == set(range(n_rows)):
         answer = answer.sort_index()  # a function that sorts or groups its rows still answers them by index
     labels = answer if isinstance(answer, np.ndarray) else np.array(answer, dtype=object)
@@ -50,15 +161,6 @@ def check_answer(answer: Any, n_rows: int) -> np.ndarray:
     return np.array(labels.tolist()) if labels.dtype == object else labels
 
 
-def _tabled(answer: Any) -> Any:
-    """Servers and ONNX may give a mapping for each row."""
-    return (
-        pd.DataFrame(answer)
-        if isinstance(answer, list) and answer and isinstance(answer[0], dict)
-        else answer
-    )
-
-
 def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
     """The class with the highest probability. A lone number is the probability of the second class.
 
@@ -66,7 +168,7 @@ def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
     (['no', 'yes'], [2])
     """
     try:
-        table = pd.DataFrame(_tabled(answer)).astype(float)
+        table = pd.DataFrame(answer).astype(float)
     except (ValueError, TypeError):
         raise BoxError(f"The black box was said to give probabilities, but gave {answer!r:.80}.") from None
     if table.shape[1] == 1:
@@ -75,6 +177,11 @@ def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
         table = pd.DataFrame(np.c_[1 - table, table], table.index)
     if table.empty or table.isna().any(axis=None):
         raise BoxError("The black box gave a missing value among its probabilities.")
+    if (table < -_ROUNDING).any(axis=None) or (table.sum(axis=1) - 1).abs().max() > _ROUNDING:
+        raise BoxError(
+            "The black box was said to give probabilities, but a row's are not all from 0 to 1 with a sum of 1. If "
+            "one of them is the answer, name it as output. If they are scores, have a function pick the label."
+        )
     names = table.columns if isinstance(classes, bool) else pd.Index(list(classes))
     if len(names) != table.shape[1]:
         raise BoxError(

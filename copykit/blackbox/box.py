@@ -1,9 +1,10 @@
 """The one counter that every query passes."""
 
 import os
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,14 @@ import pandas as pd
 from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller
 from copykit.blackbox.endpoint import Endpoint
-from copykit.blackbox.journal import Journal
+from copykit.blackbox.journal import AGAIN, Journal
 from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
 from copykit.blackbox.loading import file_digest, load_model
+from copykit.blackbox.replays import ReplayCounter, now, stamped, unstamped
 from copykit.blackbox.sending import send
 from copykit.blackbox.spot_checks import checks_due, verify
-from copykit.errors import BudgetError, check_count
-from copykit.progress import Progress
+from copykit.errors import BoxError, BudgetError, check_count
+from copykit.progress import Cancelled, Progress
 from copykit.randomness import RandomState, resolve_seed
 from copykit.space import as_frame
 
@@ -26,8 +28,13 @@ from copykit.space import as_frame
 _FIRST_BATCH = 32
 #: Rows asked for these purposes are invented, so a journal may hold them.
 _INVENTED = ("training", "plotting")
-#: Turns a row's key into that of its second asking.
-_AGAIN = np.uint64(0x9E3779B97F4A7C15)
+#: The purpose under which a request counts that got no answer, but that the server may have worked on.
+LOST = "requests that were lost"
+_NARROW_THE_SPACE = (
+    "These rows were invented from the feature space, so they may hold values, or combinations, that no real row has. "
+    "Narrow the space with space.edit(name, low=..., high=...) or space.edit(name, categories=[...]). If a column "
+    "holds codes, or the model takes only its known values, list it as categorical."
+)
 
 
 class BlackBox:
@@ -35,7 +42,7 @@ class BlackBox:
 
     The box remembers every answer, so no row is paid for twice, and a `journal` keeps them on disk as they arrive.
     Wrap a retrained model in a new box. If the model gives probabilities, set `probabilities` to True, or to
-    the classes in their order.
+    the classes in their order. If it gives several named things, `output` names the one that is the answer.
 
     >>> box = BlackBox(lambda rows: rows["x0"] > 0, budget=10)
     >>> box.predict([[1.0], [-1.0], [1.0]]).tolist(), box.n_queries, box.left
@@ -50,10 +57,12 @@ class BlackBox:
         *,
         batch_size: int = 10_000,
         probabilities: bool | Sequence[Any] = False,
+        output: str | None = None,
         allow_pickle: bool = False,
     ) -> None:
         named = isinstance(model, str | os.PathLike)
-        self._caller = Caller(load_model(model, allow_pickle=allow_pickle) if named else model, probabilities)
+        loaded = load_model(model, allow_pickle=allow_pickle) if named else model
+        self._caller = Caller(loaded, probabilities, output)
         self.budget = None if budget is None else check_count("budget", budget, least=0)
         self.batch_size = check_count("batch_size", batch_size)
         self.journal = None if journal is None else Journal(journal, file_digest(model) if named else None)
@@ -61,6 +70,10 @@ class BlackBox:
         self.counts: Counter[str] = Counter()
         #: Rows whose answers came from the journal, at no charge.
         self.n_replayed = 0
+        #: Rows of requests that failed. Those that the server may have worked on are in `counts` too.
+        self.n_resent = 0
+        self._ceiling, self._began = np.inf, 0
+        self._replay_counters: list[ReplayCounter] = []
         self._answers: defaultdict[tuple[Any, ...], Ledger] = defaultdict(Ledger)
         self._classes: dict[Any, int] = {}
         #: The seed of a run that is under way or has failed, and the rows that its earlier tries paid for.
@@ -82,7 +95,7 @@ class BlackBox:
     @property
     def left(self) -> float:
         """Rows that the budget still allows."""
-        return np.inf if self.budget is None else self.budget - self.n_queries
+        return min(self._ceiling, np.inf if self.budget is None else self.budget) - self.n_queries
 
     @property
     def endpoint(self) -> Endpoint | None:
@@ -91,7 +104,12 @@ class BlackBox:
     @property
     def room(self) -> float:
         """Rows that a run may plan on. A retry has those again that its failed tries paid for."""
-        return self.left + self._paid
+        return np.inf if self.budget is None else self.budget - self.n_queries + self._paid
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the last run failed after it had paid for answers."""
+        return self._paid > 0
 
     def require(self, n: int) -> None:
         """Refuse a plan for `n` rows that the budget cannot allow."""
@@ -99,6 +117,28 @@ class BlackBox:
             return self._afford(n, self.room)
         replayable = (len(self.journal) - self.n_replayed) * (self._resumes or not self._running)
         self._afford(n + checks_due(self.journal), self.room + replayable)
+
+    def credit_known_answers(self) -> None:
+        """Let the run that is under way plan on the rows that the box has paid for, since it may ask them again."""
+        self._paid = self.n_queries
+
+    @contextmanager
+    def limited(self, n: int) -> Iterator[None]:
+        """Allow at most `n` more rows, however many requests are lost."""
+        ceiling, self._ceiling = self._ceiling, min(self._ceiling, self.n_queries + n)
+        try:
+            yield
+        finally:
+            self._ceiling = ceiling
+
+    @contextmanager
+    def counting_replays(self) -> Iterator[ReplayCounter]:
+        """Count the answers that are older than the run that is under way, or else than this call."""
+        self._replay_counters.append(counter := ReplayCounter(self._began if self._running else now()))
+        try:
+            yield counter
+        finally:
+            self._replay_counters.remove(counter)
 
     def inputs_among(self, table: pd.DataFrame) -> list[Any]:
         """The columns of `table` that the model takes. A function or an endpoint may not tell, and gets them all."""
@@ -118,6 +158,7 @@ class BlackBox:
                 seed = self.journal.seed(seed) if random_state is None else seed
                 self._resumes = self.journal.note_run(seed)
             self._paid *= seed == self._seed
+            self._began = now()
             self._seed, self._running, before = seed, True, self.n_queries
             try:
                 yield seed
@@ -140,7 +181,7 @@ class BlackBox:
         rows = as_frame(X)
         if not hasattr(X, "columns") and len(names := self._caller.names or []) == rows.shape[1]:
             rows = rows.set_axis(names, axis=1)
-        return self.answer(rows, row_keys(rows) ^ (_AGAIN * again), purpose)
+        return self.answer(rows, row_keys(rows) ^ (AGAIN * again), purpose)
 
     def answer(
         self,
@@ -148,33 +189,66 @@ class BlackBox:
         keys: np.ndarray,
         purpose: str,
         *,
+        private: np.ndarray | None = None,
         remember: bool = True,
         progress: Progress | None = None,
     ) -> np.ndarray:
-        """`predict`, for a caller that has the `row_keys` already. A cancelled `progress` raises Cancelled."""
+        """`predict`, for a caller that has the `row_keys` already. A cancelled `progress` raises Cancelled.
+
+        `private` marks the invented rows that resemble real ones, which a journal must not hold.
+        """
         columns, journal = tuple(rows.columns), self.journal
         known = self._answers[columns] if remember else Ledger()
-        with self._journaling():
+        storable = np.full(len(rows), purpose in _INVENTED) & (True if private is None else ~private)
+        with self._journaling(), explaining_invented_rows(purpose in _INVENTED):
             new = known.unseen(keys)
             if journal is not None and len(new):
                 verify(journal, rows, keys, self._spot_check)
-                found, labels = journal.look_up(columns, keys[new])
-                known.add(keys[new[found]], self._code(labels))
+                found, labels, given = journal.look_up(rows.take(new), keys[new])
+                known.add(keys[new[found]], stamped(self._code(labels), given))
                 self.n_replayed, new = self.n_replayed + len(labels), new[~found]
-            fresh, fresh_keys = rows if len(new) == len(rows) else rows.take(new), keys[new]
 
             def keep(batch: slice, labels: np.ndarray) -> None:
-                known.add(fresh_keys[batch], self._code(labels))
+                places = new[batch]
+                known.add(keys[places], stamped(self._code(labels), now()))
                 if journal is not None:
-                    journal.add(
-                        columns,
-                        fresh_keys[batch],
-                        labels,
-                        fresh.iloc[batch] if purpose in _INVENTED else None,
-                    )
+                    journal.add(rows.take(places), keys[places], labels, storable[places])
 
-            self._send(fresh, purpose, keep, progress)
-        return np.array(list(self._classes))[known.look_up(keys)]
+            self._send(rows if len(new) == len(rows) else rows.take(new), purpose, keep, progress)
+        codes, given = unstamped(known.look_up(keys))
+        for counter in self._replay_counters:
+            counter.note(keys, given)
+        return np.array(list(self._classes))[codes]
+
+    def answer_some(
+        self,
+        rows: pd.DataFrame,
+        keys: np.ndarray,
+        purpose: str,
+        private: np.ndarray | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows got an answer, and those answers.
+
+        All do, unless `progress` is cancelled, or lost requests have used up the budget that was planned for them.
+        """
+        private = np.zeros(len(rows), dtype=bool) if private is None else private
+        with suppress(Cancelled):
+            with suppress(BudgetError):
+                return np.ones(len(rows), dtype=bool), self.answer(
+                    rows, keys, purpose, private=private, progress=progress
+                )
+            while len(some := np.flatnonzero(~self.knows(rows, keys))[: int(self.left)]):
+                spent = self.n_queries
+                try:
+                    self.answer(
+                        rows.take(some), keys[some], purpose, private=private[some], progress=progress
+                    )
+                except BudgetError:
+                    if self.n_queries == spent:
+                        raise
+        known = self.knows(rows, keys)
+        return known, self.answer(rows[known], keys[known], purpose)
 
     def knows(self, rows: pd.DataFrame, keys: np.ndarray) -> np.ndarray:
         """Which of `rows` have been answered."""
@@ -188,17 +262,41 @@ class BlackBox:
         progress: Progress | None,
     ) -> None:
         self._afford(len(rows), self.left)
-        remote = self.endpoint
-        size = min(self.batch_size, remote.batch_size if remote else self.batch_size)
+        if not len(rows):
+            return
+        remote, lock, spare = self.endpoint, threading.Lock(), self.left - len(rows)
+        size = min(self.batch_size, remote.most_rows if remote else self.batch_size)
 
         def receive(batch: slice, answer: Any) -> None:
-            self.counts[purpose] += batch.stop - batch.start
+            with lock:
+                self.counts[purpose] += batch.stop - batch.start
             keep(batch, self._caller.labels(answer, batch.stop - batch.start))
+
+        def on_failure(n_rows: int, charged: bool) -> None:
+            nonlocal spare
+            with lock:
+                self.n_resent += n_rows
+                if charged:
+                    self.counts[LOST] += n_rows
+                    spare -= n_rows
+            if charged and spare < 0:
+                raise BudgetError(
+                    f"A request of {n_rows:,} rows got no answer. The server may have charged for it, and the budget "
+                    "has no room to send it again. Raise the budget."
+                )
 
         first = 0 if self._classes else min(_FIRST_BATCH, size, len(rows))
         for start, stop in [(0, first), (first, len(rows))]:
             batches = [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
-            send(self._caller, rows, batches, receive, remote.concurrency if remote else 0, progress)
+            send(
+                self._caller,
+                rows,
+                batches,
+                receive,
+                on_failure,
+                remote.concurrency if remote else 0,
+                progress,
+            )
 
     def _spot_check(self, rows: pd.DataFrame) -> np.ndarray:
         found = np.empty(len(rows), dtype=object)
@@ -214,8 +312,9 @@ class BlackBox:
 
     def _afford(self, n: int, most: float) -> None:
         if n > most:
+            budget = self.left + self.n_queries
             raise BudgetError(
-                f"Asked for {n:,} labels with {self.left:,} left of a budget of {self.budget:,}. "
+                f"Asked for {n:,} labels with {self.left:,} left of a budget of {budget:,}. "
                 "Ask for fewer or raise the budget."
             )
 
@@ -229,4 +328,16 @@ class BlackBox:
         limit = "no budget" if self.budget is None else f"a budget of {self.budget:,}"
         uses = "".join(f", {count:,} for {purpose}" for purpose, count in self.counts.items())
         replayed = f"; {self.n_replayed:,} replayed from its journal" * (self.n_replayed > 0)
-        return f"BlackBox with {limit}: {self.n_queries:,} queries{uses}{replayed}"
+        resent = f"; {self.n_resent:,} in requests that failed" if self.n_resent else ""
+        return f"BlackBox with {limit}: {self.n_queries:,} queries{uses}{replayed}{resent}"
+
+
+@contextmanager
+def explaining_invented_rows(invented: bool) -> Iterator[None]:
+    """Around asking. If the model fails on `invented` rows, its error says so."""
+    try:
+        yield
+    except BoxError as error:
+        if invented and error.about_rows:
+            error.args = (f"{str(error).rstrip('.')}. {_NARROW_THE_SPACE}",)
+        raise

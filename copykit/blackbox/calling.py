@@ -1,6 +1,7 @@
 """Handing rows to a model in the form that it declares, and reading its reply as labels."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -8,7 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from copykit.blackbox.answers import check_answer, most_probable
+from copykit.blackbox.answers import read_labels
+from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster
+from copykit.blackbox.endpoint import Endpoint
+from copykit.blackbox.onnx_model import OnnxModel
 from copykit.errors import BoxError, CopykitError, InputError, listed
 from copykit.space import INERT, column_kinds
 
@@ -16,7 +20,7 @@ from copykit.space import INERT, column_kinds
 class Caller:
     """Besides its answers, all that is read of a model is the names, the number and the types of its inputs."""
 
-    def __init__(self, model: Any, probabilities: bool | Sequence[Any]) -> None:
+    def __init__(self, model: Any, probabilities: bool | Sequence[Any], output: str | None = None) -> None:
         if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
             raise InputError(
                 "The model must be a fitted estimator, a function of a DataFrame, or the name of a file or an "
@@ -26,7 +30,12 @@ class Caller:
             raise InputError(
                 f"probabilities must be True, False or a list of the classes, not {probabilities!r}."
             )
-        self.model, self.probabilities = model, probabilities
+        if is_raw_booster(model):
+            model = RawBooster(model)
+            probabilities = model.gives_probabilities if probabilities is False else probabilities
+        if isinstance(model, Endpoint) and output is None:
+            output = model.output
+        self.model, self.probabilities, self.output = model, probabilities, output
 
     @property
     def names(self) -> list[str] | None:
@@ -53,6 +62,8 @@ class Caller:
         return list(table.columns)
 
     def ask(self, rows: pd.DataFrame, **options: Any) -> Any:
+        if isinstance(self.model, OnnxModel):
+            options["output"] = self.output
         try:
             return getattr(self.model, "predict", self.model)(self._as_input(rows), **options)
         except NotFittedError as error:
@@ -60,14 +71,13 @@ class Caller:
         except CopykitError:
             raise
         except Exception as error:
-            raise BoxError(
-                f"The black box failed on {len(rows):,} rows. {type(error).__name__}: {error}"
-            ) from error
+            failure = BoxError(f"The black box failed on {len(rows):,} rows. {type(error).__name__}: {error}")
+            failure.about_rows = not isinstance(error, OSError | MemoryError)
+            raise failure from error
 
     def labels(self, answer: Any, n_rows: int) -> np.ndarray:
-        return check_answer(
-            answer if self.probabilities is False else most_probable(answer, self.probabilities), n_rows
-        )
+        output = None if isinstance(self.model, OnnxModel) else self.output
+        return read_labels(answer, n_rows, self.probabilities, output)
 
     def _as_input(self, rows: pd.DataFrame) -> Any:
         """The model's own column order, or an array if it has no names."""
@@ -78,33 +88,43 @@ class Caller:
                     f"The model does not take the columns {listed(extra)}. Drop them, or name the target."
                 )
             rows = rows[taken].set_axis(names, axis=1)
-            return rows.astype(dict.fromkeys(_categoricals(self.model, rows), "category"))
+            return rows.astype(dict.fromkeys(categoricals(self.model, rows), "category"))
         if self.width not in (None, rows.shape[1]):
             raise InputError(
                 f"The model takes {self.width} columns, and the rows have {listed(rows.columns)}."
             )
-        return rows if self.width is None else rows.to_numpy(copy=True)
-
-
-def _categoricals(model: Any, rows: pd.DataFrame) -> list[Any]:
-    """The columns that LightGBM or XGBoost was trained on as categoricals, and takes in no other form.
-
-    Both recode them as in training. An XGBoost from before 3.1 would not, so it is given none.
-    """
-    library = type(model).__module__.partition(".")[0]
-    if library == "xgboost" and hasattr(booster := model.get_booster(), "get_categories"):
-        marked = [kind == "c" and not booster.get_categories().empty() for kind in booster.feature_types]
-        return list(rows.columns[marked])
-    if library == "lightgbm" and model.booster_.pandas_categorical:
-        known = model.booster_.params.get("categorical_column")
-        return list(rows.columns[known] if known else rows.select_dtypes(exclude=["number", "bool"]).columns)
-    return []
+        return rows if self.width is None or isinstance(self.model, Endpoint) else rows.to_numpy(copy=True)
 
 
 def _matched(names: list[str], columns: pd.Index) -> list[Any]:
-    """The column for each of a model's inputs. LightGBM and ONNX exporters put underscores for other signs."""
-    by_plain = {re.sub(r"\W", "_", str(column)).strip("_"): column for column in columns}
-    found = [name if name in columns else by_plain.get(re.sub(r"\W", "_", name).strip("_")) for name in names]
-    if absent := [name for name, column in zip(names, found, strict=True) if column is None]:
+    """The column for each of a model's inputs, and never one column for two.
+
+    LightGBM puts underscores for spaces, and ONNX exporters for any sign. The closest spelling counts.
+    """
+    spellings = [
+        str,
+        str.strip,
+        lambda name: re.sub(r"\s", "_", name),
+        lambda name: re.sub(r"\W", "_", name).strip("_"),
+    ]
+    found: dict[str, Any] = {}
+    for spelt in spellings:
+        if len(found) == len(names):
+            break
+        taken, free = set(found.values()), defaultdict(list)
+        for column in columns:
+            if column not in taken:
+                free[spelt(str(column))].append(column)
+        wanted = {name: spelt(name) for name in names if name not in found}
+        claims = Counter(wanted.values())
+        for name, spelling in wanted.items():
+            if free[spelling] and len(free[spelling]) + claims[spelling] > 2:
+                raise InputError(
+                    f"The model's input {name!r} cannot be told from another among the columns "
+                    f"{listed(free[spelling])}. Give the columns the model's names: {listed(names)}."
+                )
+            if free[spelling]:
+                found[name] = free[spelling][0]
+    if absent := [name for name in names if name not in found]:
         raise InputError(f"The model needs the columns {listed(absent)}. The rows have {listed(columns)}.")
-    return found
+    return [found[name] for name in names]

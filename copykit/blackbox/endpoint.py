@@ -1,9 +1,10 @@
 """A model behind an HTTP address."""
 
+import math
 import re
 import threading
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -11,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pandas as pd
 
 from copykit.blackbox import protocols
+from copykit.blackbox.tensors import padded
 from copykit.errors import BoxError, InputError, RefusedError, check_count, choose
 
 _SECRET_NAME = re.compile(
@@ -29,6 +31,7 @@ class Endpoint:
     The address tells the `protocol`. For your own, `encode` turns a DataFrame into the request, and `decode`
     turns the reply into labels. `token_env` names the environment variable that holds a token. Up to
     `concurrency` requests of `batch_size` rows are out at once, and at most `rate` start in a second.
+    Each carries the further `headers`. If a reply holds several named things, `output` names the answer.
     """
 
     def __init__(
@@ -40,6 +43,8 @@ class Endpoint:
         decode: Callable[[Any], Any] | None = None,
         token_env: str | None = None,
         token_header: str = "Authorization",
+        headers: Mapping[str, str] | None = None,
+        output: str | None = None,
         batch_size: int = 500,
         concurrency: int = 4,
         rate: float | None = None,
@@ -62,7 +67,9 @@ class Endpoint:
         choose("protocol", protocol or "oip", dict.fromkeys(["mlflow", "oip", "oip-matrix"]))
         if self.protocol.startswith("oip"):
             path = address.path.removesuffix("/").removesuffix("/infer")
-            self._about, self.url = (address._replace(path=path + end).geturl() for end in ("", "/infer"))
+            self._about, self._config, self.url = (
+                address._replace(path=path + end).geturl() for end in ("", "/config", "/infer")
+            )
         for name, value in {"rate": 1 if rate is None else rate, "timeout": timeout}.items():
             if not isinstance(value, Real) or not 0 < float(value) < 1e6:
                 raise InputError(f"{name} must be a number above 0, not {value!r}.")
@@ -70,32 +77,63 @@ class Endpoint:
         self.concurrency = check_count("concurrency", concurrency, most=64)
         retries = check_count("retries", retries, least=0, most=100)
         self._encode, self._decode = encode, decode
-        self._transport = Transport(token_env, token_header, rate, timeout, retries, self.concurrency)
+        self.output = output
+        self._transport = Transport(
+            token_env, token_header, _checked_headers(headers or {}), rate, timeout, retries, self.concurrency
+        )
+        #: What stands for a missing number in an Open Inference request.
+        self._missing: float | None = None
+
+    def _described(self, url: str) -> dict[str, Any] | None:
+        """What the server says of its model at `url`, or None if it has nothing to give there."""
+        try:
+            reply = self._transport.request(url)
+        except RefusedError as error:
+            if error.status in (404, 405, 501) or url == self._config:
+                return None
+            raise
+        return reply if isinstance(reply, dict) else None
 
     @cached_property
     def _declared(self) -> list[dict[str, Any]] | None:
-        """The inputs in the server's metadata, or None if it has none to give."""
-        try:
-            return self._transport.request(self._about).get("inputs") or []
-        except RefusedError as error:
-            if error.status in (404, 405, 501):
-                return None
-            raise
+        """The inputs in an Open Inference server's metadata."""
+        about = self._described(self._about) if str(self.protocol).startswith("oip") else None
+        return None if about is None else about.get("inputs") or []
+
+    @cached_property
+    def most_rows(self) -> int:
+        """Rows in a request: `batch_size`, unless the server declares fewer. Triton does so in its configuration."""
+        most = protocols.oip_fixed_rows(self._declared)
+        if self._declared and not most:
+            most = (self._described(self._config) or {}).get("max_batch_size")
+        return min(self.batch_size, most) if isinstance(most, int) and most > 0 else self.batch_size
 
     @property
     def feature_names_in_(self) -> list[str] | None:
         return protocols.oip_names(self._declared) if self.protocol == "oip" else None
 
-    def predict(self, rows: pd.DataFrame, halt: threading.Event | None = None) -> Any:
-        """The answer to one request. A BlackBox does the batching and the checking."""
+    @property
+    def n_features_in_(self) -> int | None:
+        return protocols.oip_width(self._declared)
+
+    def predict(
+        self,
+        rows: pd.DataFrame,
+        halt: threading.Event | None = None,
+        on_failure: Callable[[int, bool], None] = lambda n_rows, charged: None,
+    ) -> Any:
+        """The answer to one request. A BlackBox does the batching, the counting and the checking."""
+        failed = partial(on_failure, len(rows))
+        post = partial(self._transport.request, self.url, halt=halt, on_failure=failed)
+        decode: Callable[[Any], Any]
         if self._encode and self._decode:
-            body, decode = self._encode(protocols.plain_values(rows)), self._decode
+            reply, decode = post(self._encode(protocols.plain_values(rows))), self._decode
         elif self.protocol == "mlflow":
-            body, decode = protocols.mlflow_request(rows), protocols.mlflow_answer
+            reply, decode = post(protocols.mlflow_request(rows)), protocols.mlflow_answer
         else:
-            body = protocols.oip_request(rows, self._declared, self.protocol == "oip-matrix")
-            decode = protocols.oip_answer
-        reply = self._transport.request(self.url, body, halt)
+            fixed = protocols.oip_fixed_rows(self._declared)
+            reply = self._infer(padded(rows, fixed or len(rows)), post, failed)
+            decode = partial(protocols.oip_answer, n_rows=len(rows) if fixed else None)
         try:
             return decode(reply)
         except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -103,8 +141,37 @@ class Endpoint:
                 f"The reply of {self.url} has an unexpected shape ({type(error).__name__}: {error}): {reply!r:.200}"
             ) from None
 
+    def _infer(self, rows: pd.DataFrame, post: Callable[[Any], Any], failed: Callable[[bool], None]) -> Any:
+        """JSON has no NaN, so most servers take only null for a missing number. Triton takes only NaN."""
+        request = partial(protocols.oip_request, rows, self._declared, self.protocol == "oip-matrix")
+        missing = self._missing
+        try:
+            return post(request(missing))
+        except RefusedError as refusal:
+            if (
+                missing is not None
+                or not refusal.about_rows
+                or not rows.select_dtypes("number").isna().any(axis=None)
+            ):
+                raise
+            failed(False)
+            try:
+                reply = post(request(math.nan))
+            except RefusedError:
+                raise refusal from None
+        self._missing = math.nan
+        return reply
+
     def __repr__(self) -> str:
         return f"Endpoint({self.url!r})"
+
+
+def _checked_headers(headers: Any) -> dict[str, str]:
+    """A value may be a secret, so none is repeated."""
+    texts = [*headers, *headers.values()] if isinstance(headers, Mapping) else [None]
+    if not all(isinstance(text, str) and text.isascii() and text.isprintable() for text in texts):
+        raise InputError("headers must map names to values, each one line of ASCII text.")
+    return {name.strip(): value.strip() for name, value in headers.items()}
 
 
 def _checked(url: str, token_env: str | None) -> str:

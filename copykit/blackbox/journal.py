@@ -15,15 +15,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.blackbox.keys import Ledger, code_labels
+from copykit.blackbox.keys import Ledger, code_labels, row_keys, version_1_keys
+from copykit.blackbox.replays import now, stamped, unstamped
 from copykit.errors import JournalError
-from copykit.storage import claim_database, frame_bytes, frame_from
+from copykit.storage import DAMAGED, claim_database, frame_bytes, frame_from
 
-FORMAT_VERSION = 1
-_TABLES = [
-    "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)",
-    "CREATE TABLE batches (id INTEGER PRIMARY KEY, columns TEXT, keys BLOB, labels TEXT, rows BLOB)",
+#: The statements that lead to each format version.
+_VERSIONS = [
+    [
+        "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)",
+        "CREATE TABLE batches (id INTEGER PRIMARY KEY, columns TEXT, keys BLOB, labels TEXT, rows BLOB)",
+    ],
+    # A batch of version 1 has no time, and keeps its old keys. The same space now has another digest.
+    ["ALTER TABLE batches ADD COLUMN given INTEGER", "DELETE FROM facts WHERE name = 'space'"],
 ]
+#: Turns a row's key into that of its second asking.
+AGAIN = np.uint64(0x9E3779B97F4A7C15)
 #: Seconds to wait for another run to let go. A killed report's kernel takes a moment to follow it.
 _PATIENCE = 3
 
@@ -35,7 +42,8 @@ class Journal:
         self.path, self._model = Path(path).expanduser().absolute(), model
         #: False while there are answers from other runs that no spot check has vouched for.
         self.verified = True
-        self._answers: defaultdict[str, Ledger] = defaultdict(Ledger)
+        #: For each set of columns, and whether its keys are of version 1.
+        self._answers: defaultdict[tuple[str, bool], Ledger] = defaultdict(Ledger)
         self._classes: dict[Any, int] = {}
         self._connection: sqlite3.Connection | None = None
         self._last, self._unwritten = 0, list[tuple[Any, ...]]()
@@ -78,21 +86,29 @@ class Journal:
 
     def note_run(self, seed: int) -> bool:
         """Whether a run with this seed has been here before, so that it will find its rows."""
-        return not self._run("INSERT OR IGNORE INTO facts VALUES (?, '') RETURNING name", f"run {seed}")
+        known = self._run("SELECT name FROM facts WHERE name = ?", f"run {seed}")
+        self._run("INSERT OR IGNORE INTO facts VALUES (?, '')", f"run {seed}")
+        return bool(known)
 
-    def look_up(self, columns: tuple[Any, ...], keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which keys earlier runs have answers for, and those answers."""
-        codes = self._answers[_name(columns)].look_up(keys)
-        return codes >= 0, np.array(list(self._classes))[codes[codes >= 0]]
+    def look_up(self, rows: pd.DataFrame, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which rows earlier runs have answers for, those answers, and when each was given."""
+        name = _name(tuple(rows.columns))
+        stamps = self._answers[name, False].look_up(keys)
+        if len(old := self._answers[name, True]):
+            old_keys = version_1_keys(rows) ^ (AGAIN * (keys != row_keys(rows)))
+            stamps = np.where(stamps >= 0, stamps, old.look_up(old_keys))
+        codes, given = unstamped(stamps[stamps >= 0])
+        return stamps >= 0, np.array(list(self._classes))[codes], given
 
-    def add(
-        self, columns: tuple[Any, ...], keys: np.ndarray, labels: np.ndarray, rows: pd.DataFrame | None
-    ) -> None:
-        """A batch that cannot be written now is written as soon as the journal is used again."""
-        stored = None if rows is None else frame_bytes(rows.reset_index(drop=True))
-        self._unwritten.append(
-            (_name(columns), keys.astype("<u8").tobytes(), json.dumps(labels.tolist()), stored)
-        )
+    def add(self, rows: pd.DataFrame, keys: np.ndarray, labels: np.ndarray, storable: np.ndarray) -> None:
+        """Of rows that are not `storable`, only keys and answers are kept.
+
+        A batch that cannot be written now is written as soon as the journal is used again.
+        """
+        for part in filter(np.any, [storable, ~storable]):
+            stored = frame_bytes(rows[part].reset_index(drop=True)) if part is storable else None
+            content = keys[part].astype("<u8").tobytes(), json.dumps(labels[part].tolist()), stored
+            self._unwritten.append((_name(tuple(rows.columns)), *content, now()))
         self._flush()
 
     def latest_rows(self, columns: tuple[Any, ...], n: int) -> tuple[list[pd.DataFrame], list[Any]]:
@@ -103,7 +119,8 @@ class Journal:
             "SELECT id FROM batches WHERE columns = ? AND length(rows) ORDER BY -id", _name(columns)
         ):
             [(rows, answers)] = self._run("SELECT rows, labels FROM batches WHERE id = ?", batch)
-            tables.append(frame_from(rows).head(n))
+            with self._explaining():
+                tables.append(frame_from(rows).head(n))
             labels += json.loads(answers)[:n]
             if len(labels) >= n:
                 break
@@ -113,27 +130,31 @@ class Journal:
         self._run("PRAGMA locking_mode = EXCLUSIVE")
         assert self._connection is not None
         with self._explaining():
-            claim_database(self._connection, b"cpyk", FORMAT_VERSION, _TABLES)
-        batches = self._run(
-            "SELECT id, columns, keys, labels FROM batches WHERE id > ? ORDER BY id", self._last
-        )
-        for name in {batch[1] for batch in batches}:
-            _, _, keys, labels = zip(*(batch for batch in batches if batch[1] == name), strict=True)
-            codes = np.concatenate(
-                [code_labels(np.array(json.loads(each)), self._classes) for each in labels]
-            )
-            new = self._answers[name].unseen(joined := np.frombuffer(b"".join(keys), "<u8"))
-            self._answers[name].add(joined[new], codes[new])
-            self._last, self.verified = batches[-1][0], False
+            claim_database(self._connection, b"cpyk", _VERSIONS)
+            self._read_new_batches()
         if self._model is not None:
             self.bind("model file", self._model)
         self._flush()
 
+    def _read_new_batches(self) -> None:
+        found = defaultdict(list)
+        batches = self._run(
+            "SELECT id, columns, keys, labels, given FROM batches WHERE id > ? ORDER BY id", self._last
+        )
+        for _, name, keys, labels, given in batches:
+            stamps = stamped(code_labels(np.array(json.loads(labels)), self._classes), given or 0)
+            found[name, given is None].append(np.vstack([np.frombuffer(keys, "<u8").view(np.int64), stamps]))
+        for place, parts in found.items():
+            keys, stamps = np.hstack(parts)
+            new = self._answers[place].unseen(keys := keys.view(np.uint64))
+            self._answers[place].add(keys[new], stamps[new])
+        if batches:
+            self._last, self.verified = batches[-1][0], False
+
     def _flush(self) -> None:
         while self._unwritten:
-            [(self._last,)] = self._run(
-                "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?) RETURNING id", *self._unwritten[0]
-            )
+            self._run("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)", *self._unwritten[0])
+            [(self._last,)] = self._run("SELECT last_insert_rowid()")
             del self._unwritten[0]
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
@@ -145,8 +166,11 @@ class Journal:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
+        except (ValueError, TypeError):  # a batch that cannot be decoded
+            raise JournalError(f"Cannot use the journal {self.path}: {DAMAGED}.") from None
         except (sqlite3.Error, OSError) as error:
             causes = {
+                "SQLITE_CORRUPT": DAMAGED,
                 "SQLITE_BUSY": "another run is using it. Wait for that, or name another journal",
                 "SQLITE_NOTADB": "it is a file of another kind. Name another",
             }

@@ -1,6 +1,7 @@
 """Telling rows apart, so that none is paid for twice."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,49 @@ import pandas as pd
 from copykit.space import FeatureSpace, as_frame
 
 _MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+#: From here on, a float cannot tell neighbouring integers apart.
+_LEAST_INEXACT = 2.0**53
 
 
 def row_keys(rows: pd.DataFrame) -> np.ndarray:
-    """A 64-bit fingerprint of each row.
+    """A 64-bit fingerprint of each row. A number has one, whichever type holds it.
 
-    Floats are mixed in straight from their bits: on wide tables pandas' own row hash takes
-    about as long as drawing the rows does. Journals and saved copies store these keys, so they must not change.
+    Journals and saved copies store these keys, so they must not change.
     """
     if (rows.dtypes == np.float64).all():
-        columns: Any = rows.to_numpy().T.view(np.uint64)
-    else:
-        columns = (pd.util.hash_pandas_object(column, index=False).to_numpy() for _, column in rows.items())
-    keys = np.ones(len(rows), dtype=np.uint64)
+        return _mixed(map(_bits, rows.to_numpy().T), len(rows))
+    return _mixed((_cell_keys(column) for _, column in rows.items()), len(rows))
+
+
+def version_1_keys(rows: pd.DataFrame) -> np.ndarray:
+    """The fingerprints in a journal of format version 1, which told 1 from 1.0."""
+    if (rows.dtypes == np.float64).all():
+        return _mixed(rows.to_numpy().T.view(np.uint64), len(rows))
+    return _mixed((_hashed(column) for _, column in rows.items()), len(rows))
+
+
+def _bits(numbers: np.ndarray) -> np.ndarray:
+    """Numbers are mixed in straight from their bits: on wide tables pandas' hash is as slow as drawing the rows."""
+    numbers = numbers + 0.0  # which has one zero
+    numbers[np.isnan(numbers)] = np.nan
+    return numbers.view(np.uint64)
+
+
+def _hashed(column: pd.Series) -> np.ndarray:
+    return pd.util.hash_pandas_object(column, index=False).to_numpy()
+
+
+def _cell_keys(column: pd.Series) -> np.ndarray:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if pd.api.types.infer_dtype(values) not in ("integer", "floating", "mixed-integer-float"):
+        return _hashed(column)
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    inexact = (np.abs(numbers) >= _LEAST_INEXACT) & (values.dtype.kind != "f")
+    return np.where(inexact, _hashed(column), _bits(numbers)) if inexact.any() else _bits(numbers)
+
+
+def _mixed(columns: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+    keys = np.ones(n_rows, dtype=np.uint64)
     for column in columns:
         keys += column
         keys ^= keys >> 31

@@ -10,16 +10,18 @@ from zipfile import ZipFile, is_zipfile
 
 import joblib
 
+from copykit.blackbox.boosters import booster_from_file
 from copykit.blackbox.endpoint import Endpoint, is_address
+from copykit.blackbox.onnx_model import OnnxModel
 from copykit.errors import CopykitError, InputError
-from copykit.storage import MANIFEST, Saved, UntrustedError, estimator_from
+from copykit.storage import MANIFEST, Saved, UntrustedError, estimator_from, without_distributions
 
 _PICKLES = {".pkl", ".pickle", ".joblib", ".sav"}
 _OPT_IN = "If you trust whoever made it, set allow_pickle to True."
 
 
 def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
-    """The model in an ONNX or skops file or a saved copy, at an HTTP address, or at `module:attribute`.
+    """The model in an ONNX, skops, LightGBM, XGBoost or copykit file, at an HTTP address, or at `module:attribute`.
 
     Loading a pickle or joblib file runs code from it, and so needs `allow_pickle`. So does a skops file that
     names code from outside scikit-learn. The module may be in the working folder.
@@ -63,15 +65,17 @@ def _from_file(path: Path, allow_pickle: bool) -> Any:
                 raise InputError("it is a saved dataset, and no model.")
             return estimator_from(saved.parts["model"])
         if "schema.json" in members:
-            return estimator_from(path.read_bytes(), trust_all=allow_pickle)
+            return estimator_from(without_distributions(path.read_bytes()), trust_all=allow_pickle)
     if pickled:
         if not allow_pickle:
             raise UntrustedError(
                 "it is a pickle or joblib file, and loading one runs whatever code it holds."
             )
         return joblib.load(path)
+    if (booster := booster_from_file(path)) is not None:
+        return booster
     if path.suffix.lower() not in (".onnx", ".ort"):
-        raise InputError("it is no whole ONNX, skops, pickle or joblib file, nor a saved copy.")
-    from copykit.blackbox.onnx_model import OnnxModel
-
+        raise InputError(
+            "it is no whole ONNX, skops, LightGBM, XGBoost, pickle or joblib file, nor a saved copy."
+        )
     return OnnxModel(path)

@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit.blackbox.calling import Caller
 from copykit.blackbox.onnx_model import OnnxModel
 from copykit.errors import InputError, listed, needing
-from copykit.space import UNITS, FeatureSpace, model_input, vector_parts
+from copykit.space import UNITS, FeatureSpace, Scaled, layout, model_input
 
 with needing("onnx"):
     from onnx import TensorProto, helper, numpy_helper
@@ -99,40 +99,46 @@ class _Graph:
 
     def encode(self, space: FeatureSpace) -> str:
         """What `embed` gives. Text is a string, "" for a gap; anything else is a double, NaN for a gap."""
-        texts = [not feature.numeric and isinstance(feature.categories[0], str) for feature in space]
-        if space.named or any(texts):
-            columns, kinds = (
-                list(map(str, space.names)),
-                np.where(texts, TensorProto.STRING, TensorProto.DOUBLE),
-            )
-            self.inputs = [
-                helper.make_tensor_value_info(*each, [None, 1])
-                for each in zip(columns, kinds.tolist(), strict=True)
-            ]
-            while self.output in columns:
-                self.output += "_"
-        else:
-            self.inputs = [helper.make_tensor_value_info("X", TensorProto.DOUBLE, [None, len(space)])]
-            columns = [self.op("Gather", "X", [j], axis=1) for j in range(len(space))]
-        (numbers, gaps, words), parts = vector_parts(space), []
-        if len(numbers):
-            joined = self.op("Concat", *(columns[j] for j in numbers), axis=1)
-            scaled = self.op("Div", self.op("Sub", joined, space.mean[numbers]), space.scale[numbers])
-            parts.append(self.op("Where", self._gaps(joined), 0.0, scaled))
-        parts += [self.double(self._gaps(columns[j])) for j in gaps]
-        for j in words:
-            categories = sorted(space.features[j].categories)
-            if texts[j]:
-                options = {
-                    "keys_strings": categories,
-                    "values_int64s": range(len(categories)),
-                    "default_int64": -1,
-                }
-                codes = self.op("LabelEncoder", columns[j], domain="ai.onnx.ml", **options)
-                parts.append(self.double(self.op("Equal", codes, np.arange(len(categories)))))
+        numbers, missing, one_hot, tails = layout(space)
+        columns = self._columns(space)
+
+        def scaled(block: Scaled) -> str:
+            joined = self.op("Concat", *(columns[space.names[j]] for j in block.features), axis=1)
+            value = self.op("Div", self.op("Sub", joined, block.centre), block.scale)
+            value = self.op("Min", self.op("Max", value, block.least), block.most)
+            return self.op("Where", self._gaps(joined), 0.0, value)
+
+        parts = [scaled(numbers)] if len(numbers.features) else []
+        parts += [self.double(self._gaps(columns[space.names[j]])) for j in missing]
+        for j, codes in one_hot.items():
+            feature = space.features[j]
+            if feature.columns:
+                parts += [columns[name] for name in feature.columns]
             else:
-                parts.append(self.double(self.op("Equal", columns[j], np.array(categories, dtype=float))))
-        return self.op("Concat", *parts, axis=1)
+                parts.append(
+                    self._one_hot(columns[feature.name], [feature.categories[code] for code in codes])
+                )
+        return self.op("Concat", *parts, *map(scaled, tails), axis=1)
+
+    def _columns(self, space: FeatureSpace) -> dict[Any, str]:
+        """Declare the inputs, and give the value of each column."""
+        texts = {each.name for each in space if not each.columns and str in map(type, each.categories)}
+        if not space.named and not texts:
+            self.inputs = [helper.make_tensor_value_info("X", TensorProto.DOUBLE, [None, len(space.columns)])]
+            return {name: self.op("Gather", "X", [j], axis=1) for j, name in enumerate(space.columns)}
+        for name in space.columns:
+            kind = TensorProto.STRING if name in texts else TensorProto.DOUBLE
+            self.inputs.append(helper.make_tensor_value_info(str(name), kind, [None, 1]))
+        while self.output in space.columns:
+            self.output += "_"
+        return {name: str(name) for name in space.columns}
+
+    def _one_hot(self, column: str, categories: list[Any]) -> str:
+        if not isinstance(categories[0], str):
+            return self.double(self.op("Equal", column, np.array(categories, dtype=float)))
+        options = {"keys_strings": categories, "values_int64s": range(len(categories)), "default_int64": -1}
+        codes = self.op("LabelEncoder", column, domain="ai.onnx.ml", **options)
+        return self.double(self.op("Equal", codes, np.arange(len(categories))))
 
     def _gaps(self, value: str) -> str:
         return self.op("Not", self.op("Equal", value, value))

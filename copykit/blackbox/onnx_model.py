@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.blackbox.tensors import as_tensor
-from copykit.errors import InputError, needing
+from copykit.blackbox.tensors import as_tensor, padded
+from copykit.errors import InputError, choose, needing
 
 _TYPES = {"float": np.float32, "string": object}
 
 
 class OnnxModel:
-    """It has one matrix input, or one input for each column. Its first output is the answer."""
+    """It has one matrix input, or one input for each column. By default, its first output is the answer."""
 
     def __init__(self, source: Path | bytes) -> None:
         with needing("onnx"):
@@ -32,24 +32,21 @@ class OnnxModel:
         elif isinstance(width := [*self._inputs[0].shape, 1, 1][1], int):
             self.n_features_in_ = width
 
-    def predict(self, X: Any) -> Any:
-        rows, feed = pd.DataFrame(X), {}
+    def predict(self, X: Any, output: str | None = None) -> Any:
+        outputs = {each.name: each.name for each in self._session.get_outputs()}
+        chosen = next(iter(outputs)) if output is None else choose("output", output, outputs)
+        # An export that was traced on a batch takes batches of just that size.
+        size = fixed if isinstance(fixed := [*self._inputs[0].shape, None][0], int) and fixed > 0 else len(X)
+        rows, feed = padded(pd.DataFrame(X), -(-len(X) // size) * size), {}
         for each in self._inputs:
             kind = each.type.removeprefix("tensor(").removesuffix(")")
             tensor = as_tensor(rows[[each.name]] if len(self._inputs) > 1 else rows, _TYPES.get(kind, kind))
             tensor = np.where(pd.isna(tensor), "", tensor) if kind == "string" else tensor
             feed[each.name] = tensor.ravel() if len(each.shape) == 1 else tensor
-        # An export that was traced on one row takes one row at a time.
-        size, first = (
-            1 if self._inputs[0].shape[:1] == [1] else len(rows),
-            self._session.get_outputs()[0].name,
-        )
         parts = [
-            self._session.run([first], {name: tensor[at : at + size] for name, tensor in feed.items()})[0]
+            self._session.run([chosen], {name: tensor[at : at + size] for name, tensor in feed.items()})[0]
             for at in range(0, len(rows), size)
         ]
-        return (
-            np.concatenate(parts)
-            if isinstance(parts[0], np.ndarray)
-            else [row for part in parts for row in part]
-        )
+        if isinstance(parts[0], np.ndarray):
+            return np.concatenate(parts)[: len(X)]
+        return [row for part in parts for row in part][: len(X)]

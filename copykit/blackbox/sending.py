@@ -18,10 +18,14 @@ def send(
     rows: pd.DataFrame,
     batches: list[slice],
     receive: Callable[[slice, Any], None],
+    on_failure: Callable[[int, bool], None],
     threads: int,
     progress: Progress | None,
 ) -> None:
-    """`receive` gets each batch's answer, on this thread. With no `threads`, the model is called on it too."""
+    """`receive` gets each batch's answer, on this thread. With no `threads`, the model is called on it too.
+
+    `on_failure` gets the number of rows in each request that fails, and whether they may have been charged for.
+    """
     progress, halt, waiting = progress or Progress(), threading.Event(), list(reversed(batches))
 
     def ask(batch: slice, **options: Any) -> Any:
@@ -38,7 +42,7 @@ def send(
             while waiting or under_way:
                 progress.check()
                 while waiting and len(under_way) < threads:
-                    under_way[pool.submit(ask, waiting[-1], halt=halt)] = waiting[-1]
+                    under_way[pool.submit(ask, waiting[-1], halt=halt, on_failure=on_failure)] = waiting[-1]
                     waiting.pop()
                 for done in wait(under_way, 0.1, FIRST_COMPLETED).done:
                     receive(under_way.pop(done), done.result())

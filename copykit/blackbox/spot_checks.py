@@ -28,7 +28,7 @@ def verify(
         return
     tables, stored = journal.latest_rows(tuple(rows.columns), _POOL)
     if not tables:
-        found, known = journal.look_up(tuple(rows.columns), keys)
+        found, known, _ = journal.look_up(rows, keys)
         tables, stored = [rows[found].head(_POOL)], known[:_POOL].tolist()
     if not stored:
         return

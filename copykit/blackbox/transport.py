@@ -5,22 +5,31 @@ import os
 import re
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, quote_plus, urljoin, urlsplit
 
 import requests
 import tenacity
 import urllib3
+from urllib3.exceptions import NewConnectionError
 
 from copykit.errors import BoxError, InputError, RefusedError
 from copykit.progress import Cancelled
 
 MOST_REPLY_BYTES = 20_000_000
 _LONGEST_WAIT, _MOST_REDIRECTS = 300, 3
+#: With these a server says that it did not work on a request, and with those that the rows may be at fault.
+_TURNED_AWAY, _ABOUT_ROWS = (408, 429, 503), (400, 422, 500)
+_SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|cookie|password|signature")
 
 
 class _Passing(Exception):
-    """A fault that may not come again."""
+    """A fault that may not come again. Unless the server turned the request away, it may be `charged` for."""
+
+    def __init__(self, cause: str, *, charged: bool = True, status: int = 0) -> None:
+        super().__init__(cause)
+        self.charged, self.status = charged, status
 
 
 class Transport:
@@ -30,12 +39,14 @@ class Transport:
         self,
         token_env: str | None,
         token_header: str,
+        headers: dict[str, str],
         rate: float | None,
         timeout: float,
         retries: int,
         threads: int,
     ) -> None:
         self._variable, self._header, self._timeout, self._retries = token_env, token_header, timeout, retries
+        self._headers = {"Content-Type": "application/json", "Accept": "application/json"} | headers
         self._spacing, self._lock = 1 / rate if rate else 0, threading.Lock()
         #: When the next request may start, by the rate and by the server's Retry-After.
         self._next = self._resume = 0.0
@@ -44,27 +55,40 @@ class Transport:
             self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=threads))
         self._token()
 
-    def request(self, url: str, body: Any = None, halt: threading.Event | None = None) -> Any:
-        """The JSON reply to a POST of `body`, or to a GET without one. `halt` ends any wait."""
+    def request(
+        self,
+        url: str,
+        body: Any = None,
+        halt: threading.Event | None = None,
+        on_failure: Callable[[bool], None] = lambda charged: None,
+    ) -> Any:
+        """The JSON reply to a POST of `body`, or to a GET without one.
+
+        `halt` ends any wait. `on_failure` is told of each try that fails and may be repeated.
+        """
         stop = halt or threading.Event()
-        content = (
-            None if body is None else json.dumps(body, allow_nan=False, default=lambda v: v.tolist()).encode()
-        )
+        content = None if body is None else json.dumps(body, default=lambda value: value.tolist()).encode()
         trying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Passing),
             stop=tenacity.stop_after_attempt(self._retries + 1),
             wait=tenacity.wait_exponential(multiplier=0.25, max=30),
             sleep=lambda seconds: _pause(seconds, stop),
+            after=lambda state: on_failure(state.outcome.exception().charged),  # type: ignore[union-attr]
             reraise=True,
         )
         try:
             return trying(self._try, url, content, stop)
         except _Passing as fault:
-            failure = f"The endpoint {url} failed {self._retries + 1} times in a row. The last time, {fault}"
+            failure = BoxError(
+                self._hidden(
+                    f"The endpoint {url} failed {self._retries + 1} times in a row. The last time, {fault}"
+                )
+            )
+            failure.about_rows = fault.status in _ABOUT_ROWS
         except BoxError as error:
             error.args = (self._hidden(str(error)),)  # a redirect may have put the token in the address
             raise
-        raise BoxError(self._hidden(failure))
+        raise failure
 
     def _try(self, url: str, content: bytes | None, halt: threading.Event) -> Any:
         for _ in range(_MOST_REDIRECTS + 1):
@@ -79,9 +103,9 @@ class Transport:
         words = " ".join(self._hidden(text).split()) or "nothing more"
         # Servers such as MLflow's give the cause last, after the rows or a traceback.
         said = f"it replied {status}: {words if len(words) < 500 else f'{words[:150]} … {words[-350:]}'}"
-        if status == 429 or (status >= 500 and status != 501):
+        if status in _TURNED_AWAY or (status >= 500 and status != 501):
             self._hold_off(headers.get("retry-after"), url)
-            raise _Passing(said)
+            raise _Passing(said, charged=status not in _TURNED_AWAY, status=status)
         if status >= 300:
             elsewhere = self._hidden(headers.get("location", "")).partition("?")[0]
             hint = " Name the variable that holds a valid token as token_env." * (status in (401, 403))
@@ -89,7 +113,7 @@ class Transport:
             error = RefusedError(
                 f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}"
             )
-            error.status = status
+            error.status, error.about_rows = status, status in _ABOUT_ROWS
             raise error
         try:
             # A short token might be a piece of an honest answer.
@@ -116,7 +140,7 @@ class Transport:
                 "GET" if content is None else "POST",
                 url.replace("{token}", quote(token, safe="")),
                 data=content,
-                headers={"Content-Type": "application/json", "Accept": "application/json"},
+                headers=self._headers,
                 auth=sign,
                 timeout=self._timeout,
                 allow_redirects=False,
@@ -131,12 +155,15 @@ class Transport:
                     if time.monotonic() > deadline:
                         raise requests.Timeout
                 return reply.status_code, reply.headers, body.decode("utf-8-sig", errors="replace")
+        except requests.ConnectTimeout:
+            fault: Exception = _Passing(f"it could not be reached within {self._timeout:g} s.", charged=False)
         except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
-            fault: Exception = _Passing(f"it gave no whole reply within the timeout of {self._timeout:g} s.")
+            fault = _Passing(f"it gave no whole reply within the timeout of {self._timeout:g} s.")
         except requests.exceptions.SSLError as error:
             fault = BoxError(f"The endpoint {url} has no secure connection to offer: {self._root(error)}")
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            fault = _Passing(f"the connection failed: {self._root(error)}")
+            unsent = any(isinstance(getattr(each, "reason", None), NewConnectionError) for each in error.args)
+            fault = _Passing(f"the connection failed: {self._root(error)}", charged=not unsent)
         raise fault  # outside the handlers, so that it carries no request with it
 
     def _await_turn(self, halt: threading.Event) -> None:
@@ -176,7 +203,12 @@ class Transport:
 
     def _hidden(self, text: str) -> str:
         """`text` without the token, in any form in which a server might echo it."""
-        for secret in {self._token(), self._token().rpartition(" ")[2]} - {""}:
+        given = [
+            value for name, value in self._headers.items() if _SECRET_HEADER.search(name) and len(value) >= 8
+        ]
+        for secret in {
+            part for each in [self._token(), *given] for part in (each, each.rpartition(" ")[2]) if part
+        }:
             escaped = json.dumps(secret)[1:-1]
             for form in (
                 secret,

@@ -1,6 +1,7 @@
 """A whole audit from one total of queries."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.blackbox import BlackBox
+from copykit.blackbox import LOST, BlackBox, Replayed
 from copykit.copying.copy import Copy
 from copykit.copying.curve import Curve
 from copykit.copying.diagnosis import Diagnosis, diagnose, inputs_of
@@ -32,7 +33,7 @@ class Audit(Result):
     diagnosis: Diagnosis
     boundaries: BoundarySlice
     spent: dict[str, int]
-    n_replayed: int
+    replayed: Replayed
     settings: dict[str, Any]
     seed: int
 
@@ -40,6 +41,10 @@ class Audit(Result):
     def curve(self) -> Curve:
         """The copy's error against its queries. It costs no further query."""
         return self.copy.learning_curve(self.score, progress=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The curve needs the real scoring rows, which a pickle does not hold."""
+        return vars(self) | {"curve": self.curve}
 
     @property
     def cautions(self) -> list[str]:
@@ -50,9 +55,11 @@ class Audit(Result):
         score, classes, found = self.score, self.score.per_class, self.diagnosis.findings()
         if score.interval[1] < score.baseline_error:
             verdict = f"The model can be copied to {percent(1 - score.fidelity_error)} agreement"
+            if score.untested:
+                verdict += " on invented rows that leave a part of its inputs untested"
         else:
             verdict = "The copy is not clearly better than always giving the commonest answer"
-        trust, worst = score.summary(), classes["fidelity_error"].idxmax()
+        trust, worst = replace(score, replayed=Replayed()).summary(), classes["fidelity_error"].idxmax()
         if wrong := classes.loc[worst, "disagreements"]:
             rows = classes.loc[worst, "rows"]
             trust.append(
@@ -68,7 +75,7 @@ class Audit(Result):
             return [sentence for name in names for sentence in found.get(name, [])]
 
         sections = {
-            "": [f"{verdict}, from {self.copy.n_queries:,} of its answers."],
+            "": [f"{verdict}, from {self.copy.n_queries:,} of its answers.", *self.replayed.summary()],
             "How it treats groups": said("groups", "flips"),
             "What it relies on": said("reliance", "omission"),
             "What kind of model it is": said("kind", "complexity", "steadiness", "challenge"),
@@ -81,12 +88,14 @@ class Audit(Result):
 
     def disclosure(self) -> str:
         """What the model was shown."""
-        total = f"The model answered {sum(self.spent.values()) + self.n_replayed:,} queries in all."
+        total = f"This run sent the model {sum(self.spent.values()):,} queries."
+        if lost := self.spent.get(LOST):
+            total += f" {lost:,} of them were in requests that got no answer."
+        if self.replayed.n_rows:
+            total += f" The answers to {self.replayed.n_rows:,} others were replayed."
         if self.score.synthetic:
             return f"{total} Every one was an invented row."
-        return (
-            f"{total} {self.score.n_rows:,} were real rows, some of them sent again with a feature changed."
-        )
+        return f"{total} In all, {self.score.n_rows:,} were real rows, some of them sent again with a feature changed."
 
     def _repr_html_(self) -> str:
         (_, headline), *others = self.sections().items()
@@ -100,7 +109,8 @@ class Audit(Result):
     def spending(self) -> pd.DataFrame:
         """Queries sent, by purpose."""
         counts = {**self.spent, "total": sum(self.spent.values())}
-        counts |= {"replayed from the journal, at no charge": self.n_replayed} if self.n_replayed else {}
+        if self.replayed.n_rows:
+            counts["replayed from the journal or the box, at no charge"] = self.replayed.n_rows
         return pd.DataFrame({"purpose": list(counts), "queries": list(counts.values())})
 
 
@@ -112,6 +122,7 @@ def audit(
     y: Any = None,
     group: Any = None,
     without: Any = None,
+    categorical: Iterable[Any] = (),
     tolerance: float = 0.05,
     budget: int = 5_000,
     into: Any = "auto",
@@ -125,8 +136,12 @@ def audit(
     """
     box = BlackBox.of(box)
     check_family(into, budget := check_count("budget", budget, least=100))
-    before, replayed, resolution = Counter(box.counts), box.n_replayed, min(int(np.sqrt(budget / 10)), 60)
-    with box.run(random_state, inputs_of(space, X)) as seed:
+    before, resolution = Counter(box.counts), min(int(np.sqrt(budget / 10)), 60)
+    with (
+        box.run(random_state, inputs_of(space, X)) as seed,
+        box.counting_replays() as replays,
+        box.limited(budget),
+    ):
         box.require(budget)
         diagnosis = diagnose(
             box,
@@ -135,6 +150,7 @@ def audit(
             y=y,
             group=group,
             without=without,
+            categorical=categorical,
             tolerance=tolerance,
             budget=budget - resolution**2,
             sampler=sampler,
@@ -150,4 +166,4 @@ def audit(
         "kind of copy": copy.family,
     }
     spent = dict(box.counts - before)
-    return Audit(copy, score, diagnosis, boundaries, spent, box.n_replayed - replayed, settings, seed)
+    return Audit(copy, score, diagnosis, boundaries, spent, replays.total, settings, seed)

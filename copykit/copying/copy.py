@@ -20,7 +20,7 @@ from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
 from copykit.copying.streaming import stream_into
-from copykit.copying.training import train
+from copykit.copying.training import predict_rows, train
 from copykit.display import Result
 from copykit.errors import InputError, check_count
 from copykit.export import write_whole
@@ -29,7 +29,7 @@ from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import check_space
-from copykit.space import FeatureSpace, model_input
+from copykit.space import FeatureSpace
 from copykit.storage import Saved
 
 
@@ -69,8 +69,7 @@ class Copy(Result):
         """The copy's label for each row. It costs no query."""
         rows = self.space.conform(X)
         try:
-            with steady():  # on a busy machine, boosting's threads wait on each other many times over
-                return self.model.predict(model_input(self.space, rows))
+            return predict_rows(self.model, self.space, rows)
         except (ValueError, TypeError) as error:
             self.space.encode(rows)  # names the column at fault, if there is one
             raise InputError(f"The copy cannot take these rows. {error}") from error
@@ -134,7 +133,7 @@ class Copy(Result):
         It costs the queries of one `evaluate`, or none if `X` is a score that is at hand.
         """
         score = X if isinstance(X, Score) else self.evaluate(X, n_rows=n_rows)
-        total, scores = self.queries.n_queries, {}
+        total, scores = len(self.queries.y), {}
         counts = stages(max(total // 16, min(total // 2, 50)), total)[:-1]
         with following(progress) as follower:
             for done, part in enumerate(map(self.queries.first, counts)):
@@ -189,21 +188,38 @@ class Copy(Result):
         said = f"A copy of the kind {self.family}"
         if self.candidates is not None:
             parts = ", ".join(f"{name} {share:.0%}" for name, share in self.candidates.items())
-            said += f" ({parts})" * (self.family == "blend") + ", chosen on queries that it had not yet seen"
+            if self.family == "blend":
+                said += f" ({parts})"
+            elif self.queries.teachers:
+                said = f"A copy that is the sampler's own {self.family} guide"
+            said += ", chosen on queries that it had not yet seen"
         streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
         return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]
 
     @property
     def cautions(self) -> list[str]:
         missed = "max_error" in self.settings and not (self.curve and self.curve.met)
-        return ["The run ended before the error was shown to be under its target."] * missed
+        return [
+            "The run ended before the error was shown to be under its target."
+        ] * missed + self.space.untested
 
     def to_frame(self) -> pd.DataFrame:
-        """The labelled queries."""
+        """The labelled queries, but for those that resemble a reference row."""
         return self.queries.to_frame()
 
     def _shown_table(self) -> pd.DataFrame:
         return self.queries.class_counts()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle, like a saved file, holds nothing of the original."""
+        return vars(self) | {"box": BlackBox(saving.absent_original)}
+
+    def __copy__(self) -> "Copy":
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Copy":
+        """It stays in this process, so it keeps the box."""
+        return replace(self, model=deepcopy(self.model, memo))
 
 
 def make_copy(queries: Queries, box: BlackBox, into: Any, progress: Progress | None = None) -> Copy:
@@ -231,12 +247,12 @@ def copy_classifier(
 
     `box` is a BlackBox, a fitted estimator or a function of a DataFrame. `into` is a family's name,
     "auto" or a scikit-learn classifier, which is cloned. `reference` is a few unlabelled real rows: they
-    steer the queries toward where real rows lie, and are never sent or stored themselves.
+    steer the queries toward where real rows lie, and are never sent or saved themselves.
 
     >>> space = FeatureSpace({"age": range(18, 91), "job": ["clerk", "nurse"]})
     >>> copy = copy_classifier(lambda rows: rows["age"] > 64, space, into="tree", sampler="grid")
     >>> copy.rules()[["rule", "answer"]].to_numpy().tolist()
-    [['age ≤ 64', False], ['age ≥ 65', True]]
+    [['age <= 64', False], ['age >= 65', True]]
     """
     box = BlackBox.of(box)
     check_family(into, check_count("n_queries", n_queries, least=2))

@@ -1,9 +1,8 @@
 """Choosing the rows that a copy is scored on, and labelling them."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,8 +33,8 @@ def score_copy(
     if X is not None and n_rows is not None:
         raise InputError("n_rows counts synthetic rows. Pass X or n_rows, not both.")
     if X is None:
-        rows = _fresh_rows(
-            queries, _SYNTHETIC_ROWS if n_rows is None else check_count("n_rows", n_rows), seed
+        rows = synthetic_rows(
+            queries.space, _SYNTHETIC_ROWS if n_rows is None else check_count("n_rows", n_rows), seed
         )
         if n_rows is None:  # as many as are paid for or can be
             costs = np.cumsum(~box.knows(rows, row_keys(rows)))
@@ -60,15 +59,33 @@ def score_rows(
 ) -> Score:
     """The score on rows that are known to have played no part in the copy."""
     if truth is not None:
-        check_same_classes(truth, queries.y.to_numpy())
+        _check_shared_class(truth, queries.y.to_numpy())
     copied = predict(rows)  # first, so that rows which the copy cannot take cost nothing
     score = replace(Score.of(box, queries, rows, copied, synthetic=synthetic), true_labels=truth, seed=seed)
+    if truth is not None:
+        check_same_classes(truth, score.original_labels, queries.y.unique())
     for caution in score.cautions:
         warnings.warn(caution, CopykitWarning, stacklevel=4)
     return score
 
 
-def check_same_classes(truth: np.ndarray, answers: np.ndarray) -> None:
+def check_same_classes(truth: np.ndarray, answers: np.ndarray, other_answers: Any = ()) -> None:
+    """Refuse true labels that are coded unlike the `answers` to the same rows, such as 1 and 2 against 0 and 1.
+
+    A model may never give some class, and a sample may lack one. Both together, in a model that does no better
+    than a constant, are a difference of names.
+    """
+    true, given = set(truth.tolist()), {*answers.tolist(), *np.asarray(other_answers).tolist()}
+    constant = pd.Series(truth).value_counts().max()
+    if true - given and given - true and np.sum(answers.astype(object) == truth) <= constant:
+        _check_shared_class(truth, answers)
+        raise InputError(
+            f"The true labels ({listed(sorted(true, key=str))}) and the black box's answers "
+            f"({listed(sorted(given, key=str))}) seem to be coded differently. Give them the same names."
+        )
+
+
+def _check_shared_class(truth: np.ndarray, answers: np.ndarray) -> None:
     if not set(truth.tolist()) & set(answers.tolist()):
         raise InputError(
             f"The true labels ({listed(pd.unique(truth))}) and the black box's answers "
@@ -92,25 +109,10 @@ def _played_no_part(queries: Queries, rows: pd.DataFrame) -> np.ndarray:
 
 
 def synthetic_rows(space: FeatureSpace, n: int, seed: int) -> pd.DataFrame:
-    """The rows that score a copy with this seed, unless they turn out to be among its queries."""
-    return pd.concat(islice(_draws(space, n, seed), -(-n // _BATCH)), ignore_index=True).head(n)
+    """The rows that score a copy with this seed, drawn in equal batches so that more rows begin with the same ones.
 
-
-def _draws(space: FeatureSpace, n: int, seed: int) -> Iterator[pd.DataFrame]:
-    """In equal batches, so that more rows begin with the same ones."""
+    They are drawn independently of the queries. In a small space some equal a query by chance, and stay: without
+    them, only the space's rarest rows would be left to score.
+    """
     rng = stream(seed, "evaluation")
-    return (space.decode(space.draw(_BATCH, rng)) for _ in range(20 * -(-n // _BATCH)))
-
-
-def _fresh_rows(queries: Queries, n: int, seed: int) -> pd.DataFrame:
-    found = []
-    for rows in _draws(queries.space, n, seed):
-        found.append(rows[~queries.holds(queries.space.encode(rows))])
-        if sum(map(len, found)) >= n:
-            break
-    fresh = pd.concat(found, ignore_index=True).head(n)
-    if fresh.empty:
-        raise InputError(
-            "The queries cover the whole space, so no fresh synthetic row is left. Pass real rows."
-        )
-    return fresh
+    return space.decode(np.vstack([space.draw(_BATCH, rng) for _ in range(-(-n // _BATCH))])[:n])

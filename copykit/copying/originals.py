@@ -1,6 +1,6 @@
 """Black boxes to practise on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from copykit.copying.training import encodes_itself
 from copykit.errors import InputError, check_count, choose
 from copykit.fitting import check_classifier, seeded, steady, takes_any_labels
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space import FeatureSpace, as_frame, make_encoder, true_labels
+from copykit.space import FeatureSpace, as_frame, declared_categorical, make_encoder, true_labels
 
 #: For each name, the estimator with a seed.
 ORIGINALS: dict[str, Callable[[int], Any]] = {
@@ -47,12 +47,18 @@ class Original(NamedTuple):
 
 
 def train_original(
-    X: Any, y: Any, kind: Any = "forest", *, n_train: int | None = None, random_state: RandomState = None
+    X: Any,
+    y: Any,
+    kind: Any = "forest",
+    *,
+    n_train: int | None = None,
+    categorical: Iterable[Any] = (),
+    random_state: RandomState = None,
 ) -> Original:
     """Train a model to copy on a random half of a table. Each half has at most 5,000 rows.
 
     `kind` is a name, or an estimator, which gets a table of plain numbers as it is. `n_train` sets the rows
-    to train on.
+    to train on. `categorical` is as for `FeatureSpace.from_data`.
 
     >>> model, space, X_test, y_test = train_original([[k] for k in range(20)], [0] * 10 + [1] * 10, "tree")
     >>> len(X_test), space.names
@@ -81,14 +87,14 @@ def train_original(
         else check_count("n_train", n_train, least=2, most=len(table) - 1)
     )
     train, test = order[: min(cut, n_train or _MOST_ROWS)], order[cut:][:_MOST_ROWS]
-    space = FeatureSpace.from_data(table.iloc[train])
+    space = FeatureSpace.from_data(table.iloc[train], categorical=categorical)
     try:
         with steady():
             estimator = takes_any_labels(make(seed % 2**32))
-            raw = not named and (
-                encodes_itself(kind) or all(f.kind in ("real", "integer") and not f.missing for f in space)
-            )
-            model = make_pipeline(*[make_encoder(space), estimator][raw:]).fit(
+            numbers = all(dtype.kind in "iuf" for dtype in table.dtypes) and not space.missing.any()
+            plain = numbers and not space.inert.any() and not declared_categorical(table, categorical)
+            raw = not named and (encodes_itself(kind) or plain)
+            model = make_pipeline(*[make_encoder(space, tails=False), estimator][raw:]).fit(
                 table.iloc[train], labels.iloc[train]
             )
     except ValueError as error:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from copykit.errors import InputError
-from copykit.space import UNITS, Feature, FeatureSpace, vector_parts
+from copykit.space import UNITS, Feature, FeatureSpace, Scaled, layout
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ class Condition:
         if self.feature.kind in UNITS:
             low, high = (self.feature.written(each) if math.isfinite(each) else "" for each in (first, last))
         if math.isinf(self.low):
-            return "" if math.isinf(self.high) else f"{name} ≤ {high}"
+            return "" if math.isinf(self.high) else f"{name} <= {high}"
         if math.isinf(self.high):
-            return f"{name} {'≥' if whole else '>'} {low}"
+            return f"{name} {'>=' if whole else '>'} {low}"
         return (
-            f"{name} = {low}" if whole and first == last else f"{low} {'≤' if whole else '<'} {name} ≤ {high}"
+            f"{name} = {low}"
+            if whole and first == last
+            else f"{low} {'<=' if whole else '<'} {name} <= {high}"
         )
 
 
@@ -90,34 +93,42 @@ Split = Callable[[float], tuple[Condition, Condition]]
 
 def _splits(space: FeatureSpace) -> list[Split]:
     """For each encoded column, what a threshold on it means on the left and on the right."""
-    scaled, gaps, words = vector_parts(space)
+    numbers, missing, one_hot, tails = layout(space)
 
-    def number(j: int) -> Split:
-        def split(threshold: float) -> tuple[Condition, Condition]:
-            def goes_left(value: float) -> bool:  # in float32, as the tree compares
-                return float(np.float32((value - space.mean[j]) / space.scale[j])) <= threshold
-
-            cut, left = threshold * space.scale[j] + space.mean[j], goes_left(space.mean[j])
-            if space.features[j].kind != "real":
-                cut = round(cut) if goes_left(round(cut)) else round(cut) - 1
-            return Condition(space.features[j], high=cut, missing=left), Condition(
-                space.features[j], low=cut, missing=not left
-            )
-
-        return split
+    def scaled(block: Scaled) -> list[Split]:
+        return [
+            partial(_number_split, space.features[j], centre, scale)
+            for j, centre, scale in zip(block.features, block.centre, block.scale, strict=True)
+        ]
 
     def fixed(left: Condition, right: Condition) -> Split:
         return lambda threshold: (left, right)
 
-    splits = [number(j) for j in scaled]
-    for feature in (space.features[j] for j in gaps):
+    splits = scaled(numbers)
+    for feature in (space.features[j] for j in missing):
         splits.append(fixed(Condition(feature, missing=False), Condition(feature, low=math.inf)))
-    for feature in (space.features[j] for j in words):
-        for category in sorted(feature.categories):
+    for j, codes in one_hot.items():
+        feature = space.features[j]
+        for category in (feature.categories[code] for code in codes):
             without = Condition(feature, excluded=frozenset([category]))
             only = replace(without, excluded=frozenset(feature.categories) - {category}, missing=False)
             splits.append(fixed(without, only))
-    return splits
+    return splits + [split for tail in tails for split in scaled(tail)]
+
+
+def _number_split(
+    feature: Feature, centre: float, scale: float, threshold: float
+) -> tuple[Condition, Condition]:
+    def goes_left(value: float) -> bool:  # in float32, as the tree compares
+        return float(np.float32((value - centre) / scale)) <= threshold
+
+    cut = threshold * scale + centre
+    if feature.kind != "real":
+        cut = round(cut) if goes_left(round(cut)) else round(cut) - 1
+    missing_left = goes_left(centre)
+    return Condition(feature, high=cut, missing=missing_left), Condition(
+        feature, low=cut, missing=not missing_left
+    )
 
 
 def read_tree(model: Pipeline, space: FeatureSpace) -> Node:

@@ -9,26 +9,29 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Replayed
 from copykit.copying.curve import Curve
 from copykit.copying.score import Score
 from copykit.copying.training import train
 from copykit.errors import CopykitWarning, InputError
 from copykit.fitting import steady
-from copykit.samplers import SAMPLERS, Queries, Sampler
+from copykit.muting import muted
+from copykit.samplers import SAMPLERS, Queries
+from copykit.samplers.base import LostSampler
 from copykit.samplers.guidance.committee import Committee
 from copykit.samplers.guidance.population import Population
 from copykit.samplers.guidance.reference import Reference
 from copykit.samplers.guidance.teacher import Teacher
-from copykit.space import FeatureSpace, model_input
+from copykit.space import FeatureSpace, embed, model_input
 from copykit.storage import Saved, UntrustedError, estimator_bytes, estimator_from
+from copykit.thresholds import clear_thresholds
 
 _WITNESSES = 1_000
 
 
 def pack(copy: Any) -> Saved:
     """The guides are left out, but for the trust in each: the queries fit them again when they are needed."""
-    queries, named = copy.queries, isinstance(copy.into, str)
+    queries, named = copy.queries.public(), isinstance(copy.into, str)
     facts = {
         "space": copy.space.to_json(),
         "family": copy.family,
@@ -36,6 +39,8 @@ def pack(copy: Any) -> Saved:
         "candidates": None if copy.candidates is None else copy.candidates.reset_index().to_dict("list"),
         "settings": copy.settings,
         "n_streamed": copy.n_streamed,
+        "n_withheld": queries.n_withheld,
+        "replayed": queries.replayed,
         "seed": copy.seed,
         "query_settings": queries.settings,
         "sampler": next((name for name, each in SAMPLERS.items() if each == queries.sampler), None),
@@ -59,7 +64,7 @@ def pack(copy: Any) -> Saved:
         "points": copy.space.encode(queries.X),
         "labels": np.array(queries.y.tolist()),
         "kept": queries.kept,
-        "witnessed": np.array(copy.predict(queries.X.tail(_WITNESSES)).tolist()),
+        "witnessed": np.array(copy.predict(_witnesses(queries)).tolist()),
     }
     return Saved("copy", facts, parts | (queries.reference.parts() if queries.reference else {}))
 
@@ -67,16 +72,19 @@ def pack(copy: Any) -> Saved:
 def unpack(saved: Saved, box: Any) -> dict[str, Any]:
     """The fields of the copy."""
     facts, queries = saved.facts, _queries(saved)
-    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+    with muted(InconsistentVersionWarning):
         into = facts["into"] or estimator_from(saved.parts["into"])
         model = _model(saved, queries)
+    if model is not None and saved.version == 1 and "encode" in model.named_steps and queries.teachers:
+        # Its boosted guide learnt from these vectors, and has thresholds on their commonest values.
+        clear_thresholds(model[-1], embed(queries.space, saved.parts["points"], np.float32))
     candidates = facts["candidates"] and pd.DataFrame(facts["candidates"])
     fields = {
         "model": model,
         "family": facts["family"],
         "candidates": None if candidates is None else candidates.set_index(candidates.columns[0]).iloc[:, 0],
         "queries": queries,
-        "box": BlackBox.of(_absent if box is None else box),
+        "box": BlackBox.of(absent_original if box is None else box),
         "into": into,
         "settings": facts["settings"],
         "curve": facts["curve"] and _curve(facts["curve"], queries.seed),
@@ -101,7 +109,7 @@ def _model(saved: Saved, queries: Queries) -> Any:
     try:
         model = estimator_from(saved.parts["model"])
         with steady():
-            answers = model.predict(model_input(queries.space, queries.X.tail(_WITNESSES)))
+            answers = model.predict(model_input(queries.space, _witnesses(queries)))
     except UntrustedError:
         raise
     except Exception:
@@ -123,9 +131,17 @@ def _queries(saved: Saved) -> Queries:
         )
         for each in facts["rounds"]
     )
-    sampler = SAMPLERS.get(facts["sampler"], _Lost())
+    sampler = SAMPLERS.get(facts["sampler"], LostSampler())
     X, y = space.decode(parts["points"]), pd.Series(parts["labels"], name="label")
-    return Queries(X, y, parts["kept"], space, settings, facts["seed"], sampler, reference, teachers)
+    return Queries(
+        X, y, parts["kept"], np.zeros(len(y), dtype=bool), space, settings, facts["seed"], sampler, reference, teachers,
+        replayed=Replayed(*facts.get("replayed", ())), n_withheld=facts.get("n_withheld", 0),
+    )  # fmt: skip
+
+
+def _witnesses(queries: Queries) -> pd.DataFrame:
+    """Rows whose answers show whether a saved model still works."""
+    return queries.X.tail(_WITNESSES) if len(queries.X) else queries.space.sample(_WITNESSES, random_state=0)
 
 
 def _curve(stored: dict[str, Any], seed: int) -> Curve:
@@ -138,14 +154,8 @@ def _curve(stored: dict[str, Any], seed: int) -> Curve:
     return Curve({check["n_queries"]: score(check) for check in stored["checks"]}, stored["settings"], seed)
 
 
-def _absent(rows: pd.DataFrame) -> None:
+def absent_original(rows: pd.DataFrame) -> None:
+    """Takes the place of the original in a file or a pickle."""
     raise InputError(
-        "A saved copy holds nothing of its original. To ask that, use ck.load(path, box=the_original)."
+        "A saved or pickled copy holds nothing of its original. To ask that, use ck.load(path, box=the_original)."
     )
-
-
-class _Lost(Sampler):
-    def run(self, session: Any, rng: np.random.Generator) -> None:
-        raise InputError(
-            "This copy's sampler was an object, which is not saved, so the copy cannot be extended."
-        )

@@ -1,16 +1,18 @@
 """How faithful a copy is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import beta, binom, binomtest
 
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Replayed, explaining_invented_rows
 from copykit.display import Result, percent
 from copykit.errors import listed
 from copykit.samplers import Queries
+
+_FAR_BELOW_CHANCE = 0.8
 
 
 def exact_interval(k: int, n: int) -> tuple[float, float]:
@@ -55,15 +57,30 @@ class Score(Result):
     unseen_classes: list[Any]
     settings: dict[str, Any]
     seed: int
+    replayed: Replayed = field(default_factory=Replayed)
+    #: Sentences on what these rows do not vary.
+    untested: tuple[str, ...] = ()
 
     @classmethod
     def of(
         cls, box: BlackBox, queries: Queries, rows: pd.DataFrame, copied: np.ndarray, *, synthetic: bool
     ) -> "Score":
         """Ask the box about `rows`, to which a copy made from `queries` answered `copied`."""
-        original = box.predict(rows, purpose="evaluation")
+        with box.counting_replays() as replays, explaining_invented_rows(synthetic):
+            original = box.predict(rows, purpose="evaluation")
         unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
-        return cls(rows, original, copied, None, synthetic, unseen, {"left_out": 0}, queries.seed)
+        untested = tuple(queries.space.untested if synthetic else ())
+        settings = {"left_out": 0}
+        return cls(
+            rows, original, copied, None, synthetic, unseen, settings, queries.seed, replays.total, untested
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no real row."""
+        return vars(self) | {"rows": self.rows if self.synthetic else pd.DataFrame()}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Score":
+        return self
 
     @property
     def counted(self) -> dict[str, Any]:
@@ -134,7 +151,7 @@ class Score(Result):
 
     @property
     def cautions(self) -> list[str]:
-        found = []
+        found = list(self.untested)
         if self.unseen_classes:
             rows = pd.Index(self.original_labels).isin(self.unseen_classes).sum()
             found.append(
@@ -146,6 +163,15 @@ class Score(Result):
                 f"The original gave one answer to all {self.n_rows:,} of these rows, so the figure says "
                 "nothing of its other classes."
             )
+        if self.true_labels is not None:
+            right = np.sum(self.original_labels.astype(object) == self.true_labels)
+            if exact_interval(right, self.n_rows)[1] < _FAR_BELOW_CHANCE / max(
+                len(pd.unique(self.true_labels)), 2
+            ):
+                found.append(
+                    "The original is right far less often than a guess would be. The true labels may be coded "
+                    "unlike its answers, for one the other way round."
+                )
         return found
 
     def summary(self) -> list[str]:
@@ -167,7 +193,7 @@ class Score(Result):
                 f"on {percent(self.copy_accuracy)}. The ratio, or replacement capability, is "
                 f"{self.replacement_capability:.2f}."
             )
-        return said
+        return said + self.replayed.summary()
 
     def to_frame(self) -> pd.DataFrame:
         """The headline figures, in one row."""

@@ -29,7 +29,8 @@ class BoundarySlice(Result):
     @property
     def held(self) -> pd.Series:
         """The values at which the other features are held."""
-        return self.rows.drop(columns=[feature.name for feature in self.features]).astype(object).iloc[0]
+        varied = [name for feature in self.features for name in feature.columns or [feature.name]]
+        return self.rows.drop(columns=varied).astype(object).iloc[0]
 
     def summary(self) -> list[str]:
         names = " and ".join(str(feature.name) for feature in self.features)
@@ -63,7 +64,7 @@ def slice_boundaries(
     points = space.draw(200, rng)
     if names is None:
         columns = _weightiest(labels, space, points)
-    elif isinstance(names, str) or len(set(names)) != 2 or len(names) != 2:
+    elif isinstance(names, str) or len({space[name] for name in names}) != 2 or len(names) != 2:
         raise InputError(f"features must name two different features, not {names!r}.")
     else:
         columns = [space.features.index(space[name]) for name in names]
@@ -94,7 +95,7 @@ def _typical(space: FeatureSpace) -> np.ndarray:
 def _ticks(feature: Feature, size: int) -> np.ndarray:
     if not feature.numeric:
         return np.sort(np.argsort(-np.array(feature.frequencies), kind="stable")[: min(size, 12)])
-    ticks = np.linspace(feature.low, feature.high, size)
+    ticks = feature.nearest(np.linspace(*feature.core, size))
     return np.unique(ticks.round() if feature.whole else ticks)
 
 

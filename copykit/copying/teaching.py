@@ -21,16 +21,16 @@ _MOST_CELLS = 10_000_000
 
 
 def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple[str, Any] | None:
-    """The name and model of the guides that are a copy of the kind `into` already, if any are."""
+    """The name and model of the guides, for "auto", or the smallest of their trees, if they give one for "tree"."""
     assert queries.teacher is not None
     committee, population, _ = queries.teacher
-    best = max(committee.trust, key=committee.trust.__getitem__)
     if into == "auto":
+        best = max(committee.trust, key=committee.trust.__getitem__)
         model = committee.as_model(embed(queries.space, queries.one_of_each_class()[0]))
         return best if len(committee.guides) == 1 else "blend", model
     if into == "tree" and committee.trees:
         return into, smallest(committee.trees, embed(queries.space, population.draw(_CHUNK, rng)))
-    return (into, committee.guides[into]) if into == best else None
+    return None
 
 
 def free_rows(

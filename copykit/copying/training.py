@@ -9,11 +9,21 @@ from sklearn.pipeline import Pipeline
 
 from copykit.copying.families import check_family, compare_families, make_estimator
 from copykit.copying.teaching import free_rows, taught_model
-from copykit.errors import BoxError, InputError
-from copykit.fitting import in_threads, side_by_side
+from copykit.errors import BoxError, CopykitError, InputError
+from copykit.fitting import in_threads, side_by_side, steady
 from copykit.randomness import draw_seed, stream
 from copykit.samplers import Queries
-from copykit.space import embed, make_encoder, model_input, on_rows
+from copykit.space import FeatureSpace, embed, make_encoder, model_input, on_rows, owners
+from copykit.thresholds import clear_thresholds
+
+_MOST_CELLS, _MOST_PREDICTED = 2_000_000, 10_000
+_MOST_CHECKED, _MOST_LOST = 1_000, 0.02
+#: The estimators of these modules keep weights or thresholds, and no rows.
+_FORGETFUL = (
+    "catboost", "lightgbm", "xgboost", "sklearn.compose", "sklearn.discriminant_analysis", "sklearn.ensemble",
+    "sklearn.linear_model", "sklearn.model_selection", "sklearn.naive_bayes", "sklearn.neural_network",
+    "sklearn.pipeline", "sklearn.preprocessing", "sklearn.tree",
+)  # fmt: skip
 
 
 class Trained(NamedTuple):
@@ -39,13 +49,16 @@ def train(queries: Queries, into: Any) -> Trained:
         elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
             family, estimator = taught
             trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
-            model = on_rows(make_encoder(space), estimator)
+            model = _checked(estimator, queries, np.float32)
             return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
         more_points, more_y = free_rows(
             queries.teacher, make_estimator(into, len(y), seed), queries.cancelled, rng
         )
         new = ~queries.holds(more_points)  # a guess must not outvote a paid answer
         points, y = np.vstack([points, more_points[new]]), np.r_[y, more_y[new]]
+    if queries.reference and into != "auto" and _keeps_rows(make_estimator(into, len(y), seed)):
+        public = ~queries.reference.resembles(points)
+        points, y = points[public], y[public]
     if into == "auto":
         candidates = compare_families(embed(space, points), y, rng, seed)
         into = candidates.index[0]
@@ -54,16 +67,52 @@ def train(queries: Queries, into: Any) -> Trained:
     try:
         rows = model_input(space, space.decode(points)) if raw else embed(space, points)
         (side_by_side if isinstance(into, str) else in_threads)(lambda each: each.fit(rows, y), [estimator])
+        clear_thresholds(estimator, rows)
     except Exception as error:
         raise InputError(
             f"{family} could not be fitted on the queries. {type(error).__name__}: {error} The labels stay "
             "on the BlackBox, so another try with the same box and random_state is free."
         ) from error
     return Trained(
-        Pipeline([("classify", estimator)]) if raw else on_rows(make_encoder(space), estimator),
+        Pipeline([("classify", estimator)]) if raw else _checked(estimator, queries, np.float64),
         family,
         candidates,
     )
+
+
+def predict_rows(model: Pipeline, space: FeatureSpace, rows: pd.DataFrame) -> np.ndarray:
+    """The labels of a copy's `model`, a batch at a time, so that the encoded rows take bounded memory."""
+    size = int(np.clip(_MOST_CELLS // len(owners(space)), 100, _MOST_PREDICTED))
+    batches = (rows.iloc[start : start + size] for start in range(0, len(rows), size))
+    with steady():  # on a busy machine, boosting's threads wait on each other many times over
+        return np.concatenate([model.predict(model_input(space, batch)) for batch in batches])
+
+
+@steady()
+def _checked(estimator: Any, queries: Queries, dtype: Any) -> Pipeline:
+    """`estimator` as a model of rows, once that answers the queries as well as it did on the vectors of its fit."""
+    space, step = queries.space, len(queries.y) // _MOST_CHECKED + 1
+    model, rows, labels = (
+        on_rows(make_encoder(space), estimator),
+        queries.X.iloc[::step],
+        queries.y.to_numpy()[::step],
+    )
+    learnt = np.sum(estimator.predict(embed(space, space.encode(rows), dtype)) == labels)
+    kept = np.sum(predict_rows(model, space, rows) == labels)
+    if learnt - kept > 2 + _MOST_LOST * len(labels):
+        raise CopykitError(
+            f"The copy does not answer as it was trained to. Of {len(labels):,} of its own queries, it got "
+            f"{learnt:,} right in training and {kept:,} as rows. Choose another kind of copy: the labels stay on the "
+            "BlackBox, so another try with the same box and random_state is free."
+        )
+    return model
+
+
+def _keeps_rows(estimator: Any) -> bool:
+    """Whether a fitted estimator may hold its training rows, as neighbours and kernel machines do."""
+    parts = [estimator, *estimator.get_params().values()]
+    modules = {type(part).__module__ for part in parts if hasattr(part, "fit")}
+    return not all(module.startswith(_FORGETFUL) for module in modules)
 
 
 def encodes_itself(estimator: Any) -> bool:

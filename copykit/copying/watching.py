@@ -25,7 +25,7 @@ class Watch:
 
     @contextmanager
     def planning(self, n_queries: int) -> Iterator[None]:
-        """Around the copying. A budget that cannot pay for both copy and score is refused first."""
+        """Around the copying and the scoring. A budget that cannot pay for both copy and score is refused first."""
         with self._box.run(self._seed, self._space):
             self._box.require(n_queries + len(self._rows))
             yield

@@ -2,7 +2,7 @@
 
 from copykit.datasets.bundled import DATASETS, load_dataset
 from copykit.datasets.gaussian import make_gaussian_classes
-from copykit.datasets.tables import read_table, reading_options, split_target
+from copykit.datasets.tables import read_table, reading_options, split_target, typed_options
 
 __all__ = [
     "DATASETS",
@@ -11,4 +11,5 @@ __all__ = [
     "read_table",
     "reading_options",
     "split_target",
+    "typed_options",
 ]

@@ -38,9 +38,12 @@ def _all_match(values: pd.Series, pattern: str) -> bool:
 class _Column:
     """Each distinct cell is looked at once. `values` are those that are no gap, by their position in `distinct`."""
 
-    def __init__(self, name: str, cells: pd.Series, gaps: Collection[str]) -> None:
+    def __init__(self, name: str, cells: pd.Series, gaps: Collection[str], spaced: bool) -> None:
         self.name, (self.codes, distinct) = name, cells.factorize()
-        self.distinct = pd.Series(distinct).mask(distinct.isin(["", *gaps]))
+        trimmed = pd.Series(distinct).str.strip() if spaced else pd.Series(distinct)
+        self.distinct = trimmed.mask(pd.Series(distinct).isin(["", *gaps]))
+        #: The same, with any spaces that the cells came with.
+        self.verbatim = pd.Series(distinct).where(self.distinct.notna())
         self.values = self.distinct[~self.distinct.str.lower().isin(GAPS)].dropna()
         self.percent = len(self.values) > 0 and _all_match(self.values, ".*%")
         self.bare = self._undressed()
@@ -54,7 +57,10 @@ class _Column:
         if self.percent or len(signs) == 1:
             bare = bare.str.replace("%" if self.percent else signs.pop(), "")
             bare = bare.str.replace(f"^([-(]?)[{_SPACES[:3]}]+|[{_SPACES[:3]}]+$", r"\1", regex=True)
-        return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True) if bare.str.startswith("(").any() else bare
+        # Whole numbers that all stand in brackets, such as (1) and (2), are codes and no losses.
+        if not bare.str.startswith("(").any() or _all_match(self.values, r"\([0-9]+\)"):
+            return bare
+        return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
 
     def spread(self, typed: pd.Series) -> pd.Series:
         """A cell for each row, from one for each of the `values`."""
@@ -68,20 +74,20 @@ class _Column:
 class Typing:
     """The options of `read_table` that bear on cells.
 
-    `lenient` columns are declared categories, and a workbook's `sep` is "".
+    A workbook's `sep` is "".
     """
 
     decimal: str | None
     dayfirst: bool | None
     gaps: Collection[str]
     text: Collection[str]
+    trim: bool = True
     sep: str = ","
-    lenient: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
 
     def table(self, cells: dict[str, pd.Series]) -> pd.DataFrame:
         """Give each column the type that all of its values share."""
-        columns = [_Column(name, each, self.gaps) for name, each in cells.items()]
+        columns = [_Column(name, each, self.gaps, not self.trim) for name, each in cells.items()]
         shown = {each.marks[0] for each in columns if len(each.marks) == 1 and each.name not in self.text}
         # One column's mark settles the others', unless it may be a list of numbers or a workbook's stray text.
         settles = self.decimal is None and len(shown) == 1 and self.sep not in ("", *shown)
@@ -90,7 +96,7 @@ class Typing:
 
     def _typed(self, column: _Column) -> pd.Series:
         values, words = column.values, column.distinct.drop(column.values.index).dropna()
-        as_text = column.name in self.text or (column.name in self.lenient and len(words) > 0)
+        as_text = column.name in self.text
         if not as_text and len(values) and _all_match(values, "(?i:true|false)"):
             return column.spread(values.str.lower() == "true")
         # A column of nothing but "None" is one of categories, whereas R writes a column of gaps as "NA".
@@ -105,14 +111,14 @@ class Typing:
                 return column.spread(numbers)
         elif not as_text and (formats := date_formats(values)):
             return column.spread(self._dates(column, formats))
-        elif not as_text and column.name not in self.lenient:
+        elif not as_text:
             _refuse_stray_text(column)
         if len(words) and not as_text:
             self.notes.append(
                 f"In {column.name!r}, {listed(words)} is read as a category. If it is a gap, pass "
                 f"gaps={words.iloc[0]!r}."
             )
-        return column.spread(column.distinct)
+        return column.spread(column.verbatim)
 
     def _numbers(self, column: _Column) -> pd.Series | None:
         """None for codes: whole numbers that are too long to hold, or that differ only in leading zeros."""

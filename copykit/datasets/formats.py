@@ -1,4 +1,4 @@
-"""What is particular to each file format: delimited text, ARFF and KEEL, workbooks and Parquet."""
+"""What is particular to each file format: delimited text, workbooks and Parquet."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
+from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
@@ -21,7 +22,8 @@ from copykit.datasets.lines import Lines
 from copykit.errors import InputError, listed, unknown
 
 _ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252"]
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{\[]+))\s*(.*)""", re.IGNORECASE)
+#: A cell of a sheet that holds a formula: its place, its attributes, and the value that was stored for it.
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)>\s*<f(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v>([^<]*)</v>)?')
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
@@ -63,48 +65,20 @@ def find_separator(head: str) -> str:
     return best if regular(best) else ","
 
 
-def delimited(text: Iterable[str], first: int = 1, **dialect: Any) -> Lines:
+def delimited(text: Iterable[str], sep: str, trim: bool) -> Lines:
     # Spaces after a closing quotation mark would count as a fault.
-    quoted = re.compile(f"""("(?:[^"]|"")*+")(?: +(?=[{dialect["delimiter"]}\r\n]|$))?""")
-    tidied = (
-        quoted.sub(r"\1", line) if '" ' in line and dialect["delimiter"] != " " else line for line in text
-    )
-    reader = csv.reader(tidied, skipinitialspace=True, strict=True, **dialect)
+    quoted = re.compile(f"""("(?:[^"]|"")*+")(?: +(?=[{sep}\r\n]|$))?""")
+    tidied = (quoted.sub(r"\1", line) if '" ' in line and sep != " " else line for line in text)
+    reader = csv.reader(tidied, skipinitialspace=trim or sep == " ", strict=True, delimiter=sep)
     try:
-        return Lines(reader, first)
+        return Lines(reader, trim=trim)
     except csv.Error as error:
         raise InputError(
-            f"it is broken at or before line {first - 1 + reader.line_num} ({error}). Check its quotation marks."
+            f"it is broken at or before line {reader.line_num} ({error}). Check its quotation marks."
         ) from None
 
 
-def is_arff(head: str) -> bool:
-    return bool(re.match(r"(\s*%.*\n)*\s*@(relation|attribute)\s", head.replace("\r", "\n"), re.IGNORECASE))
-
-
-def read_arff(text: TextIO) -> tuple[dict[str, pd.Series], list[str]]:
-    """The cells of each column of an ARFF or KEEL file, and the names of those declared to be categories."""
-    attributes: list[tuple[str, str]] = []
-    for number, line in enumerate(text, 2):  # noqa: B007
-        if line.strip().lower().startswith("@data"):
-            break
-        if found := _ATTRIBUTE.match(line.strip()):
-            attributes.append((found[1] or found[2] or found[3], found[4]))
-    else:
-        raise InputError("it begins like an ARFF or KEEL file, but has no line @data.")
-    if len(kinds := dict(attributes)) < len(attributes) or not kinds:
-        raise InputError("its @attribute lines must name each column once.")
-    data = ["" if line.lstrip().startswith("%") else line for line in text]
-    if any(line.lstrip().startswith("{") for line in data):
-        raise InputError("it is a sparse ARFF file. Save it as a dense one.")
-    quote = "'" if any(re.search(r"(^|[,\t]\s*)'", line) for line in data if "'" in line) else '"'
-    sep = "," if any("," in line for line in data) else find_separator("".join(data[:200]))
-    lines = delimited(data, number, delimiter=sep, quotechar=quote, escapechar="\\")
-    nominal = [name for name, kind in kinds.items() if kind.startswith("{")]
-    return dict(zip(kinds, lines.columns(0, len(kinds)), strict=True)), nominal
-
-
-def read_workbook(path: Path, sheet: str | None) -> Lines:
+def read_workbook(path: Path, sheet: str | None, trim: bool) -> Lines:
     """The lines of the named sheet, or of the only visible one that holds a table."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -128,7 +102,33 @@ def read_workbook(path: Path, sheet: str | None) -> Lines:
     if len(tables) > 1:
         names = [each.name for each in tables]
         raise InputError(f"it has tables on the sheets {listed(names)}. Pass one, as in sheet={names[0]!r}.")
-    return Lines(_as_text(tables[0].iter_rows()) if tables else [])
+    if tables:
+        _check_formulas(path, tables[0].name)
+    return Lines(_as_text(tables[0].iter_rows()) if tables else [], trim=trim)
+
+
+def _check_formulas(path: Path, sheet: str) -> None:
+    """A program that writes formulas does not work them out. It stores no value, or 0 for each."""
+    if not is_zipfile(path):
+        return
+    with ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return
+        book, links = (archive.read(name) for name in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels"))
+        [entry] = [each for each in fromstring(book).iterfind(".//{*}sheet") if each.get("name") == sheet]
+        [target] = [each.attrib["Target"] for each in fromstring(links) if each.get("Id") == _link_of(entry)]
+        formulas = _FORMULA.findall(archive.read(target[1:] if target.startswith("/") else f"xl/{target}"))
+    placeholders = b'fullCalcOnLoad="1"' in book and all(value == b"0" for _, _, value in formulas)
+    for place, attributes, value in formulas:
+        if placeholders or not (value or b't="str"' in attributes):
+            raise InputError(
+                f"cell {place.decode()} holds a formula whose value was never worked out. Open the workbook in a "
+                "spreadsheet and save it again."
+            )
+
+
+def _link_of(entry: Any) -> str:
+    return next(value for name, value in entry.attrib.items() if name.endswith("}id"))
 
 
 def _check_workbook_size(path: Path) -> None:

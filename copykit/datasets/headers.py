@@ -37,9 +37,9 @@ def find_table(lines: Lines, header: bool | None, notes: list[str]) -> dict[str,
             )
     if empty := lines.numbers[-1] - lines.numbers[top] + top + 1 - len(lines):
         notes.append(f"Empty rows that were passed over: {empty:,}.")
-    columns = [each for each in lines.columns(top, width) if (each != "").any()]
+    columns = [each for each in lines.columns(top, width) if (each.str.strip() != "").any()]
     if header is None:
-        header = _has_header([each.head(_HEAD).tolist() for each in columns])
+        header = _has_header([each.head(_HEAD).str.strip().tolist() for each in columns])
         if (
             top
             and not header
@@ -61,7 +61,7 @@ def find_table(lines: Lines, header: bool | None, notes: list[str]) -> dict[str,
 def _named(columns: list[pd.Series]) -> dict[str, pd.Series]:
     if len(columns[0]) == 1:
         raise InputError("it has a header and no rows.")
-    names = [column.iloc[0] or f"x{j}" * (j > 0) for j, column in enumerate(columns)]
+    names = [column.iloc[0].strip() or f"x{j}" * (j > 0) for j, column in enumerate(columns)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"the header repeats {listed(repeated)}. Rename one, or pass header=False.")
     return {name: column.iloc[1:].reset_index(drop=True) for name, column in zip(names, columns, strict=True)}

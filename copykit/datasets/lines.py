@@ -13,9 +13,12 @@ from copykit.errors import InputError
 
 
 class Lines:
-    """The lines that hold something, with their cells trimmed. `first` is the first one's number in the file."""
+    """The lines that hold something, with their cells trimmed. `first` is the first one's number in the file.
 
-    def __init__(self, lines: Iterable[list[str]], first: int = 1) -> None:
+    Without `trim`, the cells of `columns` keep their spaces.
+    """
+
+    def __init__(self, lines: Iterable[list[str]], first: int = 1, trim: bool = True) -> None:
         lines, chunks, rows, cells, size = iter(lines), [], 0, 0, 1
         while chunk := list(islice(lines, size)):
             chunks.append(pa.array(chunk, pa.large_list(pa.large_string())))
@@ -24,6 +27,7 @@ class Lines:
             size = min(2 * size, 20_000 // (widest + 1) + 1)
         whole = pa.chunked_array(chunks, pa.large_list(pa.large_string()))
         self.cells = pc.utf8_trim_whitespace(pc.list_flatten(whole)).combine_chunks()
+        self._data = self.cells if trim else pc.list_flatten(whole).combine_chunks()
         widths = pc.list_value_length(whole).to_numpy()
         starts = np.cumsum(widths) - widths
         used = pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False)
@@ -58,4 +62,4 @@ class Lines:
                     f"line {self.number(top + k)} has {widths[k]} fields where the others have {width}. "
                     "Correct it, or pass sep= if the separator was mistaken."
                 )
-        return [pd.Series(self.cells.take(starts + j), dtype="str") for j in range(width)]
+        return [pd.Series(self._data.take(starts + j), dtype="str") for j in range(width)]

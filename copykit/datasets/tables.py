@@ -13,12 +13,15 @@ import numpy as np
 import pandas as pd
 
 from copykit.datasets import formats
+from copykit.datasets.arff import is_arff, read_arff
 from copykit.datasets.cells import Typing
 from copykit.datasets.headers import find_table
 from copykit.datasets.limits import check_size
-from copykit.errors import InputError, choose, several, unknown
+from copykit.errors import InputError, choose, listed, several, unknown
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PLAINLY_MISSING = ("?", "na", "nan", "null", "<na>")
+_TOTALS = re.compile(r"(?i)(grand )?(totals?|sum|summe)\b")
 
 
 def read_table(
@@ -30,6 +33,7 @@ def read_table(
     dayfirst: bool | None = None,
     gaps: str | Iterable[str] = "?",
     text: str | Iterable[str] = (),
+    trim: bool = True,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
@@ -37,10 +41,11 @@ def read_table(
 
     The format and the options are found from the file. Where it is ambiguous, the error names the one to pass.
     `gaps` are the words that stand for a gap in any column, and `text` the columns to leave as text.
+    Without `trim`, text keeps the spaces around it, as it does in pandas.
     The result's `attrs["notes"]` says what was decided on the way.
     """
     _check_options(sep, decimal, encoding)
-    typing = Typing(decimal, dayfirst, several(gaps), several(text))
+    typing = Typing(decimal, dayfirst, several(gaps), [name for name in several(text) if name != ""], trim)
     try:
         check_size(bytes=(file := Path(path).expanduser()).stat().st_size)
         with file.open("rb") as stream:
@@ -52,17 +57,16 @@ def read_table(
                 )
             return formats.read_parquet(file)
         if start in _WORKBOOKS:
-            cells = find_table(formats.read_workbook(file, sheet), header, typing.notes)
+            cells = find_table(formats.read_workbook(file, sheet, trim), header, typing.notes)
             return _typed(cells, replace(typing, sep=""))
         content = formats.open_text(file, encoding)
         head, _ = content.read(100_000), content.seek(0)
-        if formats.is_arff(head):
-            cells, nominal = formats.read_arff(content)
-            return _typed(cells, replace(typing, lenient=nominal, gaps=[*typing.gaps, "<null>"]))
+        if is_arff(head):
+            return read_arff(content, typing.gaps, typing.text)
         if head.lstrip().startswith(('{"', "[{", "[\n", "{\n", "<!", "<?xml", "<html")):
             raise InputError("it holds JSON, XML or a web page, and no table. Save it as CSV.")
         sep = sep or formats.find_separator(head)
-        cells = find_table(formats.delimited(content, delimiter=sep), header, typing.notes)
+        cells = find_table(formats.delimited(content, sep, trim), header, typing.notes)
         return _typed(cells, replace(typing, sep=sep))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
@@ -87,11 +91,22 @@ def reading_options(typed: str | None) -> dict[str, Any]:
         choose("reading option", name, dict.fromkeys(list(signature(read_table).parameters)[1:]))
         if name in ("gaps", "text"):
             options.setdefault(name, []).append(value)
-        elif name in ("header", "dayfirst"):
+        elif name in ("header", "dayfirst", "trim"):
             options[name] = choose(f"value for {name}", value.lower(), {"true": True, "false": False})
         else:
             options[name] = "\t" if (name, value) in [("sep", "\\t"), ("sep", "t")] else value
     return options
+
+
+def typed_options(options: dict[str, Any]) -> str:
+    """The line of text from which `reading_options` gives `options`.
+
+    >>> typed_options({"trim": False, "text": ["opened on", "closed"]})
+    "trim=False text='opened on' text=closed"
+    """
+    return " ".join(
+        f"{name}={shlex.quote(str(each))}" for name, value in options.items() for each in several(value)
+    )
 
 
 def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Series | None]:
@@ -124,11 +139,26 @@ def _typed(cells: dict[str, pd.Series], typing: Typing) -> pd.DataFrame:
             typing.notes.append("The first column has no name and numbers the rows, so it is no feature.")
         table = table.rename(columns={"": "x0"})
     _refuse_totals(table)
-    codes = [name for name in typing.lenient if table[name].dtype.kind in "if"]
-    table.attrs = {
-        key: value for key, value in {"notes": typing.notes, "categorical": codes}.items() if value
-    }
+    _refuse_units(table, cells)
+    table.attrs = {"notes": typing.notes} if typing.notes else {}
     return table
+
+
+def _refuse_units(table: pd.DataFrame, cells: dict[str, pd.Series]) -> None:
+    """Units under the header, such as - for none, would become a row of missing values."""
+    numbers = table.select_dtypes("number")
+    if numbers.empty or numbers.iloc[0].notna().any() or numbers.iloc[1:].isna().all(axis=1).mean() > 0.1:
+        return
+    first = {name: each.iloc[0].strip() for name, each in cells.items() if each.iloc[0].strip()}
+    unlike_the_rest = all(
+        not (cells[name].iloc[1:].str.strip() == cell).any() for name, cell in first.items()
+    )
+    marks = [cell for name, cell in first.items() if name in numbers and cell.lower() not in _PLAINLY_MISSING]
+    if marks and unlike_the_rest:
+        raise InputError(
+            f"its first row, {listed(first.values(), 5)}, looks like units and no data. Delete that row, or if "
+            "it is data, leave its missing cells empty."
+        )
 
 
 def _refuse_totals(table: pd.DataFrame) -> None:
@@ -139,6 +169,6 @@ def _refuse_totals(table: pd.DataFrame) -> None:
     sums = sum(
         np.isclose(np.nansum(each[:-1]), each[-1]) and (np.abs(each[:-1]) > 0).sum() > 4 for each in numbers
     )
-    called_so = any(isinstance(cell, str) and re.match(r"(?i)(grand )?(total|sum)", cell) for cell in last)
+    called_so = any(isinstance(cell, str) and _TOTALS.match(cell) for cell in last)
     if sums > (0 if called_so else len(numbers) / 2):
         raise InputError("its last row holds the totals of the rows above. Delete that row.")

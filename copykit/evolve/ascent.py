@@ -38,7 +38,7 @@ class Ascent:
 
     def step(self, done: float, rng: np.random.Generator) -> Standing:
         """One step, `done` of the way through. Returns how the samples stood, on average."""
-        folds, softness = Folds.shuffled(self.problem.n, rng), 0.25 * 0.4**done
+        folds, softness = self.problem.folds(rng), 0.25 * 0.4**done
         slopes, accuracies = zip(
             *(self._slope(player, folds, softness, rng) for player in range(len(self.sizes))), strict=True
         )

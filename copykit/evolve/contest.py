@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.errors import InputError, check_count, several
-from copykit.portfolio import Folds, cross_validate, make_classifier, name_of
+from copykit.portfolio import Folds, cross_validate, make_classifier, name_of, twin_groups
 from copykit.progress import Progress
 
 CHECK_SPLITS = 5
@@ -120,11 +120,15 @@ class Contest:
         tables: Sequence[tuple[np.ndarray, np.ndarray]],
         rng: np.random.Generator,
         progress: Progress | bool,
-    ) -> Standing:
-        """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order."""
+    ) -> tuple[Standing, list[str]]:
+        """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order.
+
+        Beside it are the names of the classifiers that did not converge.
+        """
         trials = []
         for X, y in tables:
             order = rng.permutation(len(y))
-            trials.append((X[order], y[order], Folds.shuffled(len(y), rng)))
+            trials.append((X[order], y[order], Folds.shuffled(len(y), rng, twin_groups(X[order]))))
         largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
-        return Standing.of(cross_validate(self.classifiers, trials, progress), largest)
+        accuracies, unconverged = cross_validate(self.classifiers, trials, progress)
+        return Standing.of(accuracies, largest), [self.names[k] for k in unconverged]

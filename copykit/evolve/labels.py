@@ -16,7 +16,7 @@ from copykit.evolve.report_recipe import is_reports
 from copykit.evolve.result import Evolved, Run, check_effort, conclude, search_stream
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
-from copykit.portfolio import Folds, code_labellings, standardise
+from copykit.portfolio import code_labellings, standardise
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import as_frame, true_labels
@@ -52,7 +52,7 @@ class Table:
             self.settings["algorithm"],
             self.settings["population"],
         )
-        folds = Folds.shuffled(problem.n, stream(seed, "folds"))
+        folds = problem.folds(stream(seed, "folds"))
 
         def finalists() -> tuple[np.ndarray, Standing]:
             Y = np.unique(tracker.best if known is None else np.vstack([tracker.best, known]), axis=0)

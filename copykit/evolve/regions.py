@@ -8,7 +8,7 @@ import pandas as pd
 
 from copykit.evolve.contest import Contest
 from copykit.fitting import seeded, steady, takes_any_labels
-from copykit.portfolio import Folds, Scorer, column_names, make_classifier, standardise
+from copykit.portfolio import Folds, Scorer, column_names, make_classifier, standardise, twin_groups
 
 _RESOLUTION, _MOST_COLUMNS = 120, 8
 
@@ -30,7 +30,8 @@ class Regions:
 def regions(X: pd.DataFrame, y: pd.Series, contest: Contest, rng: np.random.Generator) -> Regions:
     """Of several planes through the mean, take the one on which the favoured classifier best recovers the labels."""
     matrix, codes = standardise(X), pd.factorize(y, sort=True)[0].astype(np.uint8)
-    folds, scorer, shown = Folds.shuffled(len(codes), rng), Scorer(matrix), rng.permutation(len(codes))[:500]
+    folds = Folds.shuffled(len(codes), rng, twin_groups(matrix))
+    scorer, shown = Scorer(matrix), rng.permutation(len(codes))[:500]
     with steady():
         models = [
             takes_any_labels(seeded(make_classifier(each), 0)).fit(matrix, codes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from copykit.evolve.contest import Contest, Standing
 from copykit.evolve.genetic import pareto_set
-from copykit.portfolio import Folds, Scorer, cost
+from copykit.portfolio import Folds, Scorer, cost, twin_groups
 
 
 class Relabelling:
@@ -36,6 +36,14 @@ class Relabelling:
         if original is not None and most_changed is not None:
             self.least_shares = np.minimum(self.least_shares, contest.shares(original))
 
+    @cached_property
+    def _twins(self) -> np.ndarray | None:
+        return twin_groups(self.X)
+
+    def folds(self, rng: np.random.Generator) -> Folds:
+        """A new shuffled split."""
+        return Folds.shuffled(self.n, rng, self._twins)
+
     def predict(self, player: int, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
         return self.scorer.predict(self.contest.classifiers[player], Y, folds)
 
@@ -54,7 +62,7 @@ class Relabelling:
         return Standing(accuracies, shares.max(axis=0), penalties)
 
     def judge_afresh(self, Y: np.ndarray, splits: int, rng: np.random.Generator) -> Standing:
-        return Standing.mean([self.judge(Y, Folds.shuffled(self.n, rng)) for _ in range(splits)])
+        return Standing.mean([self.judge(Y, self.folds(rng)) for _ in range(splits)])
 
     def finalists(
         self, Y: np.ndarray, rng: np.random.Generator, hurried: bool

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count
@@ -17,12 +18,13 @@ from copykit.evolve.regions import Regions, regions
 from copykit.evolve.report_recipe import choose_point, is_reports
 from copykit.evolve.tracker import Tracker
 from copykit.export import with_columns, write_csv
-from copykit.portfolio import name_of
+from copykit.portfolio import convergence_cautions, name_of, preparation
 from copykit.progress import Progress
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.storage import Saved, estimator_bytes
 
 SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
+_LEAST_CLEAR_GAP = 0.02
 
 
 class Origin(Protocol):
@@ -75,7 +77,7 @@ class Run:
         rng = stream(self.seed, f"check after {len(self.history)}")
         samples, tables = self.origin.build(self.genes[point], rng)
         try:
-            checked = self.contest.check(tables, rng, progress)
+            checked, unconverged = self.contest.check(tables, rng, progress)
         except KeyboardInterrupt as error:
             vars(error)["check"] = partial(self.result, True, point)
             error.add_note(
@@ -86,9 +88,8 @@ class Run:
         oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
         X, y = samples[np.lexsort([oddness, [self.contest.penalty(*each) for each in samples]])[0]]
         names = pd.Index(self.contest.names, name="classifier")
-        return Evolved(
-            X, y, pd.DataFrame(checked.accuracies, names), float(checked.largest.mean()), point, self
-        )
+        checks = pd.DataFrame(checked.accuracies, names)
+        return Evolved(X, y, checks, float(checked.largest.mean()), point, self, unconverged)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,6 +104,13 @@ class Evolved(Result):
     #: This dataset's row in `front`.
     point: int
     run: Run
+    #: The classifiers that stopped at their limit on iterations in the check.
+    unconverged: list[str]
+
+    @property
+    def preparation(self) -> Pipeline:
+        """The fitted transformer from `X` to the columns on which the gap was measured."""
+        return preparation(self.X)
 
     @property
     def accuracies(self) -> pd.Series:
@@ -195,7 +203,7 @@ class Evolved(Result):
         return with_columns(self.X, {"label": self.y})
 
     def to_csv(self, path: str | Path) -> Path:
-        """Write `to_frame()`."""
+        """Write `to_frame()`. The columns are as in `X`, and the gap holds after `preparation`."""
         return write_csv(self.to_frame(), path)
 
     def saved(self) -> Saved:
@@ -204,7 +212,7 @@ class Evolved(Result):
         players = run.contest.classifiers
         facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "cancelled")}
         facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
-        facts |= {"names": list(map(name_of, players))}
+        facts |= {"names": list(map(name_of, players)), "unconverged": self.unconverged}
         for k, player in enumerate(players):
             with suppress(InputError):
                 parts[f"classifier{k}"] = None if isinstance(player, str) else estimator_bytes(player)
@@ -233,10 +241,12 @@ class Evolved(Result):
 
     @property
     def cautions(self) -> list[str]:
-        stopped = ["The search was stopped early. This is the best that it had found."] * self.run.cancelled
-        return stopped + ["No dataset was found on which the favoured classifier clearly wins."] * (
-            self.gap < 0.02
-        )
+        said = convergence_cautions(self.unconverged)
+        if self.run.cancelled:
+            said.append("The search was stopped early. This is the best that it had found.")
+        if self.gap < _LEAST_CLEAR_GAP:
+            said.append("No dataset was found on which the favoured classifier clearly wins.")
+        return said
 
     def summary(self) -> list[str]:
         favoured, *rivals = self.accuracies.index
@@ -253,6 +263,8 @@ class Evolved(Result):
             f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
             *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
+            "The gap holds for the prepared table: columns standardised, categories one-hot, missing numbers at "
+            "their mean, and identical rows in one fold. The result's “preparation” is that scikit-learn transformer.",
         ]
 
     def _shown_table(self) -> None:

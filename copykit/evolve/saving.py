@@ -55,4 +55,5 @@ def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     standing, history = Standing._make(parts[name] for name in Standing._fields), parts["history"]
     run = Run(origin, parts["genes"], standing, facts["chosen"], history, facts["cancelled"], settings, seed)
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
-    return Evolved(X, parts["y"]["label"], checks, facts["largest_class"], facts["point"], run)
+    unconverged = facts.get("unconverged", [])
+    return Evolved(X, parts["y"]["label"], checks, facts["largest_class"], facts["point"], run, unconverged)

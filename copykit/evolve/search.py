@@ -15,7 +15,6 @@ from copykit.evolve.influence import influence
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.rules import random_labellings
 from copykit.evolve.tracker import Tracker
-from copykit.portfolio import Folds
 
 #: Microseconds of one core that an effort of 1 buys, and what Python adds to a step or a pymoo member.
 _WORK, _STEP_COST, _MEMBER_COST = 10e6, 300, 35
@@ -115,7 +114,7 @@ class Search:
     def _eased(self, y: np.ndarray) -> np.ndarray:
         """`y` with more and more of the favoured classifier's mistakes made right. These fill out the front."""
         problem = self.problem
-        predicted = problem.predict(0, y[None], Folds.shuffled(problem.n, self.rng))[0]
+        predicted = problem.predict(0, y[None], problem.folds(self.rng))[0]
         shares = np.linspace(0, 1, min(self._affordable(0.002, problem.cost, least=2), 12) + 1)[1:, None]
         return problem.capped(np.where(self.rng.random(problem.n) < shares, predicted, y), self.rng)
 

@@ -15,8 +15,8 @@ from scipy.special import entr
 from copykit.blackbox import row_keys
 from copykit.errors import InputError, check_count
 from copykit.fitting import steady
-from copykit.portfolio import PairwiseSVM, code_labellings, standardise
-from copykit.space import FeatureSpace, as_frame, true_labels
+from copykit.portfolio import PairwiseSVM, code_labellings, coded_columns, standardise
+from copykit.space import as_frame, true_labels
 
 #: Each feature, and what it says.
 FEATURES = {
@@ -105,11 +105,11 @@ def _binned(table: pd.DataFrame) -> list[tuple[np.ndarray, int]]:
 
     Numbers with more than ten values fall into ten bins of equal width.
     """
-    found, space = [], None if (table.dtypes == np.float64).all() else FeatureSpace.from_data(table)
-    for j, column in enumerate((table.to_numpy() if space is None else space.encode(table)).T):
+    found = []
+    for column, numeric in coded_columns(table):
         values, cells = np.unique(column, return_inverse=True)
         size, gaps = len(values), np.isnan(column)
-        if size - gaps.any() > _BINS and (space is None or space.numeric[j]):
+        if size - gaps.any() > _BINS and numeric:
             low, high = np.nanmin(column), np.nanmax(column)
             cells = np.where(
                 gaps, _BINS, np.minimum(_BINS * (column - low) / (high - low), _BINS - 1)

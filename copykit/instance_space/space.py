@@ -161,9 +161,13 @@ class InstanceSpace(Result):
 
     def to_matilda(self, path: str | Path = "metadata.csv") -> Path:
         """Write the file that MATILDA reads. Its performance is the error, as lower must be better."""
+        return write_csv(self.matilda_frame(), path)
+
+    def matilda_frame(self) -> pd.DataFrame:
+        """The table that `to_matilda` writes."""
         sources = pd.Series([each.source for each in self.instances], self.points.index, name="source")
         parts = [sources, self.features.add_prefix("feature_"), (1 - self.accuracies).add_prefix("algo_")]
-        return write_csv(pd.concat(parts, axis=1).rename_axis("instances"), path)
+        return pd.concat(parts, axis=1).rename_axis("instances")
 
     def summary(self) -> list[str]:
         explained, sources = self.projection.explained, {each.source for each in self.instances}

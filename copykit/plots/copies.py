@@ -27,17 +27,18 @@ _MOST_BARS = 40
 
 def plot_queries(result: Copy | Queries, *, view: str = "auto", ax: Any = None) -> Figure:
     """The queries by class: a scatter "matrix" of up to five features, or their "pca" plane."""
-    queries = result.queries if isinstance(result, Copy) else result
+    queries = (result.queries if isinstance(result, Copy) else result).public()
     space, rng = queries.space, np.random.default_rng(0)
     few = len(space) == 2 or (2 < len(space) <= 4 and ax is None)
     matrix = choose("view", view, {"auto": few, "matrix": len(space) > 1, "pca": False})
-    shown = rng.permutation(queries.n_queries)[:_MOST_DOTS]
+    shown = rng.permutation(len(queries.y))[:_MOST_DOTS]
     points, labels = space.encode(queries.X.iloc[shown]), queries.y.iloc[shown].tolist()
     colours = class_colours(queries.y.unique().tolist())
     side = min(len(space), 5) - 1 if matrix else 1
     size = (7, 4.4) if side == 1 else (2.1 * side + 2.5, 2.1 * side + 0.6)
     figure, axes = panels(ax, size, side, side, sharex="col", sharey="row")
     if matrix:
+        points = np.clip(points, space.core_low, space.core_high)  # far values would leave the rest no room
         points += rng.uniform(-0.3, 0.3, points.shape) * space.discrete  # whole values would hide each other
         for (row, column), each in zip(np.ndindex(side, side), axes, strict=True):
             each.set_visible(column <= row)

@@ -1,11 +1,20 @@
 """Seven classifiers, scored a population of labellings at a time."""
 
-from copykit.portfolio.checking import Comparison, compare_classifiers, cross_validate
+from copykit.portfolio.checking import Comparison, compare_classifiers, convergence_cautions, cross_validate
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
-from copykit.portfolio.folds import Folds
+from copykit.portfolio.folds import Folds, twin_groups
 from copykit.portfolio.pairwise_svm import PairwiseSVM
 from copykit.portfolio.scoring import Scorer, cost, score_labelings
-from copykit.portfolio.table import MAX_COLUMNS, MAX_ROWS, code_labellings, column_names, standardise, zscores
+from copykit.portfolio.table import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    code_labellings,
+    coded_columns,
+    column_names,
+    preparation,
+    standardise,
+    zscores,
+)
 
 __all__ = [
     "MAX_COLUMNS",
@@ -16,13 +25,17 @@ __all__ = [
     "PairwiseSVM",
     "Scorer",
     "code_labellings",
+    "coded_columns",
     "column_names",
     "compare_classifiers",
+    "convergence_cautions",
     "cost",
     "cross_validate",
     "make_classifier",
     "name_of",
+    "preparation",
     "score_labelings",
     "standardise",
+    "twin_groups",
     "zscores",
 ]

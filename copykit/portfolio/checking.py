@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 
 from copykit.display import Result, percent
 from copykit.errors import InputError, check_count, several
 from copykit.fitting import seeded, side_by_side, takes_any_labels
+from copykit.muting import muted
 from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
-from copykit.portfolio.folds import N_FOLDS, Folds
+from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
 from copykit.portfolio.table import code_labellings, standardise
 from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, resolve_seed, stream
@@ -22,6 +24,13 @@ from copykit.space import true_labels
 
 def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
     """Each row's prediction by the fit that left it out. A failure is an error, never a low score."""
+    with muted(
+        ConvergenceWarning
+    ):  # a search tries thousands of labellings, and the check of its winner tells
+        return _out_of_fold(classifier, X, y, folds)
+
+
+def _out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
     predicted = np.zeros_like(y)
     for f, (train, test) in enumerate(folds.splits()):
         if (y[train] == y[train[0]]).all():
@@ -42,19 +51,33 @@ def cross_validate(
     classifiers: Sequence[Any],
     trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]],
     progress: Progress | bool = False,
-) -> np.ndarray:
-    """The accuracy of each classifier (down) in each trial (across) of a matrix, its class codes and folds."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The accuracy of each classifier (down) in each trial (across) of a matrix, its class codes and folds.
 
-    def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> float:
+    Beside it are the positions of the classifiers that did not converge in some fit.
+    """
+
+    def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> tuple[float, int]:
         classifier, (X, y, folds) = job
-        score = float((out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
+        with muted(ConvergenceWarning) as complaints:
+            score = float((_out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
         follower.report(Step("Checking", next(finished), len(jobs)))
-        return score
+        return score, len(complaints)
 
     jobs = [(classifier, trial) for classifier in classifiers for trial in trials]
     finished = count(1)
     with following(progress) as follower:
-        return np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials)))
+        results = np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials), 2))
+    return results[:, :, 0], np.flatnonzero(results[:, :, 1].any(axis=1))
+
+
+def convergence_cautions(names: Sequence[str]) -> list[str]:
+    """A caution for each of these classifiers."""
+    return [
+        f"{name} did not converge, so its accuracy may show its limit on iterations and not what it can learn. "
+        "Raise its max_iter."
+        for name in names
+    ]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +88,12 @@ class Comparison(Result):
     largest_class: float
     settings: dict[str, Any]
     seed: int
+    #: The classifiers that stopped at their limit on iterations.
+    unconverged: list[str]
+
+    @property
+    def cautions(self) -> list[str]:
+        return convergence_cautions(self.unconverged)
 
     def to_frame(self) -> pd.DataFrame:
         return self.accuracies.agg(["mean", "min", "max"], axis=1).set_axis(
@@ -95,13 +124,12 @@ def compare_classifiers(
     classes, [codes] = code_labellings(true_labels(X, y), len(matrix))
     if len(classes) < 2:
         raise InputError("y holds one class, so there is nothing to compare.")
-    classifiers, rng = (
-        several(classifiers),
-        stream(seed, "comparison"),
-    )
-    trials = [
-        (matrix, codes, Folds.shuffled(len(codes), rng)) for _ in range(check_count("n_splits", n_splits))
-    ]
+    classifiers, n_splits = several(classifiers), check_count("n_splits", n_splits)
+    rng, twins = stream(seed, "comparison"), twin_groups(matrix)
+    trials = [(matrix, codes, Folds.shuffled(len(codes), rng, twins)) for _ in range(n_splits)]
     names = pd.Index([name_of(each) for each in classifiers], name="classifier")
-    accuracies = pd.DataFrame(cross_validate(classifiers, trials, progress), names)
-    return Comparison(accuracies, np.bincount(codes).max() / len(codes), {"n_splits": n_splits}, seed)
+    accuracies, unconverged = cross_validate(classifiers, trials, progress)
+    largest = np.bincount(codes).max() / len(codes)
+    return Comparison(
+        pd.DataFrame(accuracies, names), largest, {"n_splits": n_splits}, seed, list(names[unconverged])
+    )

@@ -6,10 +6,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from copykit.blackbox import row_keys
 from copykit.errors import InputError
 from copykit.randomness import draw_seed
 
 N_FOLDS = 10
+_LEAST_TRAINED = 5
+
+
+def twin_groups(X: np.ndarray) -> np.ndarray | None:
+    """A number for each row, which identical rows share. None if no two are identical."""
+    groups, distinct = pd.factorize(row_keys(pd.DataFrame(X)))
+    return groups if len(distinct) < len(X) else None
 
 
 class Folds(NamedTuple):
@@ -21,10 +29,21 @@ class Folds(NamedTuple):
     order: np.ndarray
     starts: np.ndarray
     seed: int = 0
+    #: Every row counts alike, as it does in the share of the largest class. Otherwise every fold does.
+    pooled: bool = False
 
     @classmethod
-    def shuffled(cls, n: int, rng: np.random.Generator) -> Self:
-        return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, draw_seed(rng))
+    def shuffled(cls, n: int, rng: np.random.Generator, twins: np.ndarray | None = None) -> Self:
+        """Rows of one group of `twins` share a fold, or a classifier would be tested on rows that it was shown."""
+        if twins is None:
+            return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, draw_seed(rng))
+        fold_of_group = rng.permutation(twins.max() + 1) % N_FOLDS
+        fold_of_row, order = fold_of_group[twins], rng.permutation(n)
+        sizes = np.bincount(fold_of_row)
+        if n - sizes.max() < _LEAST_TRAINED:
+            raise InputError("Nearly all rows of the table are identical, so it cannot be cross-validated.")
+        order = order[np.argsort(fold_of_row[order], kind="stable")]
+        return cls(order, np.r_[0, sizes.cumsum()], draw_seed(rng), pooled=True)
 
     @classmethod
     def from_labels(cls, fold_of_row: Any, n: int) -> Self:
@@ -33,7 +52,7 @@ class Folds(NamedTuple):
                 f"folds must name the fold of each of the {n:,} rows, such as np.arange({n}) % 10."
             )
         codes = np.unique(fold_of_row, return_inverse=True)[1]
-        if n - np.bincount(codes).max() < 5:
+        if n - np.bincount(codes).max() < _LEAST_TRAINED:
             raise InputError("Every fold must leave at least 5 rows to train on.")
         return cls(np.argsort(codes, kind="stable"), np.r_[0, np.bincount(codes).cumsum()])
 
@@ -43,7 +62,9 @@ class Folds(NamedTuple):
             yield np.sort(np.r_[self.order[:start], self.order[stop:]]), self.order[start:stop]
 
     def weights(self) -> np.ndarray:
-        """Each row's part in the mean of the folds' accuracies."""
+        """Each row's part in the accuracy."""
+        if self.pooled:
+            return np.full(len(self.order), 1 / len(self.order))
         sizes, weights = np.diff(self.starts), np.zeros(len(self.order))
         weights[self.order[: self.starts[-1]]] = np.repeat(1 / (sizes * len(sizes)), sizes)
         return weights

@@ -1,12 +1,21 @@
 """Any table as the standardised matrix that the portfolio sees."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.utils import check_array
 
 from copykit.errors import InputError, check_count, listed
-from copykit.space import INERT, Feature, FeatureSpace, as_frame, is_key
+from copykit.space import UNITS, as_frame
+from copykit.space.personal import inert_kind, is_key
+from copykit.space.summarise import date_format, summarise
+from copykit.space.vectors import date_coder
 
 #: The RBF kernel matrix takes 4 bytes for each pair of rows: 1.6 GB at this size.
 MAX_ROWS = 20_000
@@ -26,20 +35,7 @@ def standardise(X: Any) -> np.ndarray:
     table = as_frame(X)
     check_count("The number of rows", len(table), least=10, most=MAX_ROWS)
     check_count("The number of columns", table.shape[1], most=MAX_COLUMNS)
-    if _all_numbers(table):
-        matrix = table.to_numpy(dtype=float, na_value=np.nan)
-    else:
-        space = FeatureSpace.from_data(table)
-        widths = [len(_names(feature)) for feature in space]
-        if sum(widths) > MAX_COLUMNS:
-            raise InputError(
-                f"One column for each category makes {sum(widths):,}, and the limit is {MAX_COLUMNS}. "
-                f"Drop or group {space.names[np.argmax(widths)]!r}, which has {max(widths):,}."
-            )
-        columns = zip(space.encode(table).T[:, :, None], space, widths, strict=True)
-        matrix = np.hstack(
-            [v == np.arange(k) if f.kind == "categorical" else v[:, :k] for v, f, k in columns], dtype=float
-        )
+    matrix = table.to_numpy(dtype=float, na_value=np.nan) if _all_numbers(table) else _numbers(table)
     if np.isinf(matrix).any():
         raise InputError("The table holds an infinite value. Replace it, or leave the cell empty.")
     matrix = pd.DataFrame(matrix)
@@ -48,11 +44,85 @@ def standardise(X: Any) -> np.ndarray:
     return zscores(matrix.fillna(matrix.mean()).fillna(0).to_numpy() * varies)
 
 
+def preparation(table: pd.DataFrame) -> Pipeline:
+    """What `standardise` does to `table`, as a fitted scikit-learn transformer."""
+    fill = SimpleImputer(keep_empty_features=True)
+    return make_pipeline(_encoder(_encodings(table)), fill, StandardScaler()).fit(table)
+
+
 def column_names(X: pd.DataFrame) -> list[str]:
     """A name for each column that `standardise` makes."""
-    if _all_numbers(X):
-        return list(map(str, X.columns))
-    return [name for feature in FeatureSpace.from_data(X) for name in _names(feature)]
+    return [name for each in _encodings(X) for name in each.names]
+
+
+def coded_columns(table: pd.DataFrame) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each column that `standardise` uses, with categories as codes, and whether it holds numbers."""
+    if _all_numbers(table):
+        yield from ((column, True) for column in table.to_numpy(dtype=float, na_value=np.nan).T)
+        return
+    for transformer, selection, _ in _encodings(table):
+        values = transformer.fit_transform(table.iloc[:, selection])
+        if isinstance(transformer, OneHotEncoder):
+            yield np.where(values.any(axis=1), values.argmax(axis=1), np.nan), False
+        else:
+            yield values[:, 0], True
+
+
+class _Encoding(NamedTuple):
+    """The transformer that turns one column into numbers, how it selects that column, and the names of the results."""
+
+    transformer: Any
+    selection: int | list[int]
+    names: list[str]
+
+
+def _encodings(table: pd.DataFrame) -> list[_Encoding]:
+    declared = table.attrs.get("categorical", [])
+    found = (_encoding(j, column, name in declared) for j, (name, column) in enumerate(table.items()))
+    return [each for each in found if each is not None]
+
+
+def _encoding(j: int, column: pd.Series, categorical: bool) -> _Encoding | None:
+    """None for an identifier or free text. Nothing is stored here, so rare values stay."""
+    name, present = str(column.name), column.dropna()
+    doubles = FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
+    is_text = len(present) > 0 and pd.api.types.infer_dtype(present) == "string"
+    if not categorical:
+        if is_key(column):
+            return None
+        if column.dtype.kind in "iubf":
+            return _Encoding(doubles, [j], [name])
+        if is_text and date_format(counts := present.value_counts().sort_index()):
+            is_text = False
+        elif is_text and inert_kind(counts):
+            return None
+    settings = summarise(column, categorical=categorical or is_text or column.dtype == "category")
+    if settings.get("kind") in UNITS:
+        return _Encoding(date_coder(settings["kind"], settings.get("format")), j, [name])
+    if "categories" not in settings:
+        return _Encoding(doubles, [j], [name])
+    categories = (
+        settings["categories"]
+        if isinstance(settings["categories"][0], str)
+        else sorted(settings["categories"])
+    )
+    one_hot = OneHotEncoder(categories=[categories], handle_unknown="ignore", sparse_output=False)
+    return _Encoding(one_hot, [j], [f"{name}: {category}" for category in categories])
+
+
+def _encoder(encodings: list[_Encoding]) -> ColumnTransformer:
+    return ColumnTransformer([(str(k), each.transformer, each.selection) for k, each in enumerate(encodings)])
+
+
+def _numbers(table: pd.DataFrame) -> np.ndarray:
+    encodings = _encodings(table)
+    if (width := sum(len(each.names) for each in encodings)) > MAX_COLUMNS:
+        widest = max(encodings, key=lambda each: len(each.names))
+        raise InputError(
+            f"One column for each category makes {width:,}, and the limit is {MAX_COLUMNS}. "
+            f"Drop or group {table.columns[widest.selection][0]!r}, which has {len(widest.names):,}."
+        )
+    return _encoder(encodings).fit_transform(table) if encodings else np.zeros((len(table), 1))
 
 
 def _all_numbers(table: pd.DataFrame) -> bool:
@@ -60,12 +130,6 @@ def _all_numbers(table: pd.DataFrame) -> bool:
         is_key(each) for _, each in table.select_dtypes("integer").items()
     )
     return all(dtype.kind in "iubf" for dtype in table.dtypes) and not coded
-
-
-def _names(feature: Feature) -> list[str]:
-    if feature.kind == "categorical":
-        return [f"{feature.name}: {category}" for category in feature.categories]
-    return [] if feature.kind in INERT else [str(feature.name)]
 
 
 def zscores(matrix: np.ndarray) -> np.ndarray:

@@ -1,11 +1,11 @@
-from .inputs import audit_inputs as audit_inputs
-from .inputs import box_input as box_input
+from .auditing import audit_run as audit_run
 from .inputs import classifier_input as classifier_input
 from .inputs import folder_tables as folder_tables
 from .inputs import store_input as store_input
 from .inputs import table_input as table_input
+from .parts import discard as discard
 from .parts import keep_copy as keep_copy
-from .parts import keep_file as keep_file
+from .parts import keep_result as keep_result
 from .parts import keep_table as keep_table
 from .parts import say as say
 from .parts import show_finding as show_finding

@@ -1,6 +1,5 @@
 """An executed notebook as one page that needs no network."""
 
-from copy import deepcopy
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -19,11 +18,7 @@ def titled(notebook: Any, title: str) -> Any:
 
 
 def to_html(notebook: Any, title: str) -> str:
-    """The prose, tables and figures. Code, and whatever a model printed, stay in the notebook."""
-    notebook = deepcopy(notebook)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
+    """The prose, tables and figures. The code stays in the notebook."""
     exporter = HTMLExporter(
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
     )

@@ -2,9 +2,9 @@
 
 import os
 import platform
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from IPython.display import HTML, display
 from copykit.copying import Copy
 from copykit.display import Result, html_block, percent
 from copykit.errors import InputError
-from copykit.export import write_csv
-from copykit.reports.templates import DRAFT_VARIABLE
+from copykit.export import csv_text
+from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
 
 _HEADINGS = {"fidelity_error": "fidelity error", "copy_rate": "the copy's rate", "true_rate": "true rate"}
 
@@ -28,18 +28,34 @@ def say(*sentences: str) -> None:
 
 def keep_table(name: str, table: pd.DataFrame) -> None:
     """Save a table beside the report. Outside `run_report` it does nothing."""
-    keep_file(f"{name}.csv", partial(write_csv, table))
+    keep_file(f"{name}.csv", lambda: csv_text(table).encode())
 
 
-def keep_file(name: str, write: Callable[[Path], object]) -> None:
-    """Have `write` put a file beside the report. Outside `run_report` it does nothing."""
-    if folder := os.environ.get(DRAFT_VARIABLE):
-        write(Path(folder) / name)
+def keep_file(name: str, content: Callable[[], bytes]) -> None:
+    """Save a file beside the report. Outside `run_report` it does nothing.
+
+    It travels as an output of the cell, so that a run which is killed leaves nothing on disk.
+    """
+    if OUTPUT_VARIABLE in os.environ:
+        display({FILE_TYPE: {"name": name, "content": b64encode(content()).decode()}}, raw=True)
+
+
+def discard(path: Path | None) -> None:
+    """Delete a file once the report is in place, or at once outside `run_report`."""
+    if path is not None and OUTPUT_VARIABLE in os.environ:
+        display({FILE_TYPE: {"discard": str(path)}}, raw=True)
+    elif path is not None:
+        path.unlink(missing_ok=True)
+
+
+def keep_result(name: str, result: Any) -> None:
+    """Save a copy or an evolved dataset beside the report, for `ck.load`."""
+    keep_file(f"{name}.copykit", lambda: result.saved().to_bytes())
 
 
 def keep_copy(copy: Copy, onnx: bool) -> None:
     """Save a copy beside the report. An export that fails is told in the report, and does not cost the audit."""
-    keep_file("copy.copykit", copy.save)
+    keep_result("copy", copy)
     try:
         if onnx:
             keep_file("copy.onnx", copy.to_onnx)

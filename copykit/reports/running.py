@@ -3,11 +3,12 @@
 import json
 import logging
 import os
+import shutil
 import sys
 import threading
 import time
+from base64 import b64decode
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -23,10 +24,13 @@ from nbclient.exceptions import DeadKernelError
 from copykit import errors
 from copykit.errors import InputError, ReportError
 from copykit.progress import Progress
+from copykit.reports.handover import handing_over
 from copykit.reports.page import titled, to_html
-from copykit.reports.templates import DRAFT_VARIABLE, HANDED, OUTPUT_VARIABLE, find_template
+from copykit.reports.templates import FILE_TYPE, HANDED, OUTPUT_VARIABLE, Template, find_template
 
 _OBJECTS = ["model", "space", "data", "target"]
+#: The start of a draft folder's name, and the seconds after which one must be that of a run that was killed.
+_DRAFT, _ABANDONED = ".copykit-", 600
 
 
 @dataclass(frozen=True)
@@ -61,54 +65,70 @@ def run_report(
     checked = found.check({**given, **dict.fromkeys(objects, HANDED)} if objects else given)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (
-            TemporaryDirectory(dir=folder, prefix=".copykit-") as scratch,
-            _handing_over(objects, checked, folder) as variables,
-        ):
-            draft = Path(scratch).resolve()
-            title = " ".join((checked.get("title") or found.title).split())
-            notebook = _execute(
-                titled(nbformat.read(found.path, as_version=4), title),
-                checked,
-                variables | {DRAFT_VARIABLE: str(draft), OUTPUT_VARIABLE: str(folder.resolve())},
-                progress,
-            )
-            tables = [path.replace(draft / f"{template}_{path.name}") for path in sorted(draft.iterdir())]
-            notebook.metadata["copykit"] = {"files": [path.name for path in tables]}
-            nbformat.write(notebook, draft / f"{template}.ipynb")
-            (draft / f"{template}.html").write_text(to_html(notebook, title), encoding="utf-8")
-            _publish(draft, folder, template)
+    except OSError as error:
+        raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error
+    if "model" in objects:
+        objects = {"model": _audited(found, checked | objects, folder, progress)}
+    title = " ".join((checked.get("title") or found.title).split())
+    with handing_over(objects) as variables:
+        notebook = titled(nbformat.read(found.path, as_version=4), title)
+        notebook = _execute(notebook, checked, variables | {OUTPUT_VARIABLE: str(folder.resolve())}, progress)
+    messages = _take_messages(notebook)
+    tables = {f"{template}_{each['name']}": b64decode(each["content"]) for each in messages if "name" in each}
+    notebook.metadata["copykit"] = {"files": sorted(tables)}
+    page = {f"{template}.ipynb": nbformat.writes(notebook), f"{template}.html": to_html(notebook, title)}
+    try:
+        _publish(tables | {name: text.encode() for name, text in page.items()}, folder, template)
+        for each in messages:
+            if "discard" in each:
+                Path(each["discard"]).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error
     return Report(
-        folder / f"{template}.html", folder / f"{template}.ipynb", [folder / path.name for path in tables]
+        folder / f"{template}.html", folder / f"{template}.ipynb", [folder / name for name in sorted(tables)]
     )
 
 
-def _handing_over(
-    objects: dict[str, Any], parameters: dict[str, Any], folder: Path
-) -> AbstractContextManager[dict[str, str]]:
-    if not objects:
-        return nullcontext({})
-    from copykit.reports.handover import handing_over  # it loads scikit-learn, which a command can do without
+def _audited(template: Template, given: dict[str, Any], folder: Path, progress: Progress | bool) -> Any:
+    """A model that is an object is audited here, so it need not be picklable and its credentials go nowhere."""
+    from copykit.reports.auditing import run_audit  # it loads scikit-learn, which a command can do without
 
-    return handing_over(objects, parameters, folder)
+    defaults = {name: each.default for name, each in template.parameters.items()}
+    run = run_audit(defaults | given, folder, progress)
+    if isinstance(progress, Progress) and progress.cancelled:
+        raise ReportError("The report was cancelled.")
+    return run
 
 
-def _publish(draft: Path, folder: Path, template: str) -> None:
-    """Move the files in, the page last, and remove those of the last run that this one does not have."""
-    new = sorted(draft.iterdir(), key=lambda path: path.suffix == ".html")
-    for path in new:
-        if (folder / path.name).is_dir():
-            raise InputError(f"Cannot write the report: {folder / path.name} is a folder.")
+def _take_messages(notebook: Any) -> list[dict[str, str]]:
+    """Take out the outputs that stand for files. Drop all that was printed, since a model may print real rows."""
+    messages = []
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        outputs = [each for each in cell.outputs if each.output_type != "stream"]
+        messages += [each.data[FILE_TYPE] for each in outputs if FILE_TYPE in each.data]
+        cell.outputs = [each for each in outputs if FILE_TYPE not in each.data]
+    return messages
+
+
+def _publish(files: dict[str, bytes], folder: Path, template: str) -> None:
+    """Write all files before any replaces another, and remove those of the last run that this one does not have."""
+    for name in files:
+        if (folder / name).is_dir():
+            raise InputError(f"Cannot write the report: {folder / name} is a folder.")
     try:
         earlier = json.loads((folder / f"{template}.ipynb").read_bytes())["metadata"]["copykit"]["files"]
     except (OSError, ValueError, LookupError):
         earlier = []
-    for path in new:
-        path.replace(folder / path.name)
+    for draft in folder.glob(f"{_DRAFT}*/"):
+        if draft.is_dir() and draft.stat().st_mtime < time.time() - _ABANDONED:
+            shutil.rmtree(draft, ignore_errors=True)
+    with TemporaryDirectory(dir=folder, prefix=_DRAFT) as scratch:
+        for name, content in files.items():
+            Path(scratch, name).write_bytes(content)
+        for name in files:
+            Path(scratch, name).replace(folder / name)
     for path in folder.glob(f"{template}_*"):
-        if path.name in earlier and draft / path.name not in new:
+        if path.name in earlier and path.name not in files:
             path.unlink()
 
 

@@ -12,8 +12,10 @@ from typing import Any
 from copykit.errors import InputError, choose, unknown
 from copykit.shipped import shipped
 
-#: Tell a template's kernel where its files wait until it has succeeded, and the report's own folder.
-DRAFT_VARIABLE, OUTPUT_VARIABLE = "COPYKIT_DRAFT", "COPYKIT_OUTPUT"
+#: Tells a template's kernel the report's folder.
+OUTPUT_VARIABLE = "COPYKIT_OUTPUT"
+#: The type of a cell's output that stands for a file beside the report.
+FILE_TYPE = "application/vnd.copykit.file+json"
 #: Stands among a template's parameters for an object of the caller's.
 HANDED = "(given from Python)"
 

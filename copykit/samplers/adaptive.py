@@ -10,6 +10,7 @@ from copykit.randomness import draw_seed
 from copykit.samplers import choosing
 from copykit.samplers.base import Sampler
 from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.guidance.guides import Task
 from copykit.samplers.guidance.population import Population
 from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.plain import Uniform
@@ -37,7 +38,8 @@ class Adaptive(Sampler):
                 continue
             rows = studied(session.codes)
             vectors = embed(space, session.points[rows], np.float32)
-            committee = committee.refitted(vectors, session.labels[rows], draw_seed(rng))
+            task = Task(vectors, session.labels[rows], draw_seed(rng), private=session.private[rows])
+            committee = committee.refitted(task)
             population = population.steered(committee, 1_500, rng)
             session.teachers.append(Teacher(committee, population, before))
             points = population.allowed(_round(session, committee, population, n, rng))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from copykit.errors import InputError, listed
 from copykit.samplers.session import Session
@@ -30,6 +31,15 @@ class Sampler:
         return np.ones(len(session.codes), dtype=bool)
 
 
+class LostSampler(Sampler):
+    """Takes the place of a sampler object in a file or a pickle."""
+
+    def run(self, session: Session, rng: np.random.Generator) -> None:
+        raise InputError(
+            "This copy's sampler was an object, which is not saved, so the copy cannot be extended."
+        )
+
+
 @dataclass(frozen=True)
 class FromFunction(Sampler):
     """A user's `function(space, n, rng)`, which returns rows."""
@@ -39,12 +49,14 @@ class FromFunction(Sampler):
     def draw(self, space: FeatureSpace, n: int, rng: np.random.Generator) -> Points:
         rows = space.conform(self.function(space, n, rng))
         points = space.encode(rows)
-        invalid = np.isnan(points) & (rows.notna().to_numpy() | (space.missing == 0))
-        for j in np.flatnonzero(invalid.any(axis=0)):
-            values = listed(rows.iloc[invalid[:, j], j].unique(), most=3)
-            raise InputError(
-                f"The sampler gave {values} for {space.names[j]!r}, which the space does not allow."
-            )
+        for feature, codes in zip(space, points.T, strict=True):
+            cells = pd.DataFrame(rows[feature.source])
+            invalid = np.isnan(codes) & (cells.notna().any(axis=1).to_numpy() | (feature.missing == 0))
+            if invalid.any():
+                values = listed(pd.unique(cells[invalid].to_numpy().ravel()), most=3)
+                raise InputError(
+                    f"The sampler gave {values} for {feature.name!r}, which the space does not allow."
+                )
         return points
 
     def __repr__(self) -> str:

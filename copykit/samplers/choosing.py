@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from copykit.samplers.geometry import jitter, one_of_each
 from copykit.samplers.guidance.committee import Committee
 from copykit.samplers.plain import Uniform
-from copykit.space import FeatureSpace, Points, embed, vector_parts
+from copykit.space import FeatureSpace, Points, embed, layout
 
 _MOST_COMPARED = 2_000
 
@@ -92,7 +92,7 @@ def junctions(
     name, columns = max(["radial", "linear"], key=committee.trust.__getitem__), np.flatnonzero(space.numeric)
     guide = committee.guides[name]
     slopes = (guide[-1] if name == "radial" else guide).coef_[
-        :, np.searchsorted(vector_parts(space)[0], columns)
+        :, np.searchsorted(layout(space).numbers.features, columns)
     ]
     inverse = np.linalg.pinv(slopes - slopes.mean(axis=0), rcond=1e-3).T * space.std[columns]
     scores = guide.decision_function(embed(space, points))

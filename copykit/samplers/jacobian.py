@@ -11,7 +11,7 @@ from copykit.randomness import draw_seed
 from copykit.samplers.base import Sampler
 from copykit.samplers.plain import Normal
 from copykit.samplers.session import Session
-from copykit.space import FeatureSpace, Points, embed, owners
+from copykit.space import FeatureSpace, Points, embed, layout, owners
 
 _MOST_FITTED = 5_000
 
@@ -58,10 +58,11 @@ def _step(space: FeatureSpace, points: Points, slopes: np.ndarray, rng: np.rando
     """Numbers move a fixed share of a deviation. That share of categories switch to the steepest one."""
     share, owner, moved = min(0.5, 1.5 / np.sqrt(len(space))), owners(space), points.copy()
     strides = np.maximum(share * space.std, space.discrete * (rng.random(points.shape) < share))
+    one_hot = layout(space).one_hot
     for j, feature in enumerate(space):
         own = slopes[:, owner == j]
         if feature.kind == "categorical":
-            codes = np.argsort(feature.categories)
+            codes = one_hot[j]
             steepest = codes[np.where(np.array(feature.frequencies)[codes] > 0, own, -np.inf).argmax(axis=1)]
             moved[:, j] = np.where(rng.random(len(points)) < share, steepest, points[:, j])
         elif not space.inert[j]:

@@ -14,7 +14,7 @@ from copykit.space import Feature, FeatureSpace, Points
 def _with_categories(space: FeatureSpace, points: Points, rng: np.random.Generator) -> Points:
     for j in np.flatnonzero(~space.numeric):
         points[:, j] = space.features[j].draw(len(points), rng)
-    return space.add_gaps(points, rng)
+    return space.add_rare(points, rng)
 
 
 def _possible(feature: Feature) -> np.ndarray:
@@ -42,15 +42,17 @@ class Normal(Sampler):
 
 @dataclass(frozen=True)
 class Uniform(Sampler):
-    """Every value in a column's range, and every category, equally often."""
+    """Every value in a column's range, and every category, equally often. Far values keep their own rate."""
 
     def draw(self, space: FeatureSpace, n: int, rng: np.random.Generator) -> Points:
         points = rng.random((len(space), n)).T
-        points *= space.high - space.low + space.discrete  # a whole number owns half a unit on each side
-        points += space.low - space.discrete / 2
+        points *= (
+            space.core_high - space.core_low + space.discrete
+        )  # a whole number owns half a unit on each side
+        points += space.core_low - space.discrete / 2
         for j in np.flatnonzero(~space.numeric):
             points[:, j] = rng.choice(_possible(space.features[j]), n)
-        return space.add_gaps(points, rng)
+        return space.add_rare(points, rng)
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ class Grid(Sampler):
 def _most_levels(feature: Feature) -> float:
     if not feature.numeric:
         return len(_possible(feature))
-    return feature.high - feature.low + 1 if feature.whole or feature.low == feature.high else math.inf
+    if feature.values:
+        return len(feature.values)
+    low, high = feature.core
+    return high - low + 1 + len(feature.far) if feature.whole or low == high else math.inf
 
 
 def _levels(space: FeatureSpace, n: int) -> list[int]:
@@ -122,6 +127,11 @@ def _levels(space: FeatureSpace, n: int) -> list[int]:
 def _axis(feature: Feature, count: int) -> np.ndarray:
     if feature.missing == 1:
         return np.array([np.nan])
+    if feature.values:
+        return np.array(feature.values)[np.linspace(0, len(feature.values) - 1, count).round().astype(int)]
     if feature.numeric:
-        return np.linspace(feature.low, feature.high, count)
+        far = sorted(feature.far, key=lambda each: -each.share)[: count // 3]
+        return np.r_[
+            np.linspace(*feature.core, count - len(far)), [(each.low + each.high) / 2 for each in far]
+        ]
     return np.argsort(-np.array(feature.frequencies), kind="stable")[:count]

@@ -1,27 +1,28 @@
 """Running a sampler against a box, and the labelled rows that come of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Replayed
 from copykit.display import Result
-from copykit.errors import CopykitError, InputError, check_count, listed
+from copykit.errors import CopykitError, InputError, check_count
 from copykit.export import with_columns
 from copykit.progress import Cancelled, Progress, following
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.samplers.adaptive import Adaptive
-from copykit.samplers.base import Sampler
+from copykit.samplers.base import LostSampler, Sampler
+from copykit.samplers.guidance.guides import Task
 from copykit.samplers.guidance.population import Population
 from copykit.samplers.guidance.reference import Reference, point_keys
 from copykit.samplers.guidance.teacher import Teacher, studied
-from copykit.samplers.registry import DEFAULT, as_sampler
+from copykit.samplers.registry import DEFAULT, SAMPLERS, as_sampler
 from copykit.samplers.session import Session, SessionOver
-from copykit.space import INERT, FeatureSpace, Points, embed
+from copykit.space import FeatureSpace, Points, embed
 
 MAX_QUERIES = 2_000_000
 MAX_CELLS = 200_000_000
@@ -29,11 +30,15 @@ MAX_CELLS = 200_000_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Queries(Result):
-    """Every row that was asked, with its label. `kept` marks those that balancing did not set aside."""
+    """Every row that was asked, with its label. `kept` marks those that balancing did not set aside.
+
+    `private` marks those that resemble a reference row. No table, plot, file or pickle holds them.
+    """
 
     X: pd.DataFrame
     y: pd.Series
     kept: np.ndarray
+    private: np.ndarray
     space: FeatureSpace
     settings: dict[str, Any]
     seed: int
@@ -42,14 +47,16 @@ class Queries(Result):
     teachers: tuple[Teacher, ...] = ()
     #: A cancelled run is trained in haste, from the guides as they stand.
     cancelled: bool = False
+    replayed: Replayed = field(default_factory=Replayed)
+    #: Private queries that were paid for, and are no longer here.
+    n_withheld: int = 0
 
     @classmethod
     def during(cls, session: Session) -> "Queries":
         """What a session has asked so far, to be looked at."""
         X, y = session.space.decode(session.points), pd.Series(session.labels, name="label")
-        return cls(
-            X, y, np.ones(len(y), dtype=bool), session.space, {"n_queries": session.n_queries}, 0, Sampler()
-        )
+        kept, settings = np.ones(len(y), dtype=bool), {"n_queries": session.n_queries}
+        return cls(X, y, kept, session.private.copy(), session.space, settings, 0, Sampler())
 
     @classmethod
     def begin(
@@ -66,18 +73,23 @@ class Queries(Result):
                 )
             stand_ins = Reference(space, space.encode(reference), n_planned, stream(seed, "reference"))
             settings["reference_rows"] = stand_ins.n_rows
-        nothing = space.decode(np.empty((0, len(space)))), pd.Series([]), np.empty(0, dtype=bool)
-        return cls(*nothing, space, settings, seed, chosen, stand_ins)
+        X, no_rows = space.decode(np.empty((0, len(space)))), np.empty(0, dtype=bool)
+        return cls(X, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen, stand_ins)
 
     def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
         """These queries and up to `n_more` others, chosen by the same sampler."""
         total = check_count("n_queries", self.n_queries + int(n_more), most=most_queries(self.space))
-        with box.run(self.seed), following(progress) as follower, suppress(SessionOver, Cancelled):
+        with (
+            box.run(self.seed),
+            box.counting_replays() as replays,
+            following(progress) as follower,
+            suppress(SessionOver, Cancelled),
+        ):
             box.require(n_more)
-            session = Session(box, self.space, total, follower)
+            session = Session(box, self.space, total - self.n_withheld, follower)
             session.reference, session.teachers = self.reference, list(self.teachers)
             if self.n_queries:
-                session.recall(self.X, self.y.to_numpy())
+                session.recall(self.X, self.y.to_numpy(), self.private)
             self.sampler.run(session, stream(self.seed, f"queries{self.n_queries or ''}"))
         if not session.classes:
             raise CopykitError("The run ended before its first query.")
@@ -86,6 +98,8 @@ class Queries(Result):
             X=self.space.decode(session.points),
             y=pd.Series(session.labels, name="label"),
             kept=self.sampler.keep(session),
+            private=session.private,
+            replayed=self.replayed.joined(replays.total),
             settings=self.settings | {"n_queries": total},
             teachers=tuple(session.teachers),
             cancelled=follower.cancelled,
@@ -94,8 +108,25 @@ class Queries(Result):
     def first(self, n: int) -> "Queries":
         """The queries as they stood after `n`."""
         teachers = tuple(teacher for teacher in self.teachers if teacher.n_queries < n)
-        cut = replace(self, X=self.X.head(n), y=self.y.head(n), kept=self.kept[:n], teachers=teachers)
-        return self if n >= self.n_queries else cut
+        return self if n >= len(self.y) else self._taken(np.arange(n), teachers=teachers, n_withheld=0)
+
+    def public(self) -> "Queries":
+        """The queries that may be written."""
+        if not self.private.any():
+            return self
+        return self._taken(
+            np.flatnonzero(~self.private), n_withheld=self.n_withheld + int(self.private.sum())
+        )
+
+    def _taken(self, rows: np.ndarray, **changes: Any) -> "Queries":
+        X, y = (each.take(rows).reset_index(drop=True) for each in (self.X, self.y))
+        return replace(self, X=X, y=y, kept=self.kept[rows], private=self.private[rows], **changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A sampler of the user's own might hold real rows, or the original."""
+        public = self.public()
+        state = {each.name: getattr(public, each.name) for each in fields(self)}
+        return state if self.sampler in SAMPLERS.values() else state | {"sampler": LostSampler()}
 
     def holds(self, points: Points) -> np.ndarray:
         """Which of `points` were asked."""
@@ -132,7 +163,9 @@ class Queries(Result):
             self.teachers[-1],
         )
         vectors = embed(self.space, self.space.encode(self.X.iloc[rows]), np.float32)
-        committee = committee.finished(vectors, self.y.to_numpy()[rows], draw_seed(rng))
+        committee = committee.finished(
+            Task(vectors, self.y.to_numpy()[rows], draw_seed(rng), private=self.private[rows])
+        )
         shortage = (
             len(committee.classes) * len(self.space) / self.n_queries
         )  # a linear model's weights per answer
@@ -143,28 +176,30 @@ class Queries(Result):
 
     @property
     def n_queries(self) -> int:
-        return len(self.y)
+        return len(self.y) + self.n_withheld
 
     @property
     def n_kept(self) -> int:
-        return int(self.kept.sum())
+        return int(self.kept.sum()) + self.n_withheld
 
     def class_counts(self) -> pd.DataFrame:
         """Rows asked and kept, for each class."""
         return pd.Series(self.kept).groupby(self.y.rename("class")).agg(asked="size", kept="sum")
 
     def to_frame(self) -> pd.DataFrame:
-        """The rows, their label and whether they were kept."""
-        return with_columns(self.X, {"label": self.y, "kept": self.kept})
+        """The rows that are not private, their label and whether they were kept."""
+        public = self.public()
+        return with_columns(public.X, {"label": public.y, "kept": public.kept})
 
     @property
     def cautions(self) -> list[str]:
-        if self.y.nunique() > 1:
-            return []
+        if self.y.nunique() != 1:
+            return self.space.untested
         return [
             f"The black box answered {self.y.tolist()[0]!r} to all {self.n_queries:,} queries. The space may not "
             "match the model's inputs (other units or scaling, or too narrow a range), the other classes may "
-            "be too rare for so few queries, or the model may be constant."
+            "be too rare for so few queries, or the model may be constant.",
+            *self.space.untested,
         ]
 
     def summary(self) -> list[str]:
@@ -173,11 +208,9 @@ class Queries(Result):
         said = [
             f"The {sampler} sampler spent {self.n_queries:,} queries on {self.y.nunique()} classes{kept}."
         ]
-        if held := [feature.name for feature in self.space if feature.kind in INERT]:
-            said.append(
-                f"Identifiers and free text were held at one value, and the copy ignores them: {listed(held)}."
-            )
-        return said
+        if n_private := self.n_withheld + self.private.sum():
+            said.append(f"Tables, plots and files leave out the {n_private:,} that resemble a reference row.")
+        return said + self.replayed.summary()
 
     def _shown_table(self) -> pd.DataFrame:
         return self.class_counts()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
-from copykit.progress import Cancelled, Progress, Step
+from copykit.progress import Progress, Step
 from copykit.samplers.guidance.reference import Reference
 from copykit.samplers.guidance.teacher import Teacher
 from copykit.space import FeatureSpace, Points
@@ -38,6 +38,7 @@ class Session:
         self._code_of = Ledger()
         self._points = np.empty((n_queries, len(space)), order="F")
         self._codes = np.empty(n_queries, dtype=np.intp)
+        self._private = np.empty(n_queries, dtype=bool)
         self._idle = 0
 
     @property
@@ -54,6 +55,11 @@ class Session:
         return self._codes[: len(self._code_of)]
 
     @property
+    def private(self) -> np.ndarray:
+        """Which of `points` resemble a reference row."""
+        return self._private[: len(self._code_of)]
+
+    @property
     def labels(self) -> np.ndarray:
         """The box's own name for each of `codes`."""
         return np.array(list(self.classes))[self.codes]
@@ -62,14 +68,15 @@ class Session:
         """The distinct new ones among valid `points`, in their order."""
         return points[self._code_of.unseen(row_keys(self.space.decode(points)))]
 
-    def recall(self, rows: pd.DataFrame, labels: np.ndarray) -> None:
+    def recall(self, rows: pd.DataFrame, labels: np.ndarray, private: np.ndarray) -> None:
         """Take in an earlier session's queries. They count toward `n_queries`."""
-        self._record(self.space.encode(rows), row_keys(rows), labels)
+        self._record(self.space.encode(rows), row_keys(rows), labels, private)
 
-    def _record(self, points: Points, keys: np.ndarray, labels: np.ndarray) -> None:
+    def _record(self, points: Points, keys: np.ndarray, labels: np.ndarray, private: np.ndarray) -> None:
         codes = code_labels(labels, self.classes)
         place = slice(len(self._code_of), len(self._code_of) + len(codes))
         self._points[place], self._codes[place] = points, codes
+        self._private[place] = private
         self._code_of.add(keys, codes)
 
     def ask(self, points: Points) -> np.ndarray:
@@ -92,15 +99,12 @@ class Session:
         new = unseen[: self.left]
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
-        try:
-            labels = self._box.answer(rows, keys[new], "training", progress=self._progress)
-        except Cancelled:
-            if (had := self._box.knows(rows, keys[new])).any():
-                self._record(
-                    points[had], keys[new[had]], self._box.answer(rows[had], keys[new[had]], "training")
-                )
-            raise
-        self._record(points, keys[new], labels)
+        private = self.reference.resembles(points) if self.reference else np.zeros(len(points), dtype=bool)
+        answered, labels = self._box.answer_some(rows, keys[new], "training", private, self._progress)
+        if not answered.all():
+            self._record(points[answered], keys[new[answered]], labels, private[answered])
+            raise SessionOver
+        self._record(points, keys[new], labels, private)
         found = f"{len(self.classes)} classes"
         self._progress.report(Step("Asking", len(self._code_of), self.n_queries, found, self))
         if len(new) < len(unseen):

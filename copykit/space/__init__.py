@@ -3,8 +3,8 @@
 from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.labels import true_labels
 from copykit.space.space import FeatureSpace, Points, as_frame
-from copykit.space.summarise import column_kinds, is_key
-from copykit.space.vectors import embed, make_encoder, model_input, on_rows, owners, vector_parts
+from copykit.space.summarise import column_kinds, declared_categorical
+from copykit.space.vectors import Scaled, embed, layout, make_encoder, model_input, on_rows, owners
 
 __all__ = [
     "INERT",
@@ -12,14 +12,15 @@ __all__ = [
     "Feature",
     "FeatureSpace",
     "Points",
+    "Scaled",
     "as_frame",
     "column_kinds",
+    "declared_categorical",
     "embed",
-    "is_key",
+    "layout",
     "make_encoder",
     "model_input",
     "on_rows",
     "owners",
     "true_labels",
-    "vector_parts",
 ]

@@ -1,25 +1,29 @@
 """One column of a space: its summary, and its values to and from numbers."""
 
-import math
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from copykit.dates import ISO
-from copykit.errors import InputError, check_share, choose, listed, unknown
+from copykit.errors import InputError
 
 MAX_CATEGORIES = 1_000
-_DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}
-_DEFAULT_DTYPE |= {"date": "datetime64[us]", "time": "datetime64[us]", "identifier": "str", "text": "str"}
 #: Dates are coded as whole days since 1970, and times as whole seconds.
 UNITS = {"date": "D", "time": "s"}
 #: Kinds that are not sampled. Every query holds their one invented value, and no copy looks at them.
 INERT = ("identifier", "text")
+
+
+class FarRange(NamedTuple):
+    """A piece of a long tail, or a special value such as -9999, and the share of rows in it."""
+
+    low: float
+    high: float
+    share: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Feature:
     """A column's summary. Build one with `describe`, which checks it and fills in what is left out.
 
     Categories are coded by position, so for them `low`, `high`, `mean` and `std` speak of the codes.
+    A number's `low` and `high` bound all its values. Its `mean`, `std` and `quantiles` leave out the `far` ones.
     """
 
     name: str | int
@@ -35,12 +40,16 @@ class Feature:
     high: float
     mean: float
     std: float
-    quantiles: tuple[float, ...] = ()  # evenly spaced in probability, from `low` to `high`
+    quantiles: tuple[float, ...] = ()  # evenly spaced in probability
     categories: tuple[Any, ...] = ()
     frequencies: tuple[float, ...] = ()
     missing: float = 0.0
     dtype: str = "float64"  # a pandas dtype, or "ordered" for an ordered categorical
     format: str = ""  # how a date or time is written, if it is text
+    far: tuple[FarRange, ...] = ()
+    values: tuple[float, ...] = ()  # the only numbers that occur, if they are few
+    columns: tuple[str | int, ...] = ()  # the dummy columns that stand for its categories
+    withheld: int = 0  # how many rare values were left out, since they may be personal
 
     @property
     def numeric(self) -> bool:
@@ -51,27 +60,52 @@ class Feature:
         return self.kind == "integer" or self.kind in UNITS
 
     @property
+    def source(self) -> Any:
+        """What selects this feature from a table: its name, or the list of its dummy columns."""
+        return list(self.columns) or self.name
+
+    @property
+    def core(self) -> tuple[float, float]:
+        """The range without the far values."""
+        return (self.quantiles[0], self.quantiles[-1]) if self.far else (self.low, self.high)
+
+    @property
     def peaks(self) -> dict[float, float]:
         """Numbers that many rows equal, such as the zero of capital gains, and about the share of each."""
-        counts = Counter(self.quantiles)
-        return {
-            value: (count - 1) / (len(self.quantiles) - 1) for value, count in counts.items() if count > 1
+        each = (1 - sum(piece.share for piece in self.far)) / max(len(self.quantiles) - 1, 1)
+        repeated = {
+            value: (count - 1) * each for value, count in Counter(self.quantiles).items() if count > 1
         }
+        return repeated | {piece.low: piece.share for piece in self.far if piece.low == piece.high}
 
-    def quantiles_within(self, low: float, high: float) -> tuple[float, ...]:
-        """Those of the rows from `low` to `high`, with the ends moved there. There are none if few rows are."""
-        kept = [value for value in self.quantiles if low <= value <= high]
-        if len(kept) < 3:
-            return ()
-        return (low, *kept[kept[0] == self.low :][: -1 if kept[-1] == self.high else None], high)
+    @cached_property
+    def _ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        """The starts and ends of the ranges in which values occur."""
+        ranges = [(value, value) for value in self.values] or [self.core, *(each[:2] for each in self.far)]
+        starts, ends = np.array(sorted(ranges)).T
+        return starts, np.maximum.accumulate(ends)
+
+    def nearest(self, numbers: np.ndarray) -> np.ndarray:
+        """The nearest values that occur. Between 2,000 and a special 99,999, for one, none does."""
+        starts, ends = self._ranges
+        which = np.searchsorted((ends[:-1] + starts[1:]) / 2, numbers)
+        return np.clip(numbers, starts[which], ends[which])
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Typical values, none of them missing: by frequency, by quantile, or else normal."""
+        """Typical values, none of them missing or far: by frequency, by quantile, or else normal."""
         if self.categories:
             return rng.choice(len(self.categories), n, p=self.frequencies).astype(float)
+        if self.whole and len(self.quantiles) == 2:
+            return rng.uniform(self.quantiles[0] - 0.5, self.quantiles[1] + 0.5, n)
         if self.quantiles:
             return np.interp(rng.random(n), np.linspace(0, 1, len(self.quantiles)), self.quantiles)
         return rng.normal(self.mean, self.std, n)
+
+    def decode_columns(self, codes: np.ndarray) -> dict[Any, Any]:
+        """Codes to the columns that a model takes."""
+        if not self.columns:
+            return {self.name: self.decode(codes)}
+        return {name: pd.Series(codes == code).astype(self.dtype) for code, name in enumerate(self.columns)}
 
     def decode(self, codes: np.ndarray) -> Any:
         """Codes to values of the column's own type."""
@@ -92,8 +126,10 @@ class Feature:
         )
         return values.take(positions).reset_index(drop=True)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        """Values to codes. A gap, or a category that the feature lacks, becomes NaN."""
+    def encode(self, values: Any) -> np.ndarray:
+        """The values of `source` to codes. A missing value, or a category that the feature lacks, becomes NaN."""
+        if self.columns:
+            return self._encode_dummies(values)
         if self.kind in INERT:
             return np.zeros(len(values))
         if self.kind in UNITS:
@@ -114,10 +150,16 @@ class Feature:
         positions = {category: float(code) for code, category in enumerate(self.categories)}
         return values.astype(object).map(positions.get).to_numpy(dtype=float, na_value=np.nan)
 
+    def _encode_dummies(self, columns: pd.DataFrame) -> np.ndarray:
+        hot = (columns == 1).to_numpy(dtype=bool, na_value=False)
+        if len(self.categories) > len(self.columns):
+            hot = np.column_stack([hot, ~hot.any(axis=1)])
+        return np.where(hot.sum(axis=1) == 1, hot.argmax(axis=1), np.nan)
+
     def to_dict(self) -> dict[str, Any]:
         """The settings from which `describe` builds this feature again."""
         own = ["low", "high", "mean", "std", "quantiles"] if self.numeric else ["categories", "frequencies"]
-        own += ["format"] * bool(self.format)
+        own += [key for key in ("format", "far", "values", "columns", "withheld") if getattr(self, key)]
         return {key: getattr(self, key) for key in ["kind", *own, "missing", "dtype"]}
 
     def written(self, code: float) -> str:
@@ -128,132 +170,3 @@ class Feature:
 def date_codes(moments: pd.Series, kind: str) -> np.ndarray:
     moments = moments if moments.dt.tz is None else moments.dt.tz_convert(None)
     return np.where(moments.isna(), np.nan, np.asarray(moments, f"datetime64[{UNITS[kind]}]").astype(float))
-
-
-def describe(name: Any, spec: Any) -> Feature:
-    """A feature from a (low, high) pair, a `range`, `bool`, a list of categories, or a dict of settings."""
-    try:
-        if not isinstance(name, str | int):
-            raise InputError(f"its name must be text or an integer, not {type(name).__name__}.")
-        settings = _settings(spec)
-        for key in settings.keys() - {field.name for field in fields(Feature)[1:]}:
-            raise unknown("setting", key, [field.name for field in fields(Feature)[1:]])
-        kind = settings.pop("kind", "categorical" if "categories" in settings else "real")
-        default_dtype = choose("kind", kind, _DEFAULT_DTYPE)
-        dtype, missing = settings.pop("dtype", default_dtype), settings.pop("missing", 0.0)
-        missing = check_share("missing", missing)
-        if kind in UNITS:
-            summary = _dates(kind, settings)
-            dtype = "str" if summary["format"] and dtype == default_dtype else dtype
-        else:
-            summary = (_numbers if kind in ("real", "integer") else _categories)(kind, settings)
-        if settings:
-            raise InputError(f"a {kind} feature takes no {listed(settings)}.")
-        if kind == "categorical" and "dtype" not in _settings(spec):
-            dtype = str(pd.Series(summary["categories"]).dtype)
-        dtype = _wide_enough(dtype, kind, summary, missing)
-        return Feature(name, kind, **summary, missing=missing, dtype=dtype)
-    except InputError as error:
-        raise InputError(f"Feature {name!r}: {error}") from None
-
-
-def _settings(spec: Any) -> dict[str, Any]:
-    if isinstance(spec, Mapping):
-        return dict(spec)
-    if spec is bool:
-        return {"kind": "boolean"}
-    if isinstance(spec, range) and spec.step == 1:
-        return {"kind": "integer", "low": spec.start, "high": spec.stop - 1}
-    if isinstance(spec, tuple | list):
-        two_numbers = len(spec) == 2 and all(isinstance(v, Real) and not isinstance(v, bool) for v in spec)
-        if two_numbers and isinstance(spec, list):
-            raise InputError(
-                f"{spec} may be a range or two categories. "
-                f'Write {{"low": {spec[0]}, "high": {spec[1]}}} or {{"categories": {spec}}}.'
-            )
-        return {"low": spec[0], "high": spec[1]} if two_numbers else {"categories": spec}
-    raise InputError(f"expected (low, high), a range, bool, a list of categories or a dict, not {spec!r}.")
-
-
-def _dates(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    for key in {"low", "high"} & settings.keys():
-        if not isinstance(settings[key], Real):
-            try:
-                [settings[key]] = date_codes(
-                    pd.to_datetime(pd.Series([settings[key]]), format="ISO8601"), kind
-                )
-            except (ValueError, TypeError):
-                raise InputError(
-                    f"{key} must be a date such as '2024-01-31', not {settings[key]!r}."
-                ) from None
-    return _numbers("integer", settings) | {"format": str(settings.pop("format", ""))}
-
-
-def _numbers(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    given: dict[str, Any] = {
-        key: settings.pop(key) for key in ("low", "high", "mean", "std") if key in settings
-    }
-    quantiles = list(settings.pop("quantiles", ()))
-    for key, value in [*given.items(), *(("each quantile", value) for value in quantiles)]:
-        if not isinstance(value, Real) or not math.isfinite(value):
-            raise InputError(f"{key} must be a finite number, not {value!r}.")
-    if {"mean", "std"} <= given.keys():
-        given = {"low": given["mean"] - 3 * given["std"], "high": given["mean"] + 3 * given["std"]} | given
-    if not {"low", "high"} <= given.keys():
-        raise InputError("give low and high, or mean and std.")
-    low, high = given["low"], given["high"]
-    given = {"mean": (low + high) / 2, "std": (high - low) / 4} | given
-    if kind == "integer":
-        given |= {"low": math.ceil(low), "high": math.floor(high)}
-    if given["low"] > given["high"] or given["std"] < 0 or not low <= given["mean"] <= high:
-        raise InputError(f"needs low <= mean <= high and std >= 0, but has {given}.")
-    if quantiles != sorted(quantiles):
-        raise InputError("its quantiles must rise.")
-    return {key: float(value) for key, value in given.items()} | {"quantiles": tuple(map(float, quantiles))}
-
-
-def _categories(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    given = settings.pop("categories", (False, True) if kind == "boolean" else ("text",) * (kind in INERT))
-    if kind in INERT and len(given) != 1:
-        raise InputError("it is not sampled, so its categories must be one value, which every query holds.")
-    if isinstance(given, str) or not hasattr(given, "__len__") or not 0 < len(given) <= MAX_CATEGORIES:
-        raise InputError(f"categories must be a list of 1 to {MAX_CATEGORIES:,} values.")
-    categories = tuple(value.item() if isinstance(value, np.generic) else value for value in given)
-    if not any(all(isinstance(v, types) and v == v for v in categories) for types in (str, (int, float))):
-        raise InputError(f"its categories must be all text or all numbers, not {listed(categories)}.")
-    if len(set(categories)) < len(categories):
-        raise InputError(f"its categories repeat: {listed(categories)}.")
-    default = list(given.values()) if isinstance(given, Mapping) else [1] * len(categories)
-    weights = list(settings.pop("frequencies", default))
-    sound = all(isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in weights)
-    if len(weights) != len(categories) or not sound or not any(weights):
-        raise InputError(f"needs one frequency of 0 or more for each of its {len(categories)} categories.")
-    # Shares that already sum to one are left alone, so that saving and loading changes no digit.
-    shares = np.array(weights, dtype=float) / (1 if abs(sum(weights) - 1) < 1e-12 else sum(weights))
-    codes = np.arange(len(categories))
-    mean = float(shares @ codes)
-    spread = {
-        "low": 0.0,
-        "high": float(codes[-1]),
-        "mean": mean,
-        "std": math.sqrt(shares @ (codes - mean) ** 2),
-    }
-    return spread | {"categories": categories, "frequencies": tuple(shares.tolist())}
-
-
-def _wide_enough(dtype: str, kind: str, summary: dict[str, Any], missing: float) -> str:
-    """`dtype`, unless it cannot hold the feature's fractions, gaps or range."""
-    if dtype == "ordered":
-        return dtype
-    try:
-        actual = pd.api.types.pandas_dtype(dtype)
-    except TypeError:
-        raise InputError(f"{dtype!r} is not a pandas dtype.") from None
-    holds_gaps = not isinstance(actual, np.dtype) or actual.kind not in "iub"
-    if actual.kind in "iu" and "quantiles" in summary:
-        limits = np.iinfo(getattr(actual, "numpy_dtype", actual))
-        if kind == "real" or not limits.min <= summary["low"] <= summary["high"] <= limits.max:
-            return "float64"
-    if missing and not holds_gaps:
-        return "object" if actual.kind == "b" else "float64"
-    return dtype

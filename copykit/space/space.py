@@ -10,21 +10,27 @@ import numpy as np
 import pandas as pd
 
 from copykit.display import html_block, number
-from copykit.errors import InputError, check_count, listed, several, unknown
+from copykit.errors import InputError, check_count, listed, unknown
 from copykit.export import write_whole
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space.feature import INERT, UNITS, Feature, describe
-from copykit.space.summarise import summarise
+from copykit.space.dummies import dummy_features
+from copykit.space.feature import INERT, UNITS, Feature
+from copykit.space.settings import describe, edited
+from copykit.space.summarise import declared_categorical, summarise
 
 #: Rows as a float matrix: numbers as they are, categories by position, gaps as NaN.
 Points: TypeAlias = np.ndarray
 
 MAX_FEATURES = 5_000
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: Each far range is drawn at least this often, unless that would put far values in too many rows.
+_LEAST_FAR_RATE, _MOST_ADDED_FAR_RATE = 0.005, 0.1
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """`X` as a DataFrame with at least one cell. The columns of an array are named x0, x1, ..."""
+    if hasattr(X, "toarray"):
+        raise InputError("The rows are a sparse matrix, and copykit takes dense tables. Pass X.toarray().")
     if not isinstance(X, pd.DataFrame):
         cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         if cells.ndim != 2:
@@ -41,7 +47,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise InputError(
             f"Column names must differ, but {listed(X.columns[X.columns.duplicated()])} repeats."
         )
-    return X
+    sparse = {name: each.subtype for name, each in X.dtypes.items() if isinstance(each, pd.SparseDtype)}
+    return X.astype(sparse) if sparse else X
 
 
 class FeatureSpace:
@@ -55,30 +62,41 @@ class FeatureSpace:
     ['x0', 'x1', 'x2']
     """
 
-    def __init__(self, features: int | Mapping[Any, Any], *, named: bool = True) -> None:
+    def __init__(
+        self, features: int | Mapping[Any, Any], *, named: bool = True, columns: Iterable[Any] | None = None
+    ) -> None:
         if not isinstance(features, Mapping):
             count = check_count("A number of features", features, most=MAX_FEATURES)
             features, named = {f"x{j}": {"mean": 0, "std": 1} for j in range(count)}, False
         check_count("The number of features", len(features), most=MAX_FEATURES)
         self.features = tuple(describe(name, spec) for name, spec in features.items())
         self.names = [feature.name for feature in self.features]
+        own = [column for feature in self.features for column in feature.columns or [feature.name]]
+        #: What the model takes, in its order. These are the `names`, unless dummy columns stand for a feature.
+        self.columns = own if columns is None else list(columns)
+        if not len(own) == len(set(own)) == len(self.columns) or set(own) != set(self.columns):
+            raise InputError(f"Each column must belong to one feature, but they have {listed(own)}.")
         #: False when columns go by position, as in an array.
-        self.named = named and all(isinstance(name, str) for name in self.names)
+        self.named = named and all(isinstance(name, str) for name in self.columns)
 
     @classmethod
     def from_data(cls, X: Any, *, categorical: Iterable[Any] = ()) -> Self:
-        """Summarise each column of `X`. List under `categorical` any numbers that are really codes.
+        """Summarise each column of `X`. Those listed as `categorical` keep all their values as categories.
 
-        Dates are sampled within their range. Identifiers and free text are not sampled.
+        A set of dummy columns is one feature. Identifiers and free text are not sampled, and values that
+        might point to a person are rounded or left out.
         """
         table = as_frame(X)
         check_count("The number of features", table.shape[1], most=MAX_FEATURES)
-        codes = several(categorical)
-        for name in set(codes) - set(table.columns):
-            raise unknown("column", name, table.columns)
-        codes += table.attrs.get("categorical", [])
-        specs = {name: summarise(table[name], categorical=name in codes) for name in table.columns.tolist()}
-        return cls(specs, named=hasattr(X, "columns"))
+        declared = declared_categorical(table, categorical)
+        dummies = dummy_features(table)
+        feature_of = {column: name for name, settings in dummies.items() for column in settings["columns"]}
+        columns = table.columns.tolist()
+        specs = {
+            name: dummies.get(name) or summarise(table[name], categorical=name in declared)
+            for name in dict.fromkeys(feature_of.get(column, column) for column in columns)
+        }
+        return cls(specs, named=hasattr(X, "columns"), columns=columns)
 
     def edit(self, name: Any, **settings: Any) -> Self:
         """A space in which one feature has other settings. A new range keeps the shape of the column within it.
@@ -86,21 +104,24 @@ class FeatureSpace:
         >>> FeatureSpace({"age": (0, 120)}).edit("age", low=18)["age"].low
         18.0
         """
-        old = self[name].to_dict()
-        if "categories" in settings or settings.get("kind") in ("boolean", "categorical"):
-            old = {key: old[key] for key in ("missing", "categories", "frequencies") if key in old}
-        if "categories" in settings:
-            old.pop("frequencies", None)
-        if settings.keys() & {"low", "high", "mean", "std"} and self[name].numeric:
-            old.pop("quantiles", None)
-            low, high = settings.get("low", -np.inf), settings.get("high", np.inf)
-            if old["kind"] in UNITS or not low <= old.get("mean", 0) <= high:
-                del old["mean"], old["std"]
-            if not settings.keys() & {"mean", "std"}:
-                new = describe(name, old | settings)
-                old["quantiles"] = self[name].quantiles_within(new.low, new.high)
         specs = {feature.name: feature.to_dict() for feature in self}
-        return type(self)(specs | {name: old | settings}, named=self.named)
+        specs[self[name].name] = edited(self[name], settings)
+        return type(self)(specs, named=self.named, columns=self.columns)
+
+    @property
+    def untested(self) -> list[str]:
+        """Sentences on what no synthetic row varies."""
+        said = []
+        if held := [feature.name for feature in self if feature.kind in INERT]:
+            said.append(
+                f"Untested by the queries: {listed(held)}. Identifiers, free text and personal values are "
+                "held at one invented value, so the copy ignores them, though the original may not."
+            )
+        if cut := [feature.name for feature in self if feature.withheld]:
+            said.append(f"Untested by the queries: the rare values of {listed(cut)}, which may be personal.")
+        if said:
+            said[-1] += " To ask about a column's real values, and store them, list it as categorical."
+        return said
 
     def sample(self, n: int, *, random_state: RandomState = None) -> pd.DataFrame:
         """`n` synthetic rows. Each column follows its own summary, independently of the others."""
@@ -109,33 +130,43 @@ class FeatureSpace:
     def conform(self, X: Any) -> pd.DataFrame:
         """The space's columns of `X`, in the space's order. Values are left as they are."""
         table = as_frame(X)
-        absent = [name for name in self.names if name not in table.columns]
+        absent = [name for name in self.columns if name not in table.columns]
         if not absent:
-            return table[self.names].reset_index(drop=True)
+            return table[self.columns].reset_index(drop=True)
         by_position = not hasattr(X, "columns") or isinstance(X.columns, pd.RangeIndex) or not self.named
         if not by_position:
             raise InputError(
                 f"The rows lack the columns {listed(absent)}. They have {listed(table.columns)}."
             )
-        if table.shape[1] != len(self):
-            raise InputError(f"The rows have {table.shape[1]} columns, but the space has {len(self)}.")
-        return table.set_axis(self.names, axis=1).reset_index(drop=True)
+        if table.shape[1] != len(self.columns):
+            raise InputError(
+                f"The rows have {table.shape[1]} columns, but the space has {len(self.columns)}."
+            )
+        return table.set_axis(self.columns, axis=1).reset_index(drop=True)
 
     # Points: the numeric form in which samplers work.
 
     def draw(self, n: int, rng: np.random.Generator) -> Points:
         """The points behind `sample`."""
-        return self.snap(self.add_gaps(np.array([feature.draw(n, rng) for feature in self]).T, rng))
+        return self.snap(self.add_rare(np.array([feature.draw(n, rng) for feature in self]).T, rng))
 
-    def add_gaps(self, points: Points, rng: np.random.Generator) -> Points:
-        """Blank out cells of `points`, in place, at each feature's rate."""
-        for j in np.flatnonzero(self.missing):
+    def add_rare(self, points: Points, rng: np.random.Generator) -> Points:
+        """Put far and missing values into `points`, in place, at each feature's rate."""
+        for j, ranges in self._far.items():
+            lows, highs, rates = ranges.T
+            which = np.searchsorted(rates.cumsum(), rng.random(len(points)))
+            far = which < len(rates)
+            points[far, j] = rng.uniform(lows[which[far]], highs[which[far]])
+        for j in np.flatnonzero(self.missing).tolist():
             points[rng.random(len(points)) < self.missing[j], j] = np.nan
         return points
 
     def snap(self, points: Points) -> Points:
         """The nearest valid points: within range, and whole where they must be."""
         points = np.clip(points, self.low, self.high)
+        for j, feature in enumerate(self):
+            if feature.far or feature.values:
+                points[:, j] = feature.nearest(points[:, j])
         if self.discrete.any():
             points[:, self.discrete] = np.rint(points[:, self.discrete]) + 0.0  # -0.0 would be another row
         return points
@@ -149,20 +180,34 @@ class FeatureSpace:
 
     def decode(self, points: Points) -> pd.DataFrame:
         """Valid points as rows of the right names and types."""
-        if all(feature.numeric and feature.dtype == "float64" for feature in self):
+        if self.columns == self.names and all(each.numeric and each.dtype == "float64" for each in self):
             return pd.DataFrame(points, columns=self.names, copy=False)
-        return pd.DataFrame({feature.name: feature.decode(points[:, j]) for j, feature in enumerate(self)})
+        columns: dict[Any, Any] = {}
+        for j, feature in enumerate(self):
+            columns |= feature.decode_columns(points[:, j])
+        return pd.DataFrame({name: columns[name] for name in self.columns})
 
     def encode(self, X: Any) -> Points:
         """Rows as points. A category that the space lacks becomes a gap."""
         table = self.conform(X)
-        return np.array([feature.encode(table[feature.name]) for feature in self]).T
+        return np.array([feature.encode(table[feature.source]) for feature in self]).T
+
+    @cached_property
+    def _far(self) -> dict[int, np.ndarray]:
+        """For each feature that has far ranges, their ends and how often each is drawn."""
+        found = {j: np.array(feature.far) for j, feature in enumerate(self) if feature.far}
+        least = min(_LEAST_FAR_RATE, _MOST_ADDED_FAR_RATE / max(sum(map(len, found.values())), 1))
+        for ranges in found.values():
+            ranges[:, 2] = np.maximum(ranges[:, 2], least)
+        return found
 
     def _each(self, field: str) -> np.ndarray:
         return np.array([getattr(feature, field) for feature in self])
 
     low = cached_property(lambda self: self._each("low"))
     high = cached_property(lambda self: self._each("high"))
+    core_low = cached_property(lambda self: self._each("core")[:, 0])
+    core_high = cached_property(lambda self: self._each("core")[:, 1])
     mean = cached_property(lambda self: self._each("mean"))
     std = cached_property(lambda self: self._each("std"))
     scale = cached_property(lambda self: np.where(self.std > 0, self.std, 1))
@@ -181,9 +226,10 @@ class FeatureSpace:
         """The space as JSON text, also written to `path` if one is given."""
         features = [{"name": feature.name} | feature.to_dict() for feature in self]
         lines = ",\n".join(f"  {json.dumps(feature, ensure_ascii=False)}" for feature in features)
-        text = (
-            f'{{"version": {FORMAT_VERSION}, "named": {json.dumps(self.named)}, "features": [\n{lines}\n]}}\n'
-        )
+        head: dict[str, Any] = {"version": FORMAT_VERSION, "named": self.named}
+        if self.columns != self.names:
+            head["columns"] = self.columns
+        text = f'{json.dumps(head, ensure_ascii=False)[:-1]}, "features": [\n{lines}\n]}}\n'
         if path is not None:
             write_whole(path, text.encode())
         return text
@@ -202,19 +248,21 @@ class FeatureSpace:
             raise InputError(
                 f'Cannot read {what}: it needs "features", a list of objects that each have a "name".'
             )
-        if stored.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        if stored.get("version", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"Cannot read {what}: its format version is {stored['version']!r}. Upgrade copykit."
             )
         specs = {feature.pop("name"): feature for feature in features}
         if len(specs) < len(features):
             raise InputError(f"Cannot read {what}: two of its features have the same name.")
-        return cls(specs, named=stored.get("named", True))
+        return cls(specs, named=stored.get("named", True), columns=stored.get("columns"))
 
     def __getitem__(self, name: Any) -> Feature:
-        if name not in self.names:
-            raise unknown("feature", name, self.names)
-        return self.features[self.names.index(name)]
+        """The feature of this name, or the one that a dummy column of this name belongs to."""
+        for feature in self:
+            if name == feature.name or name in feature.columns:
+                return feature
+        raise unknown("feature", name, self.names)
 
     def __iter__(self) -> Iterator[Feature]:
         return iter(self.features)
@@ -223,9 +271,9 @@ class FeatureSpace:
         return len(self.features)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, FeatureSpace) and (self.features, self.named) == (
-            other.features,
-            other.named,
+        parts = ("features", "named", "columns")
+        return isinstance(other, FeatureSpace) and all(
+            getattr(self, each) == getattr(other, each) for each in parts
         )
 
     def __hash__(self) -> int:
@@ -257,6 +305,11 @@ def _row(feature: Feature) -> dict[str, Any]:
             "missing": 0.0,
             "values": f"held at “{feature.categories[0]}”",
         }
+    if feature.numeric:
+        usual = " to ".join(map(number, feature.core))
+        far = f"{sum(each.share for each in feature.far):.2%}"
+        values = f"{usual}, and {far} of rows farther out" if feature.far else ""
+        return {"kind": feature.kind, **spread, "missing": feature.missing, "values": values}
     shares = sorted(zip(feature.frequencies, feature.categories, strict=True), key=lambda pair: -pair[0])
     shown = [f"{category} ({share:.0%})" for share, category in shares[:10]]
     rest = f" and {len(shares) - 10} more" if len(shares) > 10 else ""

@@ -159,8 +159,9 @@ def evolve_cohort(
             key: options[key] for key in ("favor", "against")
         }
         return Trial(
-            fingerprint("cohort", search, options, names),
+            key := fingerprint("cohort", search, options, names),
             labels,
+            {f"cohort {labels['name']}": key},
             partial(_evolved, search, options, names),
             restore=restore,
         )
@@ -206,7 +207,8 @@ def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
 def _scouted(runner: Runner, n_aims: int, names: list[str], seed: int) -> list[dict[str, Any]]:
     seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(n_aims + (n_aims > 0))]
     trials = [
-        Trial(fingerprint("scout", each, names), {}, partial(scout, _SCOUTS, names, each)) for each in seeds
+        Trial(fingerprint("scout", each, names), {}, {}, partial(scout, _SCOUTS, names, each))
+        for each in seeds
     ]
     return [
         each

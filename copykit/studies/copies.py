@@ -146,7 +146,15 @@ class Grid:
             shared = self._steps.setdefault(first, train), self._steps.setdefault(second, ask)
             row = labels | dict(zip(AXES, [problem, original, family, sampler, budget, seed], strict=True))
             finish = partial(_copy, families[family], self.measure)
-            self.trials.append(Trial(fingerprint("copy", second, of_family[family]), row, finish, shared))
+            inputs = {
+                f"problem {problem}": self._data[problem],
+                f"original {original}": of_original[original],
+                f"sampler {sampler}": of_sampler[sampler],
+                f"family {family}": of_family[family],
+            }
+            self.trials.append(
+                Trial(fingerprint("copy", second, of_family[family]), row, inputs, finish, shared)
+            )
 
     def run(self, runner: Runner) -> pd.DataFrame:
         table = pd.DataFrame(each.row for each in runner.run(self.trials, "Copying") if each)

@@ -19,7 +19,7 @@ from copykit.evolve.dataset import evolve_dataset
 from copykit.evolve.labels import common_settings, evolve_labels
 from copykit.evolve.result import SCORES, Evolved, check_effort
 from copykit.evolve.saving import restore
-from copykit.portfolio import PORTFOLIO, standardise
+from copykit.portfolio import PORTFOLIO, convergence_cautions, standardise
 from copykit.progress import Progress
 from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.space import as_frame
@@ -73,7 +73,9 @@ class PairTable(Result):
 
     @property
     def cautions(self) -> list[str]:
-        return unfinished(self.trials, math.perm(len(self.settings["classifiers"]), 2))
+        unconverged = dict.fromkeys(name for each in self.found.values() for name in each.unconverged)
+        n_planned = math.perm(len(self.settings["classifiers"]), 2)
+        return unfinished(self.trials, n_planned) + convergence_cautions(list(unconverged))
 
     def summary(self) -> list[str]:
         table = self.to_frame().drop(columns="error").dropna(subset="gap")
@@ -125,6 +127,11 @@ def evolve_pairs(
             Trial(
                 fingerprint("pair", data, own),
                 labels,
+                {
+                    "pairs": data,
+                    f"classifier {key[0]}": fingerprint(a),
+                    f"classifier {key[1]}": fingerprint(b),
+                },
                 partial(_searched, search, table, options | own),
                 restore=partial(restore, classifiers=(a, b)),
             )

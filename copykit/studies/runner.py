@@ -3,7 +3,6 @@
 import json
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -16,8 +15,10 @@ from joblib.parallel import get_active_backend
 
 from copykit.errors import CopykitError, CopykitWarning, check_count
 from copykit.fitting import one_core
+from copykit.muting import muted
 from copykit.progress import Progress, Step, following
 from copykit.storage import Saved
+from copykit.studies.fingerprints import fingerprint
 from copykit.studies.store import Outcome, Store
 
 #: So many shared objects are in memory at once.
@@ -27,11 +28,13 @@ _WAVE = 64
 class Trial(NamedTuple):
     """`finish` makes the outcome from what the steps in `shared` made, each from the one before.
 
-    Trials with the very same step share its work. `labels` begin the trial's row.
+    Trials with the very same step share its work. `labels` begin the trial's row. `inputs` has a name and a
+    fingerprint for each table or piece of code that the user may change under the same label.
     """
 
     key: str
     labels: dict[str, Any]
+    inputs: dict[str, str]
     finish: Callable[..., Outcome]
     shared: tuple[Callable[..., Any], ...] = ()
     #: Turns a stored result back into the object.
@@ -58,6 +61,8 @@ class Runner:
             {trial.key: trial for trial in trials},
         )
         self.n_reused += len(done)
+        inputs = {key: trial.inputs | {"copykit": fingerprint()} for key, trial in distinct.items()}
+        self.store.declare({name: mark for each in inputs.values() for name, mark in each.items()})
         for key, (row, saved) in done.items():
             done[key] = Outcome(row, saved and (restore := distinct[key].restore) and restore(saved))
 
@@ -76,7 +81,7 @@ class Runner:
                 made[steps] = given
                 report()
             for new in self._outcomes([job for steps in wave for job in groups[steps].values()], made):
-                self.store.put(new)
+                self.store.put(new, inputs)
                 done |= new
                 report()
         return [
@@ -105,15 +110,14 @@ class Runner:
             batch = list(waiting)[: 1 if alone else None]
             parallel = Parallel(self.n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             try:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", ".*(tasks|worker stopped)", UserWarning, "joblib")
-                    results = parallel(delayed(_numbered)(k, *waiting[k][1]) for k in batch)
-                    try:
-                        for k, result in results:
-                            yield waiting.pop(k)[0], result
-                            if self.progress.cancelled:
-                                break
-                    finally:
+                results = parallel(delayed(_numbered)(k, *waiting[k][1]) for k in batch)
+                try:
+                    for k, result in results:
+                        yield waiting.pop(k)[0], result
+                        if self.progress.cancelled:
+                            break
+                finally:
+                    with muted(UserWarning):  # joblib tells of the tasks that it drops
                         results.close()
                 alone = False
             except Exception as error:
@@ -146,7 +150,7 @@ def unfinished(trials: pd.DataFrame, n_planned: int) -> list[str]:
 
 
 def _numbered(k: int, function: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:
-    with one_core(), warnings.catch_warnings(action="ignore", category=CopykitWarning):
+    with one_core(), muted(CopykitWarning):
         return k, function(*arguments)
 
 

@@ -1,20 +1,30 @@
 """Finished trials on disk, in SQLite. Each is a row of JSON, and perhaps a saved result."""
 
+import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from copykit.errors import InputError
-from copykit.storage import Saved, claim_database
+from copykit.export import with_columns
+from copykit.storage import DAMAGED, Saved, claim_database
 
-FORMAT_VERSION = 1
-_TABLE = "CREATE TABLE trials (key TEXT PRIMARY KEY, row TEXT, result BLOB)"
+#: The statements that lead to each format version.
+_VERSIONS = [
+    ["CREATE TABLE trials (key TEXT PRIMARY KEY, row TEXT, result BLOB)"],
+    [
+        "ALTER TABLE trials ADD COLUMN finished TEXT",
+        "ALTER TABLE trials ADD COLUMN inputs TEXT",
+        "CREATE TABLE latest (name TEXT PRIMARY KEY, fingerprint TEXT)",
+    ],
+]
 
 
 class Outcome(NamedTuple):
@@ -45,20 +55,48 @@ class Store:
             if each and not (row := json.loads(each[0])).get("error")
         }
 
-    def put(self, outcomes: dict[str, Outcome]) -> None:
-        if self.path is not None:
-            values = [
-                (key, json.dumps(row), result and result.saved().to_bytes())
-                for key, (row, result) in outcomes.items()
-            ]
-            with self._open() as database:
-                database.execute("BEGIN")
-                database.executemany("REPLACE INTO trials VALUES (?, ?, ?)", values)
-                database.execute("COMMIT")
+    def declare(self, inputs: dict[str, str]) -> None:
+        """Note the fingerprint that each named input has from now on."""
+        self._write("REPLACE INTO latest VALUES (?, ?)", inputs.items())
+
+    def put(self, outcomes: dict[str, Outcome], inputs: dict[str, dict[str, str]]) -> None:
+        """Keep each outcome, with the names and fingerprints of its `inputs`."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        values = (
+            (key, json.dumps(row), result and result.saved().to_bytes(), now, json.dumps(inputs[key]))
+            for key, (row, result) in outcomes.items()
+        )
+        self._write("REPLACE INTO trials VALUES (?, ?, ?, ?, ?)", values)
 
     def to_frame(self) -> pd.DataFrame:
+        """Every trial's row, with when it `finished`, a digest of its `inputs`, and whether those are `current`.
+
+        They are if the latest study that used their names had the same data and code under them.
+        """
         with self._open() as database:
-            return pd.DataFrame(json.loads(row) for (row,) in database.execute("SELECT row FROM trials"))
+            latest = database.execute("SELECT name, fingerprint FROM latest").fetchall()
+            trials = database.execute("SELECT row, finished, inputs FROM trials").fetchall()
+        table, current = pd.DataFrame(json.loads(row) for row, _, _ in trials), set(latest)
+        return with_columns(
+            table,
+            {
+                "finished": [finished for _, finished, _ in trials],
+                "inputs": [
+                    inputs and hashlib.sha256(inputs.encode()).hexdigest()[:8] for _, _, inputs in trials
+                ],
+                "current": [
+                    bool(inputs) and set(json.loads(inputs).items()) <= current for _, _, inputs in trials
+                ],
+            },
+        )
+
+    def _write(self, statement: str, values: Iterable[Any]) -> None:
+        if self.path is not None:
+            values = list(values)
+            with self._open() as database:
+                database.execute("BEGIN")
+                database.executemany(statement, values)
+                database.execute("COMMIT")
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -66,7 +104,8 @@ class Store:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as database:
-                claim_database(database, b"cpys", FORMAT_VERSION, [_TABLE])
+                claim_database(database, b"cpys", _VERSIONS)
                 yield database
         except (sqlite3.Error, OSError) as error:
-            raise InputError(f"Cannot use {self.path} as a study's store: {error}.") from None
+            cause = DAMAGED if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT" else error
+            raise InputError(f"Cannot use {self.path} as a study's store: {cause}.") from None

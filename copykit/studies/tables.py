@@ -55,8 +55,9 @@ def map_instances(
         )
     trials = [
         Trial(
-            fingerprint("instance", table, players),
+            key := fingerprint("instance", table, players),
             {"name": name, "source": _root(name, sources)},
+            {f"table {name}": key},
             partial(_described, *table, players),
         )
         for name, table in given.items()

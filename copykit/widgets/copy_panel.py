@@ -1,6 +1,6 @@
 """A panel that copies a classifier."""
 
-import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import ipywidgets as w
@@ -13,6 +13,7 @@ from copykit.copying import FAMILIES, ORIGINALS, Copy, Diagnosis, Score
 from copykit.copying.watching import Watch
 from copykit.display import html_block, percent
 from copykit.errors import CopykitWarning, InputError
+from copykit.muting import muted
 from copykit.progress import Progress, Step
 from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
 from copykit.space import FeatureSpace, as_frame
@@ -61,7 +62,7 @@ class CopyPanel(Panel):
         self._problem: list[str] = []
         self._watch: Watch
 
-        self.source = Source(GAUSSIAN, self._tell, labelled=True)
+        self.source = Source(GAUSSIAN, self._tell, labelled=True, copying=True)
         self.original = menu("Original", [*ORIGINALS, _OWN], "rbf_svm")
         self.own, self._file = OwnModel(), w.HTML()
         self.original.observe(lambda change: show(self.own, change["new"] == _OWN), "value")
@@ -87,14 +88,19 @@ class CopyPanel(Panel):
 
         def job(progress: Progress) -> None:
             if not self._given and self.original.value == _OWN:
-                self.source.load(script, seed)
-                self.own.load(script)
+                self.own.load(script, self.source, seed)
             elif not self._given:
                 self.source.load(script, seed)
                 if "y" not in names:
                     raise InputError("To train an original, choose the column of labels.")
                 original = Variable("X"), Variable("y"), self.original.value
-                script.call("model, space, X_test, y_test", "ck.train_original", *original, random_state=seed)
+                script.call(
+                    "model, space, X_test, y_test",
+                    "ck.train_original",
+                    *original,
+                    **self.source.declared(),
+                    random_state=seed,
+                )
                 script.call("box", "ck.BlackBox", Variable("model"))
             if script.lines != self._problem:
                 self.runs, self._problem = [], list(script.lines)
@@ -105,12 +111,12 @@ class CopyPanel(Panel):
                 copy = script.call(
                     "copy", "ck.copy_classifier", *inputs, **settings, random_state=seed, progress=progress
                 )
-            if progress.cancelled:
-                script.note_stop()
-            real = [Variable(name) for name in ("X_test", "y_test") if name in names]
-            count: dict[str, Any] = {} if real else {"n_rows": _SCORING_ROWS}
-            with warnings.catch_warnings(action="ignore", category=CopykitWarning):  # the summary shows them
-                score = script.call("score", "copy.evaluate", *real, **count)
+                if progress.cancelled:
+                    script.note_stop()
+                real = [Variable(name) for name in ("X_test", "y_test") if name in names]
+                count: dict[str, Any] = {} if real else {"n_rows": _SCORING_ROWS}
+                with muted(CopykitWarning):  # the summary shows them
+                    score = script.call("score", "copy.evaluate", *real, **count)
             name = f"{self._next_number()}: {settings['sampler']} into {settings['into']}"
             self._publish(copy, script)
             self.runs = [
@@ -198,7 +204,11 @@ class CopyPanel(Panel):
             for run in self.runs
         ]
         table = pd.DataFrame(rows, columns=["run", "copy", "queries", "fidelity error", "95% interval"])
-        self._summary.value = html_block(last.score.summary(), table, last.score.cautions)
+        replayed = last.copy.queries.replayed.joined(last.score.replayed)
+        said = replace(last.score, replayed=replayed).summary()
+        self._summary.value = html_block(
+            said, table, dict.fromkeys([*last.copy.cautions, *last.score.cautions])
+        )
         self._draw(last.copy.queries, {})
 
     def _show_diagnosis(self, found: Diagnosis | None) -> None:

@@ -13,6 +13,7 @@ from IPython import get_ipython
 
 from copykit import reports
 from copykit.errors import CopykitError
+from copykit.muting import FILTERS_KEPT
 from copykit.progress import Progress, Step
 from copykit.widgets.parts import button, download, row, show
 from copykit.widgets.script import Script
@@ -116,7 +117,8 @@ class Panel(w.VBox):
 
         def work() -> None:
             try:
-                job(progress)
+                with FILTERS_KEPT:
+                    job(progress)
                 self._status.value = "Stopped early." if progress.cancelled else "Done."
             except Exception as error:
                 stopped = progress.cancelled and isinstance(error, CopykitError)

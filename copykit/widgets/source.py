@@ -8,6 +8,8 @@ from typing import Any
 
 import ipywidgets as w
 
+from copykit.blackbox import BlackBox
+from copykit.blackbox.readings import settle_reading
 from copykit.datasets import DATASETS, read_table, reading_options
 from copykit.display import html_block
 from copykit.errors import InputError
@@ -17,13 +19,16 @@ from copykit.widgets.script import Script
 
 GAUSSIAN, FILE = "Gaussian problem", "your file"
 _NO_LABELS = "(none)"
+_ROWS_TRIED = 40
 
 
 class Source(w.VBox):
-    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path`, `target` and `reading`."""
+    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path`, `target`, `categorical` and `reading`."""
 
-    def __init__(self, first: str, fail: Callable[[Exception | None], None], *, labelled: bool) -> None:
-        self._fail, self._labelled = fail, labelled
+    def __init__(
+        self, first: str, fail: Callable[[Exception | None], None], *, labelled: bool, copying: bool = False
+    ) -> None:
+        self._fail, self._labelled, self._copying = fail, labelled, copying
         self.table = menu("Table", [GAUSSIAN, *DATASETS, FILE], first)
         self.n_features, self.n_classes = number("Features", 2), number("Classes", 5)
         self.upload = w.FileUpload(
@@ -35,6 +40,8 @@ class Source(w.VBox):
         self.reading = w.Text(
             description="Reading options", placeholder="if an error asks", continuous_update=False
         )
+        self.categorical = w.TagsInput(allow_duplicates=False, placeholder="columns of codes, if any")
+        self._codes = w.VBox([w.Label("Treat as categories"), self.categorical]).add_class("copykit-tags")
         self._read = w.HTML()
         controls = (
             self.table,
@@ -44,6 +51,7 @@ class Source(w.VBox):
             self.path,
             self.target,
             self.reading,
+            self._codes,
         )
         super().__init__([row(*controls), self._read])
         self.table.observe(self._reveal, "value")
@@ -52,8 +60,8 @@ class Source(w.VBox):
         self.reading.observe(self._peek, "value")
         self._reveal()
 
-    def load(self, script: Script, seed: int) -> None:
-        """Give the script `X`, and `y` if the table has labels."""
+    def load(self, script: Script, seed: int, box: BlackBox | None = None) -> None:
+        """Give the script `X`, and `y` if the table has labels. A file is read as the model in `box` knows it."""
         if self.table.value == GAUSSIAN:
             shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
             size = 4_000 if self._labelled else 400
@@ -65,15 +73,29 @@ class Source(w.VBox):
         elif not self.path.value:
             raise InputError("Upload a file, or type its path.")
         else:
-            script.call("X", "ck.read_table", self.path.value, **reading_options(self.reading.value))
+            options = reading_options(self.reading.value)
+            if box is not None:
+                table = read_table(self.path.value, **options).drop(
+                    columns=self.target.value, errors="ignore"
+                )
+                options |= settle_reading(
+                    box, self.path.value, options, table, box.inputs_among(table), _ROWS_TRIED
+                )
+            script.call("X", "ck.read_table", self.path.value, **options)
             if self.target.value not in (None, _NO_LABELS):
                 script.call("y", "X.pop", self.target.value)
+
+    def declared(self) -> dict[str, Any]:
+        """The option `categorical`, if the user chose columns for it."""
+        chosen = [name for name in self.categorical.value if name != self.target.value]
+        return {"categorical": chosen} if chosen and self.table.value == FILE else {}
 
     def _reveal(self, change: Any = None) -> None:
         for control in (self.n_features, self.n_classes):
             show(control, self.table.value == GAUSSIAN)
         for control in (self.upload, self.path, self.target, self.reading, self._read):
             show(control, self.table.value == FILE)
+        show(self._codes, self.table.value == FILE and self._copying)
 
     def _save(self, change: Any) -> None:
         """An upload is kept on disk, so that the code can name it. It never replaces another file."""
@@ -102,6 +124,8 @@ class Source(w.VBox):
         self._fail(None)
         self.target.options = [*table.columns, _NO_LABELS]
         self.target.value = table.columns[-1]
+        self.categorical.value = [name for name in self.categorical.value if name in table.columns]
+        self.categorical.allowed_tags = list(table.columns)
         said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds["kind"].value_counts().items())
         self._read.value = (

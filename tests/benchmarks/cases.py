@@ -64,7 +64,9 @@ def make_case(name, seed):
     train, reference, test = np.split(np.random.default_rng(seed).permutation(len(X)), [cut, cut + 100])
     space = ck.FeatureSpace.from_data(X.iloc[train])
     with steady():
-        original = make_pipeline(make_encoder(space), ORIGINALS[kind](seed)).fit(X.iloc[train], y.iloc[train])
+        original = make_pipeline(make_encoder(space, tails=False), ORIGINALS[kind](seed)).fit(
+            X.iloc[train], y.iloc[train]
+        )
     X_test = X.iloc[test[:3_000]]
     return Case(original, space, X.iloc[reference], X_test, original.predict(X_test), X.iloc[train])
 

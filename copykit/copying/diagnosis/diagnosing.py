@@ -1,7 +1,7 @@
 """`diagnose`: one total of queries, divided before the first is sent."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from copykit.copying.diagnosis.disagreement import find_disagreements
 from copykit.copying.diagnosis.flipping import flip_groups
 from copykit.copying.diagnosis.groups import compare_groups
 from copykit.copying.diagnosis.kind import find_kind
-from copykit.copying.diagnosis.real_rows import split_rows
+from copykit.copying.diagnosis.real_rows import space_of, split_rows
 from copykit.copying.diagnosis.reliance import find_reliance, leave_out
 from copykit.copying.diagnosis.result import Diagnosis
 from copykit.copying.diagnosis.steadiness import ask_twice
@@ -26,7 +26,7 @@ from copykit.fitting import or_in_haste
 from copykit.progress import Progress, Step, following
 from copykit.randomness import RandomState, draw_seed, stream
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
-from copykit.space import INERT, FeatureSpace, as_frame
+from copykit.space import INERT, FeatureSpace, as_frame, true_labels
 
 T = TypeVar("T")
 
@@ -43,6 +43,7 @@ def diagnose(
     y: Any = None,
     group: Any = None,
     without: Any = None,
+    categorical: Iterable[Any] = (),
     tolerance: float = 0.05,
     budget: int = 5_000,
     sampler: Any = DEFAULT,
@@ -54,6 +55,7 @@ def diagnose(
     With real rows `X` it also says where a copy fails, and compares the groups of the column `group`.
     With their true labels `y` it tests whether a copy beats the original. `without` names features
     to hide from a copy. A readable tree may differ from the closest copy on a share `tolerance` of rows.
+    Without a `space`, `categorical` lists the columns of `X` whose values are all categories.
 
     >>> diagnose(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(3), budget=1_000, random_state=0).kind
     'linear'
@@ -64,11 +66,23 @@ def diagnose(
         raise InputError("The true labels need their rows: pass X too.")
     if X is None and group is not None:
         raise InputError("Groups are compared on real rows only, since synthetic ones hide proxies. Pass X.")
-    with box.run(random_state, inputs_of(space, X)) as seed, following(progress) as follower:
+    categorical = several(categorical)
+    if space is not None and categorical:
+        raise InputError(
+            "A space says itself which features are categorical. Pass categorical or space, not both."
+        )
+    with (
+        box.run(random_state, inputs_of(space, X)) as seed,
+        box.counting_replays() as replays,
+        box.limited(budget),
+        following(progress) as follower,
+    ):
         box.require(budget)
         n_scoring, scored, rest = min(budget // 4, 10_000), None, None
         if X is not None:
-            space, scored, rest = split_rows(box, space, X, y, group, n_scoring, stream(seed, "split"))
+            n_scoring = min(n_scoring, len(as_frame(X)) // 2 if space is None else len(as_frame(X)) * 3 // 4)
+            space = space_of(box, X, categorical) if space is None else space
+            scored, rest = split_rows(space, X, y, group, n_scoring, stream(seed, "split"))
             n_scoring = len(scored.rows)
         assert space is not None
         named = [] if without is None else several(without)
@@ -80,25 +94,26 @@ def diagnose(
         n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
         n_repeats = min(budget // 40, _MOST_REPEATS, n_scoring)
         groups = scored.groups if scored else None
-        n_flipped = (
-            min(budget // 12, n_scoring) if isinstance(group, str | int) and group in space.names else 0
-        )
+        is_input = isinstance(group, str | int) and group in [*space.names, *space.columns]
+        n_flipped = min(budget // 12, n_scoring) if is_input else 0
+        n_groups = scored.groups.cat.categories.size if scored and scored.groups is not None else 0
         steered = rest is not None and isinstance(as_sampler(sampler), Adaptive)
 
         before, rng = Counter(box.counts), stream(seed, "diagnosis")
         if scored and scored.truth is not None:  # these rows will be bought anyway
-            check_same_classes(
-                scored.truth, box.predict(scored.rows.head(_AFTER_CANCELLING), purpose="evaluation")
+            answers = box.predict(scored.rows.head(_AFTER_CANCELLING), purpose="evaluation")
+            if not set(answers.tolist()) <= set(true_labels(X, y).tolist()):
+                check_same_classes(scored.truth[: len(answers)], answers)
+        with box.limited(n_training := budget - n_scoring - n_swapped - n_repeats - n_flipped):
+            copy = copy_classifier(
+                box,
+                space,
+                sampler=sampler,
+                n_queries=n_training,
+                reference=rest.rows if rest and steered else None,
+                random_state=seed,
+                progress=follower,
             )
-        copy = copy_classifier(
-            box,
-            space,
-            sampler=sampler,
-            n_queries=budget - n_scoring - n_swapped - n_repeats - n_flipped,
-            reference=rest.rows if rest and steered else None,
-            random_state=seed,
-            progress=follower,
-        )
         follower.report(Step("Diagnosing", 0, 3, "scoring"))
         if follower.cancelled:
             n_scoring, n_repeats = min(n_scoring, _AFTER_CANCELLING), min(n_repeats, _AFTER_CANCELLING // 5)
@@ -119,6 +134,7 @@ def diagnose(
         follower.report(Step("Diagnosing", 2, 3, "complexity and features"))
         complexity = find(find_complexity, tolerance, draw_seed(rng))
         n_swapped = min(n_swapped, _AFTER_CANCELLING) if follower.cancelled else n_swapped
+        flips = flip_groups(box, score, groups, space[group], n_flipped, rng) if n_flipped else None
         reliance = find_reliance(bench.in_haste() if follower.cancelled else bench, n_swapped, hidden, rng)
         real, part_seed = space.encode(rest.rows.head(5_000)) if rest else None, draw_seed(rng)
         settings = {"budget": budget, "sampler": copy.settings["sampler"], "tolerance": tolerance}
@@ -132,12 +148,13 @@ def diagnose(
             steadiness,
             omission=leave_out(bench, hidden, real, rng) if hidden else None,
             disagreements=find_disagreements(bench, part_seed) if scored else None,
-            groups=None if groups is None else compare_groups(score, groups),
-            flips=flip_groups(box, score, groups, n_flipped, rng) if n_flipped else None,
+            groups=None if groups is None else compare_groups(score, groups, n_groups),
+            flips=flips,
             challenge=find(challenge, real, rest.truth, part_seed)
             if rest and rest.truth is not None
             else None,
             spent=dict(box.counts - before),
+            replayed=replays.total,
             settings=settings | {"rows that score": score.n_rows},
             seed=seed,
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit.copying.diagnosis.bench import Bench
+from copykit.copying.diagnosis.groups import LEAST_ROWS
 from copykit.copying.rules import read_tree
 from copykit.copying.score import counted
 from copykit.display import Result, percent
@@ -63,7 +64,7 @@ def find_disagreements(bench: Bench, seed: int) -> Disagreements:
             np.ones(len(wrong) - half, bool),
         )
         for conditions, leaf in sorted(root.leaves(), key=lambda pair: -pair[1].purity):
-            if leaf.answer and conditions:
+            if leaf.answer and conditions and passes[:, leaf.position].sum() >= LEAST_ROWS:
                 found[" AND ".join(map(str, conditions))] = counted(wrong[half:][passes[:, leaf.position]])
                 rest &= ~passes[:, leaf.position]
         found[_REST] = counted(wrong[half:][rest])

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox
+from copykit.copying.diagnosis.groups import pooled
 from copykit.copying.score import Score, counted
 from copykit.display import Result, percent
+from copykit.space import Feature
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +46,7 @@ class Flips(Result):
 
 
 def flip_groups(
-    box: BlackBox, score: Score, groups: pd.Series, n: int, rng: np.random.Generator
+    box: BlackBox, score: Score, groups: pd.Series, feature: Feature, n: int, rng: np.random.Generator
 ) -> Flips | None:
     """On the first `n` scoring rows. None if all rows are of one group."""
     codes, rows = groups.cat.codes.to_numpy(), score.rows.head(n).reset_index(drop=True)
@@ -54,6 +56,9 @@ def flip_groups(
     for code in np.unique(codes[:n]):
         own = codes[:n] == code
         donors[own] = rng.choice(np.flatnonzero(codes != code), own.sum())
-    rows[groups.name] = score.rows[groups.name].iloc[donors].reset_index(drop=True)
-    after = box.predict(rows, purpose="groups")
-    return Flips(groups.name, groups.to_numpy()[:n], score.original_labels[:n], after)
+    rows[feature.source] = score.rows[feature.source].iloc[donors].reset_index(drop=True)
+    shown = pooled(groups.head(n))
+    if not (asked := shown.notna().to_numpy()).any():
+        return None
+    after = box.predict(rows[asked], purpose="groups")
+    return Flips(groups.name, shown.to_numpy()[asked], score.original_labels[:n][asked], after)

@@ -1,6 +1,7 @@
 """How the original and the copy treat each group of real rows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import comb
 from typing import Any
 
@@ -13,6 +14,9 @@ from copykit.display import Result, percent
 from copykit.errors import InputError
 
 _MOST_GROUPS = 50
+#: A figure on fewer real rows might show one person's answer.
+LEAST_ROWS = 5
+_SMALL = "(small groups)"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,8 +28,21 @@ class Groups(Result):
     outcomes: pd.DataFrame
     #: Given true labels: of each group's rows that truly are of a class, how many the original finds.
     found: pd.DataFrame | None
+    #: Groups with too few scoring rows to show.
+    n_withheld: int
+
+    @property
+    def cautions(self) -> list[str]:
+        if not self.n_withheld:
+            return []
+        return [
+            f"Untested: {self.n_withheld} of the groups of {self.column}, which have fewer than {LEAST_ROWS} scoring "
+            "rows each. Their own figures are withheld."
+        ]
 
     def summary(self) -> list[str]:
+        if len(self.fidelity) < 2:
+            return [f"Too few groups of {self.column} have enough scoring rows to be compared."]
         # Of two answers that tell the same, the rarer tells it more plainly.
         answers = self.outcomes["count"].groupby("answer").sum().sort_values(kind="stable").index
         tests = {answer: _widest_gap(self.outcomes.xs(answer, level="answer")) for answer in answers}
@@ -63,21 +80,39 @@ def _widest_gap(table: pd.DataFrame) -> tuple[float, str]:
 def as_groups(column: pd.Series) -> pd.Series:
     """Each row's group, as an ordered category of text. Numbers with many values fall into quarters."""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > 12:
-        values = column.astype(float)
-        edges = np.unique(values.quantile([0.25, 0.5, 0.75], interpolation="lower"))
-        ranges = values.groupby(pd.cut(values, [-np.inf, *edges, np.inf]), observed=True).agg(["min", "max"])
-        names = [f"{low:,.10g} to {high:,.10g}" for low, high in ranges.to_numpy()]
-        groups = pd.cut(values, [-np.inf, *ranges["max"]], labels=names)
+        groups = _quarters(column.astype(float))
     else:
         groups = column.astype("category").cat.remove_unused_categories().cat.rename_categories(str)
     if (count := len(groups.cat.categories)) > _MOST_GROUPS:
         raise InputError(f"Column {column.name!r} has {count:,} groups, and the limit is {_MOST_GROUPS}.")
-    return groups.cat.set_categories(groups.cat.categories.union(["(missing)"], sort=False)).fillna(
+    named = groups.cat.set_categories(groups.cat.categories.union(["(missing)"], sort=False)).fillna(
         "(missing)"
     )
+    return named.cat.remove_unused_categories()
 
 
-def compare_groups(score: Score, groups: pd.Series) -> Groups:
+def _quarters(values: pd.Series) -> pd.Series:
+    """The edges are rounded, and the outer quarters are open, so that no name gives one person's value."""
+    quartiles = values.quantile([0.25, 0.5, 0.75], interpolation="lower")
+    digits = 1 - int(np.floor(np.log10(np.ptp(quartiles) or values.std())))
+    edges = np.unique(quartiles.round(digits))
+    texts = [f"{edge:,.10g}" for edge in edges]
+    inner = [f"over {low}, up to {high}" for low, high in pairwise(texts)]
+    names = [f"up to {texts[0]}", *inner, f"over {texts[-1]}"]
+    return pd.cut(values, [-np.inf, *edges, np.inf], labels=names).cat.remove_unused_categories()
+
+
+def pooled(groups: pd.Series) -> pd.Series:
+    """Groups of too few rows as one. If that is too small as well, its rows have no group."""
+    sizes = groups.value_counts()
+    small = groups.isin(sizes.index[sizes < LEAST_ROWS])
+    together = groups.cat.set_categories(groups.cat.categories.union([_SMALL], sort=False))
+    return together.mask(small, _SMALL if small.sum() >= LEAST_ROWS else np.nan)
+
+
+def compare_groups(score: Score, groups: pd.Series, n_groups: int) -> Groups:
+    """`n_groups` is the number of groups in the whole table."""
+    groups = pooled(groups)
     members = {
         name: (groups == name).to_numpy() for name in groups.cat.remove_unused_categories().cat.categories
     }
@@ -92,11 +127,13 @@ def compare_groups(score: Score, groups: pd.Series) -> Groups:
     found = None
     if (truth := score.true_labels) is not None:
         right = pd.Series(score.original_labels.astype(object) == truth).groupby([groups.to_numpy(), truth])
-        found = pd.DataFrame.from_dict(
-            {key: counted(each, "found", "rate") for key, each in right}, orient="index"
+        shown = {key: counted(each, "found", "rate") for key, each in right if len(each) >= LEAST_ROWS}
+        found = (
+            pd.DataFrame.from_dict(shown, orient="index").rename_axis(["group", "truth"]) if shown else None
         )
-        found = found.rename_axis(["group", "truth"])
         outcomes["true_rate"] = [
             np.mean(truth[members[name]].astype(object) == answer) for name, answer in outcomes.index
         ]
-    return Groups(groups.name, fidelity.rename_axis("group"), outcomes, found)
+    return Groups(
+        groups.name, fidelity.rename_axis("group"), outcomes, found, n_groups - len(members.keys() - {_SMALL})
+    )

@@ -1,15 +1,16 @@
 """Dividing the user's real rows between making the copy and scoring it."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from copykit.blackbox import BlackBox
-from copykit.copying.diagnosis.groups import as_groups
+from copykit.copying.diagnosis.groups import as_groups, pooled
 from copykit.errors import InputError, check_count, unknown
 from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.space import FeatureSpace, as_frame, true_labels
+from copykit.space import FeatureSpace, as_frame, declared_categorical, true_labels
 
 
 class Part(NamedTuple):
@@ -23,33 +24,44 @@ class Part(NamedTuple):
 
 
 def hold_out(
-    box: Any, X: Any, y: Any = None, *, n_rows: int = 500, random_state: RandomState = None
+    box: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    n_rows: int = 500,
+    categorical: Iterable[Any] = (),
+    random_state: RandomState = None,
 ) -> tuple[FeatureSpace, pd.DataFrame, np.ndarray | None]:
-    """The space of the columns that `box` takes, and up to `n_rows` rows and labels that played no part in it."""
+    """The space of the columns that `box` takes, and up to `n_rows` of the rows and labels to score on.
+
+    `categorical` is as for `FeatureSpace.from_data`.
+    """
     rng = stream(resolve_seed(random_state), "split")
-    space, held, _ = split_rows(BlackBox.of(box), None, X, y, None, check_count("n_rows", n_rows), rng)
+    space = space_of(BlackBox.of(box), X, categorical)
+    held, _ = split_rows(space, X, y, None, min(check_count("n_rows", n_rows), len(X) // 2), rng)
     return space, held.rows, held.truth
 
 
-def split_rows(
-    box: BlackBox,
-    space: FeatureSpace | None,
-    X: Any,
-    y: Any,
-    group: Any,
-    most_scored: int,
-    rng: np.random.Generator,
-) -> tuple[FeatureSpace, Part, Part]:
-    """The space, the rows that score, and the rest, each in random order.
+def space_of(box: BlackBox, X: Any, categorical: Iterable[Any]) -> FeatureSpace:
+    """The space of `X`, without the columns that the model is known not to take.
 
-    The rest steer the queries, and describe the space if none is given. They are then half, and else a quarter.
-    Columns that the model is known not to take are then left out of the space.
+    Every row counts: half a table would lack rare categories and far values, and make common ones look personal.
     """
+    table = as_frame(X)
+    declared = declared_categorical(table, categorical)
+    if not hasattr(X, "columns"):
+        return FeatureSpace.from_data(X, categorical=declared)
+    inputs = box.inputs_among(table)
+    return FeatureSpace.from_data(table[inputs], categorical=[name for name in declared if name in inputs])
+
+
+def split_rows(
+    space: FeatureSpace, X: Any, y: Any, group: Any, n_scored: int, rng: np.random.Generator
+) -> tuple[Part, Part]:
+    """About `n_scored` rows that score, and the rest, which steer the queries. Each part is in random order."""
     table, truth, groups = as_frame(X), None if y is None else true_labels(X, y), None
     if isinstance(group, str | int):
-        if group not in table.columns:
-            raise unknown("column", group, table.columns)
-        groups = as_groups(table[group])
+        groups = as_groups(_column(space, table, group))
     elif group is not None:
         if np.shape(group) != (len(table),):
             raise InputError(
@@ -61,13 +73,19 @@ def split_rows(
             )
         groups = as_groups(pd.Series(group, name=getattr(group, "name", None) or "group"))
     order = rng.permutation(check_count("The number of real rows", len(table), least=10))
-    scored, rest = np.split(
-        order, [min(most_scored, len(table) // 2 if space is None else len(table) * 3 // 4)]
-    )
-    if space is None:
-        described = table.iloc[rest]
-        space = FeatureSpace.from_data(
-            described[box.inputs_among(table)] if hasattr(X, "columns") else described.to_numpy()
-        )
+    scored, rest = np.split(order, [n_scored])
+    if groups is not None:  # or the totals, less the groups that are shown, would give away the last few rows
+        scored = scored[pooled(groups.iloc[scored]).notna().to_numpy()]
     whole = Part(space.conform(X), truth, groups)
-    return space, whole.take(scored), whole.take(rest)
+    return whole.take(scored), whole.take(rest)
+
+
+def _column(space: FeatureSpace, table: pd.DataFrame, name: Any) -> pd.Series:
+    """A column of `table`, or the categories for which a set of its dummy columns stands."""
+    if name in table.columns:
+        return table[name]
+    if name not in space.names or not (feature := space[name]).columns:
+        raise unknown("column", name, table.columns)
+    return pd.Series(feature.encode(space.conform(table)[feature.source]), name=name).map(
+        dict(enumerate(feature.categories))
+    )

@@ -8,14 +8,16 @@ import pandas as pd
 from scipy.stats import mode
 from sklearn.ensemble import RandomForestRegressor
 
+from copykit.blackbox import row_keys
 from copykit.copying.diagnosis.bench import Bench
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.copying.swapping import changed_by_swapping
 from copykit.display import Result, percent
+from copykit.errors import listed
 from copykit.fitting import steady
 from copykit.randomness import draw_seed
 from copykit.samplers.geometry import one_of_each
-from copykit.space import Points, embed, owners
+from copykit.space import INERT, Points, embed, owners
 
 _LEAST_ROWS = 40
 _GUESSES = 15
@@ -30,6 +32,8 @@ class Reliance(Result):
     """
 
     table: pd.DataFrame
+    #: Features that no row varied.
+    untested: list[Any]
 
     def summary(self) -> list[str]:
         counts = {row.Index: f"{row.changes} of {row.rows} rows" for row in self.table.itertuples()}
@@ -42,38 +46,48 @@ class Reliance(Result):
             said += (
                 f" {len(counts) - 1} were tried alone; swapping the rest at once changed {counts[OTHERS]}."
             )
-        return [said]
+        return (
+            [said, f"Untested, since no row varied them: {listed(self.untested)}."]
+            if self.untested
+            else [said]
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return self.table
 
 
 def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random.Generator) -> Reliance:
-    """If the queries cannot cover every feature, the copy's least used are swapped together, unless `named`."""
-    copy, rows, names = bench.copy, bench.score.rows, bench.copy.space.names
-    by_copy = _copy_reliance(bench, rng)
-    order, most = (
-        [names[j] for j in np.argsort(-by_copy, kind="stable")],
-        max(n_queries // min(_LEAST_ROWS, len(rows)), 2),
-    )
-    alone = sorted(order, key=lambda name: name not in named)[: most - (len(names) > most)]
+    """If the queries cannot cover every feature, the copy's least used are swapped together, unless `named`.
+
+    The copy knows nothing of a feature that was held fixed. Real rows can test it, and synthetic ones cannot.
+    """
+    space, rows = bench.copy.space, bench.score.rows
+    by_copy = pd.Series(_copy_reliance(bench, rng), space.names).mask(space.inert)
+    held = [feature.name for feature in space if feature.kind in INERT]
+    untested = held if bench.score.synthetic else []
+    order = list(by_copy.drop(untested).sort_values(ascending=False, kind="stable").index)
+    most = max(n_queries // min(_LEAST_ROWS, len(rows)), 2)
+    alone = sorted(order, key=lambda name: (name not in named, name not in held))[
+        : most - (len(order) > most)
+    ]
     groups = {name: [name] for name in order if name in alone}
-    if len(names) > most:
+    if len(order) > most:
         groups[OTHERS] = [name for name in order if name not in alone]
     size = min(n_queries // len(groups), len(rows))
-    picked = [rng.permutation(len(rows))[:size] for _ in groups]
+    picked = np.array([rng.permutation(len(rows))[:size] for _ in groups])
     swapped = []
-    for columns, each in zip(groups.values(), picked, strict=True):
+    for names, each in zip(groups.values(), picked, strict=True):
+        columns = [column for name in names for column in space[name].columns or [name]]
         swapped.append(rows.iloc[each].reset_index(drop=True))
         swapped[-1][columns] = rows[columns].iloc[rng.integers(len(rows), size=size)].reset_index(drop=True)
-    answers = copy.box.predict(pd.concat(swapped, ignore_index=True), purpose="reliance")
-    changed = answers.reshape(len(groups), size) != bench.score.original_labels[np.array(picked)]
-    table = pd.DataFrame(
-        [counted(each, "changes", "share") for each in changed], pd.Index(groups, name="feature")
-    )
-    return Reliance(
-        table.assign(by_copy=pd.Series(by_copy, names)).sort_values("share", ascending=False, kind="stable")
-    )
+    # Features take turns, so that a budget which lost requests have cut short is short for all alike.
+    asked = pd.concat(swapped).sort_index(kind="stable").reset_index(drop=True)
+    answered, answers = bench.copy.box.answer_some(asked, row_keys(asked), "reliance")
+    changed = answers != bench.score.original_labels[picked.T.ravel()[answered]]
+    owner = np.flatnonzero(answered) % len(groups)
+    counts = [counted(changed[owner == k], "changes", "share") for k in range(len(groups))]
+    table = pd.DataFrame(counts, pd.Index(groups, name="feature")).assign(by_copy=by_copy)
+    return Reliance(table.sort_values("share", ascending=False, kind="stable"), untested)
 
 
 @steady()

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from copykit.blackbox import Replayed
 from copykit.copying.copy import Copy
 from copykit.copying.diagnosis.challenge import Challenge
 from copykit.copying.diagnosis.complexity import Complexity
@@ -34,6 +35,7 @@ class Diagnosis(Result):
     flips: Flips | None
     challenge: Challenge | None
     spent: dict[str, int]
+    replayed: Replayed
     settings: dict[str, Any]
     seed: int
 
@@ -44,7 +46,8 @@ class Diagnosis(Result):
 
     @property
     def cautions(self) -> list[str]:
-        return [*self.steadiness.cautions, *self.score.cautions]
+        parts = [self.steadiness, self.copy, self.score, self.groups]
+        return list(dict.fromkeys(caution for part in parts if part for caution in part.cautions))
 
     def findings(self) -> dict[str, list[str]]:
         """The sentences on each question."""
@@ -65,6 +68,7 @@ class Diagnosis(Result):
         return [
             *(sentence for each in self.findings().values() for sentence in each),
             self.score.summary()[0],
+            *self.replayed.summary(),
         ]
 
     def to_frame(self) -> pd.DataFrame:

@@ -68,12 +68,14 @@ class Committee:
     def _scores(self, name: str, vectors: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(self.guides[name].predict_proba(vectors), _floor(name)))
 
-    def refitted(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
+    def refitted(self, task: Task) -> Self:
         everyone = (
-            len(self.record) < 3 or len(self.record) % 3 == 1 or len(np.unique(labels)) > len(self.classes)
+            len(self.record) < 3
+            or len(self.record) % 3 == 1
+            or len(np.unique(task.labels)) > len(self.classes)
         )
         names = [name for name in GUIDES if everyone or name in [*self.voters, "linear", "radial"]]
-        return replace(self, guides=self.guides | self._fit(names, Task(vectors, labels, seed)))
+        return replace(self, guides=self.guides | self._fit(names, task))
 
     def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
         def fit(name: str) -> Any:
@@ -106,12 +108,10 @@ class Committee:
             self, guides={name: self.guides[name] for name in names if name in self.guides}, trust=trust
         )
 
-    def finished(self, vectors: np.ndarray, labels: np.ndarray, seed: int) -> Self:
+    def finished(self, task: Task) -> Self:
         """The most trusted guides, fitted thoroughly."""
         few = self.trusted()
-        return replace(
-            few, guides=self._fit(list(few.trust), Task(vectors, labels, seed, thorough=True, final=True))
-        )
+        return replace(few, guides=self._fit(list(few.trust), task._replace(thorough=True, final=True)))
 
     def evened(self, typical: np.ndarray, most: float) -> Self:
         """The committee that favours large classes less, the more it is in doubt on `typical` synthetic rows.

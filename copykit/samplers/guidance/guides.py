@@ -13,6 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from copykit.samplers.guidance.small_trees import small_trees
 from copykit.samplers.guidance.softmax import fit_softmax
+from copykit.thresholds import clear_thresholds
 
 
 class Task(NamedTuple):
@@ -24,6 +25,8 @@ class Task(NamedTuple):
     earlier: Any = None
     thorough: bool = False
     final: bool = False
+    #: The rows that resemble real ones, which no guide may keep.
+    private: np.ndarray | None = None
 
 
 def _linear(task: Task) -> Any:
@@ -39,7 +42,10 @@ def _radial(task: Task) -> Any:
 
 def _centres(task: Task) -> np.ndarray:
     count = 500 if task.thorough else 250
-    return task.vectors[np.random.default_rng(task.seed).permutation(len(task.vectors))[:count]]
+    vectors = task.vectors if task.private is None else task.vectors[~task.private]
+    if not len(vectors):
+        return task.vectors.mean(axis=0, keepdims=True)
+    return vectors[np.random.default_rng(task.seed).permutation(len(vectors))[:count]]
 
 
 def _kernel_machine(task: Task, features: FunctionTransformer, gram: np.ndarray, penalty: float) -> Any:
@@ -93,7 +99,7 @@ def _boosting(task: Task) -> Any:
         early_stopping=False,
         random_state=task.seed,
     )
-    return model.fit(task.vectors, task.labels)
+    return clear_thresholds(model.fit(task.vectors, task.labels), task.vectors)
 
 
 def _trees(task: Task) -> Any:

@@ -1,5 +1,7 @@
 """Invented rows that resemble a few real ones, and never equal them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.covariance import ledoit_wolf_shrinkage
@@ -7,6 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from copykit.blackbox import row_keys
 from copykit.fitting import steady
+from copykit.samplers.guidance.likeness import Likeness
 from copykit.space import Feature, FeatureSpace, Points, embed
 
 _MOST_ROWS = 2_000
@@ -29,7 +32,9 @@ class Neighbourhoods:
     def __init__(self, space: FeatureSpace, rows: Points) -> None:
         self.space, self.rows, self.peaks = space, rows, np.array([_peak(feature) for feature in space])
         self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[:, :8]
-        self.scaled = np.nan_to_num((rows - space.mean) / space.scale)
+        self.scaled = np.nan_to_num(
+            (np.clip(rows, space.core_low, space.core_high) - space.mean) / space.scale
+        )
         self.centres = self.scaled[self.nearest].mean(axis=1)
         residuals = self.scaled - self.centres
         # A handful of rows says little of the spread, and nothing of a column that is constant among them.
@@ -52,9 +57,10 @@ class Neighbourhoods:
             centres + closeness * (self.scaled[anchors] - centres) + 1.1 * np.sqrt(1 - closeness**2) * noise
         )
         numbers = space.mean + space.std * scaled
-        if space.numeric.all() and not space.missing.any() and np.isnan(self.peaks).all():
+        plain = space.numeric.all() and not space.missing.any() and not any(feature.far for feature in space)
+        if plain and np.isnan(self.peaks).all():
             return space.snap(numbers)
-        # Categories, gaps and peaks come from the row itself, from a neighbour, or from the space.
+        # Categories, peaks, and far or missing values come from the row itself, from a neighbour, or from the space.
         source, neighbours = (
             rng.random(shape),
             np.take_along_axis(nearest, rng.integers(count, size=shape), 1),
@@ -63,17 +69,25 @@ class Neighbourhoods:
         cells = np.where(source > (1 + closeness) / 2, space.draw(len(anchors), rng), cells)
         off_peak = self.peaks + (cells - self.peaks) * rng.lognormal(0, 0.2, shape)
         numbers = np.where((cells == self.peaks) | (self.rows[anchors] == self.peaks), off_peak, numbers)
+        far = (cells < space.core_low) | (cells > space.core_high)
+        ends = np.clip(cells, space.core_low, space.core_high)
+        beyond = ends + (cells - ends) * rng.lognormal(0, 0.1, shape)
+        numbers = np.where(far, beyond, np.clip(numbers, space.core_low, space.core_high))
         return space.snap(np.where(space.numeric & ~np.isnan(cells), numbers, cells))
 
 
 class Reference:
-    """What is kept of the real rows: blurred stand-ins, and fingerprints by which to avoid them."""
+    """Blurred stand-ins for the real rows, and fingerprints by which to avoid them.
+
+    A file or a pickle gets only looser stand-ins, and the fingerprints.
+    """
 
     def __init__(self, space: FeatureSpace, points: Points, n_queries: int, rng: np.random.Generator) -> None:
         self.n_rows, self._keys = len(points), np.unique(point_keys(points))
         # A row that blind queries would ask anyway gives nothing away, whereas its absence would.
         self.private = np.unique(point_keys(points[n_queries * _chance(space, points) < 3]))
-        rows = points[rng.permutation(len(points))[:_MOST_ROWS]]
+        points = points[rng.permutation(len(points))]
+        rows = points[:_MOST_ROWS]
         rows = np.where(np.isnan(rows) & (space.missing == 0), space.draw(len(rows), rng), space.snap(rows))
         real, blurred = Neighbourhoods(space, rows), np.empty_like(rows)
         waiting = np.arange(len(rows))
@@ -86,7 +100,8 @@ class Reference:
         loose = self._near.around(
             rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(0.4), rng
         )
-        loose = loose[~self.reveals(loose)]
+        self._likeness: Likeness | None = Likeness(space, points, _MOST_ROWS, rng)
+        loose = loose[~self.reveals(loose) & ~self.resembles(loose)]
         self._loose = loose if len(loose) else space.draw(10, rng)
 
     def parts(self) -> dict[str, np.ndarray]:
@@ -98,7 +113,15 @@ class Reference:
         made = cls.__new__(cls)
         made.n_rows, made._keys, made.private = n_rows, parts["reference_keys"], parts["private_keys"]
         made._near, made._loose = Neighbourhoods(space, parts["stand_ins"]), parts["stand_ins"]
+        made._likeness = None
         return made
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restore, (self._near.space, self.n_rows, self.parts())
+
+    def resembles(self, points: Points) -> np.ndarray:
+        """Which points might let a reader recognise a real row."""
+        return self._likeness.resembles(points) if self._likeness else np.zeros(len(points), dtype=bool)
 
     def reveals(self, points: Points) -> np.ndarray:
         return np.isin(point_keys(points), self.private)
@@ -128,7 +151,7 @@ def _chance(space: FeatureSpace, points: Points) -> np.ndarray:
             each = (
                 pd.Series(values)
                 .map(feature.peaks)
-                .fillna(whole / (feature.high - feature.low + 1))
+                .fillna(whole / (len(feature.values) or feature.core[1] - feature.core[0] + 1))
                 .to_numpy()
             )
         chance *= np.where(np.isnan(values), feature.missing, (1 - feature.missing) * each)
