@@ -1,3 +1,5 @@
+from zipfile import ZipFile, is_zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,14 @@ def three_way(rows):
 
 def half_plane(rows):
     return (rows["x0"] + rows["x1"] > 0).astype(int)
+
+
+def contents(path):
+    """The bytes of a file, unpacked if it is an archive."""
+    if not is_zipfile(path):
+        return path.read_bytes()
+    with ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
 
 
 class Spy:

@@ -84,3 +84,24 @@ def test_a_model_that_changes_its_input_does_not_change_the_queries():
 def test_rows_that_differ_only_by_pattern_have_different_keys(values):
     rows = pd.DataFrame(itertools.product(values, repeat=16))
     assert len(set(row_keys(rows))) == len(rows)
+
+
+def test_a_row_is_paid_for_once_whichever_types_hold_its_numbers():
+    box = ck.BlackBox(lambda rows: rows["job"] == "a")
+    rows = pd.DataFrame({"n": [0, 1, 2], "job": list("aba")})
+    for dtype in (int, float, "float32", "int8", "Int64", "category", object):
+        box.predict(rows.astype({"n": dtype}))
+    assert box.n_queries == 3
+    assert len(set(row_keys(pd.DataFrame({"id": [2**60, 2**60 + 1]})))) == 2
+
+
+@pytest.mark.parametrize(("error", "hinted"), [(ValueError, True), (ConnectionError, False)])
+def test_a_model_that_fails_on_an_invented_row_is_told_how_to_narrow_the_space(error, hinted):
+    def model(rows):
+        raise error("no such applicant")
+
+    with pytest.raises(ck.CopykitError, match="no such applicant") as failure:
+        ck.copy_classifier(model, ck.FeatureSpace(2), random_state=0)
+    assert ("were invented" in str(failure.value) and "space.edit" in str(failure.value)) == hinted
+    with pytest.raises(ck.CopykitError, match=r"no such applicant$"):
+        ck.BlackBox(model).predict(ROWS)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -50,7 +51,7 @@ def test_reliance_matches_the_closed_form(lending):
     table = lending[0].reliance.table
     # Height decides for the 70% of low incomes, and half of the swaps flip it. Income decides for half of the rows.
     for name, share in {"height": 0.7 * 0.5, "income": 0.5 * 2 * 0.3 * 0.7}.items():
-        assert table.loc[name, "low"] < share < table.loc[name, "high"]
+        assert binomtest(table.loc[name, "changes"], table.loc[name, "rows"], share).pvalue > 0.001
     assert table.loc[["sex", "noise"], "changes"].tolist() == [0, 0]
 
 
@@ -85,10 +86,10 @@ def test_groups_are_counted_on_real_rows(lending):
 def test_numbers_fall_into_quarters_and_gaps_into_their_own_group():
     groups = as_groups(pd.Series([*range(1, 101), np.nan], name="age")).value_counts(sort=False)
     assert groups.to_dict() == {
-        "1 to 25": 25,
-        "26 to 50": 25,
-        "51 to 75": 25,
-        "76 to 100": 25,
+        "up to 25": 25,
+        "over 25, up to 50": 25,
+        "over 50, up to 75": 25,
+        "over 75": 25,
         "(missing)": 1,
     }
 

@@ -1,17 +1,22 @@
 import email.utils
 import json
+import re
+import shutil
 import threading
 import time
 import traceback
 from itertools import pairwise
-from zipfile import ZipFile, is_zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import copykit as ck
-from tests.conftest import half_plane, three_way
+from copykit.blackbox import LOST
+from copykit.blackbox.tensors import as_tensor
+from tests.conftest import contents, half_plane, three_way
 from tests.servers import serving
 
 ROWS = ck.FeatureSpace(2).sample(100, random_state=0)
@@ -58,6 +63,7 @@ def test_batches_concurrency_and_rate_are_bounded():
 @pytest.mark.parametrize(
     "fault",
     [
+        status(408),
         status(429),
         status(500),
         status(503, Retry_After="soon"),
@@ -67,7 +73,7 @@ def test_batches_concurrency_and_rate_are_bounded():
         status(200, '{"predictions": [1, 0'),
         lambda handler: setattr(handler, "close_connection", True),
     ],
-    ids=["429", "500", "503", "time-out", "drip", "truncated", "cut JSON", "hung up"],
+    ids=["408", "429", "500", "503", "time-out", "drip", "truncated", "cut JSON", "hung up"],
 )
 def test_a_passing_fault_is_retried(fault):
     with serving(half_plane, {2: fault}) as server:
@@ -201,13 +207,6 @@ def test_a_secret_in_the_wrong_place_is_refused_and_not_repeated(given):
     assert "hunter2" not in str(refusal.value)
 
 
-def contents(path):
-    if not is_zipfile(path):
-        return path.read_bytes()
-    with ZipFile(path) as archive:
-        return b"".join(map(archive.read, archive.namelist()))
-
-
 def test_a_report_on_an_endpoint_resumes_from_its_journal_and_holds_no_token(token, tmp_path):
     X = ck.FeatureSpace(2).sample(200, random_state=1).assign(ref=[f"R{k}" for k in range(200)])
     X.to_excel(tmp_path / "t.xlsx", index=False)
@@ -218,9 +217,170 @@ def test_a_report_on_an_endpoint_resumes_from_its_journal_and_holds_no_token(tok
         report = ck.run_report("audit", given | {"model": server.url}, output=tmp_path / "out")
     assert sum(map(len, server.answered)) <= 400 + 32
     page = report.html.read_text(encoding="utf-8")
-    assert "replayed from the journal" in page and "identifier" in page
+    assert (
+        re.search(r"\d+ of the answers were replayed.*The oldest is from 2\d{3}-", page)
+        and "identifier" in page
+    )
+    assert not (tmp_path / "out" / "audit.journal").exists()
     for path in (tmp_path / "out").iterdir():
         assert TOKEN.encode() not in contents(path)
         assert not any(value.tobytes() in contents(path) for value in X["x0"][X["x0"].abs() < 1].to_numpy())
     for name in ("audit_copy.copykit", "audit_copy.onnx"):
         assert np.mean(ck.BlackBox(tmp_path / "out" / name).predict(X) == half_plane(X)) > 0.95
+
+
+def test_a_finished_audit_is_asked_anew_and_not_from_a_journal_of_version_1(tmp_path):
+    X = ck.FeatureSpace(2).sample(400, random_state=1).assign(sex=["f", "m"] * 200)
+    given = {"data": X, "group": "sex", "budget": 400, "sampler": "normal"}
+    shutil.copy(Path(__file__).parent / "released" / "journal-1.sqlite", tmp_path / "audit.journal")
+    (tmp_path / "audit.html").touch()
+    with serving(half_plane) as server:
+        ck.run_report("audit", given | {"model": ck.Endpoint(server.url)}, output=tmp_path)
+        server.model, server.answered = lambda rows: half_plane(rows) * (rows["sex"] == "m"), []
+        page = ck.run_report("audit", given | {"model": ck.Endpoint(server.url)}, output=tmp_path).html
+    rates = pd.read_csv(tmp_path / "audit_group_outcomes.csv").set_index(["group", "answer"])["rate"]
+    assert rates["f", 1] == 0 and "replayed" not in (text := page.read_text(encoding="utf-8"))
+    assert f"sent the model {sum(map(len, server.answered))} queries" in text
+    assert [path.name for path in tmp_path.glob("*.journal")] == ["audit-finished.journal"]
+
+
+def hang_up(handler):
+    handler.close_connection = True
+
+
+def rows_received(server):
+    return sum(len(each["body"]["dataframe_split"]["data"]) for each in server.requests)
+
+
+def test_a_request_that_is_sent_again_is_counted_and_charged_unless_it_was_turned_away():
+    with serving(half_plane, {2: hang_up, 3: status(429), 4: status(500)}) as server:
+        box = ck.BlackBox(ck.Endpoint(server.url, batch_size=10, concurrency=1))
+        assert box.predict(ROWS).tolist() == LABELS
+    assert (box.n_resent, box.n_queries, rows_received(server)) == (30, 120, 130)
+
+
+@pytest.mark.parametrize("at", [2, 6, 8])
+def test_lost_requests_shorten_a_copy_and_never_pass_its_budget(at):
+    with serving(half_plane, {at: hang_up}) as server:
+        box = ck.BlackBox(ck.Endpoint(server.url, batch_size=25), budget=200)
+        copy = ck.copy_classifier(
+            box, ck.FeatureSpace(2), into="linear", sampler="normal", n_queries=200, random_state=0
+        )
+    assert rows_received(server) == box.n_queries == 200 and 175 <= copy.n_queries < 200
+
+
+@pytest.mark.parametrize("at", [3, 12, 17])
+def test_lost_requests_keep_within_the_total_of_a_diagnosis(at):
+    with serving(half_plane, {at: hang_up}) as server:
+        endpoint = ck.Endpoint(server.url, batch_size=25)
+        found = ck.diagnose(endpoint, ck.FeatureSpace(2), budget=400, sampler="normal", random_state=0)
+    assert rows_received(server) == sum(found.spent.values()) <= 400 and LOST in found.spent
+
+
+def test_further_headers_are_sent_and_a_secret_one_is_masked():
+    def echo(handler):
+        handler.reply(400, handler.headers["X-Api-Key"])
+
+    with serving(half_plane, {2: echo}) as server, pytest.raises(ck.CopykitError, match=r"400: \*\*\*"):
+        ask(server, headers={"X-Tenant": "north", "X-Api-Key": TOKEN})
+    assert server.requests[0]["headers"]["X-Tenant"] == "north"
+
+
+def test_whole_codes_are_sent_without_a_decimal_beside_missing_ones():
+    rows = pd.DataFrame({"code": [10, np.nan, 20], "x": [0.5, 1, 2]})
+    with serving(lambda rows: [0] * len(rows)) as server:
+        ck.BlackBox(server.url).predict(rows)
+    assert (
+        json.dumps(server.requests[0]["body"]["dataframe_split"]["data"])
+        == "[[10, 0.5], [null, 1.0], [20, 2.0]]"
+    )
+    assert as_tensor(rows[["code"]], object).ravel().tolist() == ["10", None, "20"]
+
+
+def matrix_of(body):
+    return np.array(body["inputs"][0]["data"], dtype=float).reshape(body["inputs"][0]["shape"])
+
+
+def outputs(**columns):
+    kinds = {"f": "FP64", "i": "INT64", "U": "BYTES"}
+    return {
+        "outputs": [
+            {
+                "name": name,
+                "shape": list(each.shape),
+                "datatype": kinds[each.dtype.kind],
+                "data": each.ravel().tolist(),
+            }
+            for name, each in columns.items()
+        ]
+    }
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"),
+    [
+        (lambda p: outputs(**{"0": 1 - p, "1": p}), {"probabilities": True}),
+        (lambda p: outputs(prob_1=p, prob_0=1 - p), {"probabilities": [0, 1]}),
+        (lambda p: outputs(a=(1 - p).round(), b=p.round()), {"probabilities": [0, 1]}),
+        (lambda p: outputs(confidence=np.maximum(p, 1 - p), label=p.round().astype(int)), {}),
+        (lambda p: outputs(entropy=p * (1 - p), probabilities=np.c_[1 - p, p]), {"probabilities": True}),
+        (
+            lambda p: outputs(risky=(p < 0.9).astype(int), approved=p.round().astype(int)),
+            {"output": "approved"},
+        ),
+    ],
+)
+def test_the_answer_is_picked_among_several_outputs(reply, options):
+    with serving(lambda body: reply(expit(matrix_of(body).sum(axis=1)))) as server:
+        assert ck.BlackBox(f"{server.root}/v2/models/m", **options).predict(ROWS).tolist() == LABELS
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "cause"),
+    [
+        (lambda p: outputs(**{"0": (1 - p).round(), "1": p.round()}), {}, "set probabilities to True"),
+        (lambda p: outputs(a=p.round().astype(int), b=p.round().astype(int)), {}, "as output"),
+        (lambda p: outputs(risk=p, certainty=p), {"probabilities": True}, "sum of 1"),
+        (lambda p: outputs(a=p), {"output": "b"}, "Unknown output"),
+    ],
+)
+def test_outputs_that_leave_the_answer_open_are_refused(reply, options, cause):
+    with serving(lambda body: reply(expit(matrix_of(body).sum(axis=1)))) as server:  # noqa: SIM117
+        with pytest.raises(ck.CopykitError, match=cause):
+            ck.BlackBox(f"{server.root}/v2/models/m", **options).predict(ROWS)
+
+
+@pytest.mark.parametrize("probabilities", [False, True])
+@pytest.mark.parametrize("names", [[0, 1], ["no", "yes"]])
+def test_mlflow_rows_of_prediction_and_confidence(probabilities, names):
+    def model(rows):
+        return [{"confidence": 0.9, "prediction": names[label]} for label in half_plane(rows)]
+
+    with serving(model) as server:
+        answers = ck.BlackBox(server.url, probabilities=probabilities).predict(ROWS)
+    assert answers.tolist() == [names[label] for label in LABELS]
+
+
+def summed(body):
+    return outputs(y=(np.nansum(matrix_of(body), axis=1) > 0).astype(int))
+
+
+def test_a_server_that_refuses_null_is_sent_nan():
+    rows = ROWS.mask(ROWS > 1)
+    with serving(summed, {1: status(400, "null is no number")}) as server:
+        assert (ck.BlackBox(f"{server.root}/v2/models/m").predict(rows) == (rows.sum(axis=1) > 0)).all()
+    assert [None in each["body"]["inputs"][0]["data"] for each in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(("first", "config", "sizes"), [(8, {}, {8}), (-1, {"max_batch_size": 16}, {16, 4})])
+def test_a_servers_declared_width_and_batch_size_are_used(first, config, sizes):
+    metadata = {"inputs": [{"name": "in", "datatype": "FP64", "shape": [first, 2]}]} | config
+    with serving(summed, metadata=metadata) as server:
+        box = ck.BlackBox(f"{server.root}/v2/models/m")
+        assert (
+            box.inputs_among(ROWS.assign(row_id=range(100))) == list(ROWS)
+            and box.predict(ROWS).tolist() == LABELS
+        )
+        with pytest.raises(ck.CopykitError, match="takes 2 columns"):
+            box.predict(ROWS.assign(more=0.5))
+    assert {each["body"]["inputs"][0]["shape"][0] for each in server.requests} == sizes

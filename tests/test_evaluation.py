@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.stats import beta
@@ -67,7 +69,7 @@ def test_an_audit_keeps_one_total_and_scores_on_rows_used_for_nothing_else(mixed
     assert set(result.spent) >= {"training", "evaluation", "plotting"}
     scored = spy.rows.merge(table)["age"]
     assert len(scored) - result.spent["repeats"] == result.score.n_rows == (800 - 8**2) // 4
-    assert not set(scored) & set(result.copy.space["age"].quantiles)
+    assert not result.copy.queries.steered_by(result.score.rows).any()
 
 
 def test_rows_that_are_paid_for_score_another_copy_too():
@@ -83,3 +85,56 @@ def test_labels_under_other_names_are_refused_before_training(mixed):
     with pytest.raises(ck.CopykitError, match="share no class"):
         ck.diagnose(box, X=mixed, y=np.zeros(600))
     assert box.n_queries <= 50
+
+
+@pytest.mark.parametrize(
+    ("answers", "truth"),
+    [([0, 1], [1, 2]), ([0, 1], [-1, 1]), (["no", "yes"], ["No", "yes"]), ([0, 1, 2], [1, 2, 3])],
+)
+def test_labels_that_share_only_some_names_with_the_answers_are_refused(answers, truth):
+    def codes(rows):
+        return np.digitize(rows["x0"], [-0.5, 0.5][: len(answers) - 1])
+
+    def model(rows):
+        return np.array(answers)[codes(rows)]
+
+    X = ck.FeatureSpace(2).sample(300, random_state=1)
+    copy = ck.copy_classifier(model, ck.FeatureSpace(2), into="tree", sampler="normal", random_state=0)
+    with pytest.raises(ck.CopykitError, match="coded differently"):
+        copy.evaluate(X, np.array(truth)[codes(X)])
+    with pytest.raises(ck.CopykitError, match="coded differently"):
+        ck.diagnose(model, X=X, y=np.array(truth)[codes(X)], random_state=0)
+
+
+def test_a_class_that_the_model_never_gives_is_no_fault_and_swapped_labels_get_a_caution():
+    X = ck.FeatureSpace(2).sample(300, random_state=1)
+    copy = ck.copy_classifier(half_plane, ck.FeatureSpace(2), into="linear", sampler="normal", random_state=0)
+    assert copy.evaluate(X, half_plane(X).mask(X["x0"] > 1.5, 2)).original_accuracy == np.mean(X["x0"] <= 1.5)
+    with pytest.warns(ck.CopykitWarning, match="the other way round"):
+        copy.evaluate(X, 1 - half_plane(X))
+
+
+def test_evaluate_and_diagnose_give_one_figure_in_a_small_space():
+    space = ck.FeatureSpace({name: {"categories": {"a": 6, "b": 2, "c": 1, "d": 1}} for name in "vwxyz"})
+
+    def parity(rows):
+        return (rows != "a").sum(axis=1) % 2
+
+    found = ck.diagnose(parity, space, budget=600, sampler="marginal", random_state=0)
+    assert found.copy.evaluate(n_rows=found.score.n_rows).fidelity_error == found.score.fidelity_error
+    rows = space.sample(20_000, random_state=5)
+    low, high = found.copy.evaluate().interval
+    assert low < np.mean(found.copy.predict(rows) != parity(rows)) < high
+
+
+def test_prediction_takes_bounded_memory():
+    space = ck.FeatureSpace({"town": [f"t{k}" for k in range(1_000)], "x": (0, 1)})
+    copy = ck.copy_classifier(
+        lambda rows: rows["x"] > 0.5, space, into="tree", sampler="uniform", n_queries=100, random_state=0
+    )
+    rows = space.sample(40_000, random_state=0)
+    tracemalloc.start()
+    copy.evaluate(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40_000 * 1_000 * 8 / 4

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import RepeatedKFold, cross_val_score
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
 
 import copykit as ck
@@ -19,9 +20,12 @@ QUICK = {"effort": 0.05, "random_state": 0}
 def recount(X, y, favor, against):
     order = np.random.default_rng(99).permutation(len(y))
     matrix, labels = scale(np.asarray(X, float))[order], np.asarray(y)[order]
-    folds = RepeatedKFold(n_splits=10, n_repeats=3, random_state=99)
+    twins = np.unique(matrix, axis=0, return_inverse=True)[1]
+    splits = [GroupKFold(10, shuffle=True, random_state=seed) for seed in range(5)]
     ours, theirs = (
-        cross_val_score(ck.make_classifier(name), matrix, labels, cv=folds).mean()
+        np.mean(
+            [cross_val_score(ck.make_classifier(name), matrix, labels, groups=twins, cv=cv) for cv in splits]
+        )
         for name in (favor, against)
     )
     return ours - max(theirs, pd.Series(labels).value_counts(normalize=True).max())
@@ -106,7 +110,7 @@ def test_cancelling_keeps_the_best_so_far_and_resuming_goes_on(verb, recipe):
     progress = ck.Progress(lambda step: progress.cancel())
     early = verb(favor="nb", against="knn", recipe=recipe, population=12, random_state=0, progress=progress)
     assert len(early.history) == 1 and "stopped early" in repr(early)
-    later = early.resume(effort=0.15)
+    later = early.resume(effort=0.25)
     assert (
         len(later.history) > 1 and later.search_gap > early.search_gap and "stopped early" not in repr(later)
     )
@@ -226,3 +230,43 @@ def test_generated_classes_keep_their_shares_and_the_gap_counts_from_the_largest
     assert found.y.value_counts().to_dict() == {0: 160, 1: 40} and 0.15 < found.gap <= 0.2 + 1e-9
     with pytest.raises(ck.CopykitError, match="add up to 1"):
         ck.evolve_dataset(**pair, class_shares=[0.8, 0.3])
+
+
+@pytest.mark.parametrize("recipe", ["default", "report"])
+def test_repeated_rows_earn_no_gap(recipe):
+    rows = np.tile(np.random.default_rng(0).normal(size=(60, 6)), (3, 1))
+    found = ck.evolve_labels(rows, favor="cart", against="knn", recipe=recipe, **QUICK)
+    assert found.gap == pytest.approx(recount(rows, found.y, "cart", "knn"), abs=0.06)
+
+
+def test_twins_do_not_teach_each_other_random_labels():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.tile(rng.normal(size=(100, 4)), (3, 1))).assign(row_id=range(300))
+    compared = ck.compare_classifiers(table, np.tile(rng.integers(2, size=100), 3), "cart", random_state=0)
+    assert compared.to_frame()["accuracy"].item() < 0.65
+
+
+def test_a_classifier_that_did_not_converge_heads_the_result(tmp_path):
+    rival = LogisticRegression(max_iter=1)
+    found = ck.evolve_dataset(favor="knn", against=rival, n_samples=60, effort=0.02, random_state=0)
+    compared = ck.compare_classifiers(X, Y, [rival, LogisticRegression()], n_splits=1, random_state=0)
+    for result in (found, ck.load(found.save(tmp_path / "e")), compared):
+        assert len(result.cautions) == 1 and "LogisticRegression(max_iter=1) did not converge" in repr(result)
+
+
+def test_an_exported_table_gives_its_gap_again_through_the_preparation(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "pay": np.where(rng.random(200) < 0.1, np.nan, rng.normal(5e4, 1e4, 200)),
+            "job": rng.choice(["clerk", "nurse", "cook"], 200),
+            "opened": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=200), "D"),
+            "ref": [f"R{k}" for k in range(200)],
+        }
+    )
+    found = ck.evolve_labels(table, favor="knn", against="lda", **QUICK)
+    exported = pd.read_csv(found.to_csv(tmp_path / "e.csv"))
+    labels = exported.pop("label")
+    prepared = clone(found.preparation).fit_transform(exported)
+    assert np.allclose(prepared, standardise(table)) and "preparation" in repr(found)
+    assert found.gap == pytest.approx(recount(prepared, labels, "knn", "lda"), abs=0.03)

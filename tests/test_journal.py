@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import numpy as np
@@ -180,3 +181,29 @@ def test_a_file_that_is_no_journal_is_left_as_it_is(tmp_path):
         with pytest.raises(ck.CopykitError, match="Name another"):
             ck.BlackBox(half_plane, journal=path).predict([[1.0, 2.0]])
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("journal", [True, False])
+def test_results_say_how_many_answers_were_replayed_and_from_when(journal, tmp_path):
+    def make():
+        return ck.BlackBox(half_plane, journal=tmp_path / "j" if journal else None)
+
+    box, start = make(), time.time()
+    first = ck.diagnose(box, SPACE, budget=300, sampler="normal", random_state=0)
+    again = ck.diagnose(make() if journal else box, SPACE, budget=300, sampler="normal", random_state=0)
+    assert "replayed" not in repr(first) + repr(first.copy) + repr(first.score)
+    assert f"{sum(first.spent.values())} of the answers were replayed" in repr(again)
+    assert start <= again.replayed.oldest / 1e6 <= time.time()
+    for result in (again.copy, ck.load(again.copy.save(tmp_path / "c"))):
+        assert f"{again.copy.n_queries} of the answers were replayed" in repr(result)
+
+
+@pytest.mark.parametrize("cut", [1, 700, 4_096, 9_000, 20_000])
+def test_a_journal_that_was_cut_short_names_the_cause(cut, tmp_path):
+    ck.copy_classifier(
+        ck.BlackBox(half_plane, journal=(path := tmp_path / "j"), batch_size=40), SPACE, **QUICK
+    )
+    path.write_bytes(content := path.read_bytes()[:-cut])
+    with pytest.raises(ck.CopykitError, match="damaged, perhaps cut short"):
+        ck.copy_classifier(ck.BlackBox(half_plane, journal=path), SPACE, **QUICK)
+    assert path.read_bytes() == content

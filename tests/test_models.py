@@ -9,11 +9,12 @@ import onnxruntime
 import pandas as pd
 import pytest
 import xgboost
+from scipy.stats import uniform
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from skops import io as skops
@@ -188,3 +189,80 @@ def test_a_blend_of_every_guide_exports_to_onnx(tmp_path):
     assert len(copy.candidates) == 7
     assert np.mean(ck.BlackBox(tmp_path / "c.onnx").predict(rows) == copy.predict(rows)) > 0.995
     assert (ck.load(copy.save(tmp_path / "c")).predict(rows) == copy.predict(rows)).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("model", "file"), [(BOOSTERS[0], "m.txt"), (BOOSTERS[1], "m.json"), (BOOSTERS[1], "m.ubj")], ids=str
+)
+def test_raw_boosters_and_their_own_files_get_their_columns_by_name(model, file, n_classes, tmp_path):
+    trained = X.astype({"job": "category"})
+    model = clone(model).fit(trained, (Y == "yes") + (X["age"] > 60).astype(int) * (n_classes - 2))
+    booster = model.booster_ if file == "m.txt" else model.get_booster()
+    booster.save_model(tmp_path / file)
+    for given in (booster, tmp_path / file):
+        assert (ck.BlackBox(given).predict(X.iloc[:, ::-1]) == model.predict(trained)).all()
+
+
+def test_names_that_differ_only_in_signs_do_not_collide():
+    rows = pd.DataFrame(RNG.random((300, 2)), columns=["debt (%)", "debt ($)"])
+    model = clone(BOOSTERS[0]).fit(rows, rows["debt (%)"] > rows["debt ($)"])
+    assert (ck.BlackBox(model).predict(rows.iloc[:, ::-1]) == model.predict(rows)).all()
+    blurred = LogisticRegression().fit(rows.set_axis(["debt____", "debt_____"], axis=1), Y)
+    with pytest.raises(ck.CopykitError, match="cannot be told from another"):
+        ck.BlackBox(blurred).predict(rows)
+
+
+@pytest.mark.parametrize("searched", [False, True])
+@pytest.mark.parametrize(
+    ("dtypes", "fitting"),
+    [
+        ({"job": "category", "grade": pd.CategoricalDtype([30, 10, 20], ordered=True)}, {}),
+        ({"job": pd.CategoricalDtype(list("cab"), ordered=True), "grade": "category"}, {}),
+        ({"job": "category"}, {"categorical_feature": ["kids", "job"]}),
+    ],
+)
+def test_lightgbm_gets_each_kind_of_categorical_as_it_was_trained(dtypes, fitting, searched):
+    plain = X.assign(kids=X["age"] % 3, grade=X["age"] // 4 % 3 * 10 + 10)[["kids", "job", "age", "grade"]]
+    trained, model = plain.astype(dtypes), clone(BOOSTERS[0])
+    model = GridSearchCV(model, {"num_leaves": [8]}, cv=2) if searched else model
+    model.fit(trained, (plain["job"] == "b") | (plain["grade"] == 20) | (plain["kids"] == 1), **fitting)
+    for rows in (trained, plain):
+        assert (ck.BlackBox(model).predict(rows) == model.predict(trained)).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HistGradientBoostingClassifier(max_iter=5, categorical_features=["age"]),
+        RandomizedSearchCV(
+            LogisticRegression(), {"tol": uniform(0, 0.1), "max_iter": range(90, 99)}, n_iter=2
+        ),
+    ],
+    ids=["categorical boosting", "randomized search"],
+)
+def test_common_skops_files_load_without_an_opt_in(model, tmp_path):
+    skops.dump(model.fit(NUMBERS, Y), tmp_path / "m.skops")
+    assert (ck.BlackBox(tmp_path / "m.skops").predict(NUMBERS) == model.predict(NUMBERS)).all()
+
+
+def test_a_distribution_in_a_skops_file_is_not_built(tmp_path):
+    """SciPy runs a distribution's `_parse_arg_string` as it restores one."""
+    distribution = uniform(0, 0.1)
+    distribution.dist._parse_arg_string = "raise SystemExit"
+    model = LogisticRegression().fit(NUMBERS, Y)
+    model.extra_ = distribution
+    skops.dump(model, tmp_path / "m.skops")
+    assert ck.load_model(tmp_path / "m.skops").extra_ is None
+
+
+@pytest.mark.parametrize("size", [1, 7, 64])
+def test_an_onnx_file_with_a_fixed_batch_size(size, skl2onnx, tmp_path):
+    model = LogisticRegression().fit(NUMBERS.to_numpy(), Y)
+    graph = skl2onnx.to_onnx(model, np.zeros((1, 2), "f"))
+    graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value = size
+    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
+    for options in ({}, {"output": "output_probability", "probabilities": True}):
+        assert (
+            ck.BlackBox(tmp_path / "m.onnx", **options).predict(NUMBERS) == model.predict(NUMBERS.to_numpy())
+        ).all()

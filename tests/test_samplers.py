@@ -17,10 +17,7 @@ class TestContract:
         rows = spy.rows
         assert len(rows) == asked.n_queries == 400 or (name == "grid" and len(rows) < 400)
         assert rows.dtypes.equals(mixed.dtypes) and not rows.duplicated().any()
-        assert (
-            rows["age"].between(18, 79).all()
-            and rows["income"].dropna().between(0, mixed["income"].max()).all()
-        )
+        assert rows["age"].between(18, 79).all() and rows["income"].dropna().between(4, 85).all()
         assert set(rows["size"]) <= {"S", "M"} and not rows[["age", "owner", "size"]].isna().any().any()
         assert np.array_equal(three_way(asked.X), asked.y)
         assert asked.X.equals(query(three_way, mixed_space, sampler=name, n_queries=400, random_state=3).X)

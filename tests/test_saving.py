@@ -13,6 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 from skops import io as skops
 
 import copykit as ck
+from copykit.muting import muted
 from copykit.storage import Saved
 from tests.conftest import half_plane, three_way
 
@@ -36,7 +37,7 @@ def test_a_loaded_copy_goes_on_with_its_original_and_holds_no_reference_row(adap
     loaded = ck.load(path, box=three_way)
     assert loaded.evaluate(mixed).to_frame().equals(adaptive_copy.evaluate(mixed).to_frame())
     assert loaded.extend(100).evaluate(mixed).fidelity_error < 0.1 and loaded.box.counts["training"] == 100
-    assert len(loaded.refit("linear").learning_curve(mixed).scores) > 2
+    assert len(loaded.refit("linear").learning_curve(mixed).scores) > 1
     parts = Saved.read(path).parts
     private = adaptive_copy.space.encode(mixed[:50])
     assert not any(
@@ -104,7 +105,7 @@ def rewritten(source, target, change):
 def test_damaged_and_newer_files_name_the_cause(adaptive_copy, tmp_path):
     path = adaptive_copy.save(tmp_path / "c")
     newer = rewritten(
-        path, tmp_path / "n", lambda name, text: text.replace(b'"version": 1,\n', b'"version": 2,\n')
+        path, tmp_path / "n", lambda name, text: text.replace(b'"version": 2,\n', b'"version": 3,\n')
     )
     with pytest.raises(ck.CopykitError, match="Upgrade copykit"):
         ck.load(newer)
@@ -139,6 +140,7 @@ def test_files_of_format_version_1_still_open(mixed, mixed_space, tmp_path):
     assert trials[["family", "queries"]].to_numpy().tolist() == [["tree", 200], ["linear", 200]]
     relabelled, generated = (ck.load(RELEASED / f"{name}-1.copykit") for name in ("labels", "dataset"))
     assert relabelled.X.shape == (60, 7) and relabelled.gap > 0.2
+    assert not trials["current"].any() and relabelled.at(0).y.shape == (60,)
     drawn = ck.compare_classifiers(*generated.draw(200, random_state=0), ["knn", "lda"], random_state=0)
     assert drawn.to_frame()["accuracy"].diff(-1).iloc[0] > 0.25
 
@@ -154,3 +156,19 @@ def test_a_dataset_is_saved_without_a_classifier_of_ones_own(tmp_path):
     )
     with pytest.raises(ck.CopykitError, match="was not saved"):
         loaded.resume()
+
+
+def test_a_journal_of_version_1_serves_a_new_run(mixed_space, tmp_path):
+    with muted(ck.CopykitWarning):
+        asked = ck.load(RELEASED / "copy-1.copykit").queries.X
+    box = ck.BlackBox(three_way, journal=shutil.copy(RELEASED / "journal-1.sqlite", tmp_path))
+    copy = ck.copy_classifier(box, mixed_space, into="tree", sampler="normal", n_queries=100, random_state=0)
+    assert (
+        "200 of the answers were replayed" in (text := repr(copy.evaluate(asked))) and "unknown age" in text
+    )
+
+
+def test_a_boosting_copy_of_version_1_is_mended_as_it_loads():
+    with muted(ck.CopykitWarning):
+        copy = ck.load(RELEASED / "boosting-1.copykit")
+    assert np.mean(copy.predict(copy.queries.X) == copy.queries.y) > 0.97

@@ -188,3 +188,18 @@ def test_a_verdict_follows_the_figures(errors, verdict):
     assert conclusions._plateau(trials)[0] == verdict
     assert conclusions._lower(pd.Series([0.1] * 6), pd.Series([0.2] * 6))[0]
     assert not conclusions._lower(pd.Series([0.1] * 4), pd.Series([0.2] * 4))[0]
+
+
+def test_a_store_tells_trials_of_old_data_or_code_from_current_ones(tmp_path, monkeypatch):
+    def run(seed, budgets):
+        problem = ck.make_gaussian_classes(100, 2, 2, random_state=seed)
+        options = {"originals": "tree", "families": "tree", "samplers": "normal", "n_jobs": 1}
+        ck.study_copies({"blobs": problem}, budgets=budgets, store=tmp_path / "s", **options)
+        return ck.load(tmp_path / "s")
+
+    run(0, [50, 60])
+    assert run(1, [50])["current"].tolist() == [False, False, True]
+    assert run(0, [50])["current"].tolist() == [True, True, False]
+    monkeypatch.setattr("copykit.studies.fingerprints._methods", lambda: ["another release"])
+    trials = run(0, [50])
+    assert trials["current"].tolist() == [False, False, False, True] and trials["inputs"].nunique() == 3

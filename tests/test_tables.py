@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -99,6 +100,9 @@ def test_a_workbook_with_two_tables_asks_which(tmp_path):
         ('a\n1.5\n""\n2.5\n', {"a": [1.5, np.nan, 2.5]}),
         ('w,rooms\n1.125,"1,2"\n4.375,3\n', {"w": [1.125, 4.375]}),
         ("code,n\n01,1\n1,2\n", {"code": ["01", "1"]}),
+        ("code,n\n(1),1\n(2),2\n", {"code": ["(1)", "(2)"]}),
+        ("profit,n\n(1),1\n2,2\n", {"profit": [-1, 2]}),
+        ("n,m,season\n" + "1,2,winter\n" * 5 + "5,3,summer\n", {"n": [1, 1, 1, 1, 1, 5]}),
         ("share,n\n1E-1%,1\n12.5%,2\n", {"share": [0.001, 0.125]}),
         ("flag,n\n1,3\n-1,4\n1,5\n-1,6\n1,7\n-1,8\n0,9\n", {"flag": [1, -1, 1, -1, 1, -1, 0]}),
         ("t,n\n2024-01-01T10:05+01:00,1\n", {"t": pd.to_datetime(["2024-01-01 09:05Z"])}),
@@ -159,6 +163,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, opti
         (b"who,sum\na,1\nb,2\nc,3\nd,4\ne,5\nTotal,15\n", "totals"),
         (b'a,b\n"1\n",2\n"x\ny",4\n5,6,7\n3,4\n', "has 3 fields"),
         (b"a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 4 has 2 fields"),
+        (b"weight,age,job\n-,-,-\n1.5,20,a\n2.5,30,b\n", "looks like units"),
+        (b"weight,age,job\nn/a,,\n1.5,20,a\n2.5,30,b\n", "looks like units"),
+        (b"@relation r\n@attribute a real\n@data\n1\nlow\n", "declared real, but line 5 holds 'low'"),
         (b"aa,aa\n1,2\n", "repeats 'aa'"),
         (b"aa,bb\nx,y\naa,bb\nz,w\n1,2\n", "line 3 repeats the header"),
         (b'aa,bb\n1,"open\n2,x\n', "quotation"),
@@ -251,3 +258,40 @@ def test_identifiers_text_and_dates_are_recognised_and_dates_are_copied(tmp_path
     assert copy.rules()["rule"].str.contains("opened >= 2021-06-1").any()
     assert ck.load(copy.save(tmp_path / "c")).predict(X).tolist() == copy.predict(X).tolist()
     assert ck.compare_classifiers(X, recent(X), "cart", n_splits=1).to_frame()["accuracy"].item() > 0.9
+
+
+def test_arff_keeps_its_declared_types_its_quotes_and_none_of_its_comments(tmp_path):
+    content = """@relation r
+@attribute zip string  % not a number
+@attribute 'kind of' {01, 2}
+@attribute note string
+@attribute day date 'dd/MM/yyyy'
+@attribute n numeric
+@data
+10115, 01, '?', 01/02/2024, 1 % a comment, with a comma
+'20095', 2, "it's 5%, or so ", '02/03/2024', ?
+80331, ?, 10%, ?, 3.5
+"""
+    expected = {
+        "zip": ["10115", "20095", "80331"],
+        "kind of": ["01", "2", np.nan],
+        "note": ["?", "it's 5%, or so ", "10%"],
+        "day": pd.to_datetime(["2024-02-01", "2024-03-02", None]),
+        "n": [1, np.nan, 3.5],
+    }
+    pd.testing.assert_frame_equal(read(tmp_path, content), pd.DataFrame(expected))
+
+
+def test_a_formula_without_a_stored_value_is_refused_on_the_sheet_that_is_read(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        CLEAN.to_excel(book, sheet_name="Plain", index=False)
+        CLEAN.assign(twice="=2*B2").to_excel(book, sheet_name="Worked", index=False)
+    assert ck.read_table(tmp_path / "t.xlsx", sheet="Plain").shape == CLEAN.shape
+    with pytest.raises(ck.CopykitError, match="cell F2 holds a formula"):
+        ck.read_table(tmp_path / "t.xlsx", sheet="Worked")
+
+
+def test_without_trimming_text_is_as_pandas_reads_it(tmp_path):
+    table = read(tmp_path, content := "age, sex,job\n39, Male,cook \n50, Female, ?\n", trim=False)
+    assert table.to_numpy().tolist() == pd.read_csv(io.StringIO(content)).to_numpy().tolist()
+    assert list(table) == ["age", "sex", "job"]

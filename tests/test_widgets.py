@@ -132,7 +132,7 @@ def test_a_report_can_be_cancelled():
     assert panel.report is None and not list(Path("out").iterdir())
 
 
-def test_a_users_endpoint_is_copied_saved_and_not_paid_twice():
+def test_a_users_endpoint_is_copied_and_saved_and_each_run_asks_it_anew():
     X = ck.FeatureSpace(2).sample(100, random_state=0)
     panel = small_copy_panel()
     upload(panel, "t.csv", X.to_csv(index=False))
@@ -142,7 +142,7 @@ def test_a_users_endpoint_is_copied_saved_and_not_paid_twice():
         copy = panel.run().wait()
         panel.into.value = "linear"
         panel.run().wait()
-        assert sum(map(len, server.answered)) == 100 + 50 and len(panel.runs) == 2
+        assert sum(map(len, server.answered)) == 2 * (100 + 50) and len(panel.runs) == 2
         assert rerun(panel)["copy"].to_frame().equals(copy.to_frame())
     panel.save().wait()
     assert "copy.copykit" in panel._file.value and "copy.onnx" in panel._file.value

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ def _matched(names: list[str], columns: pd.Index) -> list[Any]:
 
     LightGBM puts underscores for spaces, and ONNX exporters for any sign. The closest spelling counts.
     """
-    spellings = [
+    spellings: list[Callable[[str], str]] = [
         str,
         str.strip,
         lambda name: re.sub(r"\s", "_", name),

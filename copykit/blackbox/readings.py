@@ -68,8 +68,9 @@ def settle_reading(
 
 def _alterations(path: str | Path, options: dict[str, Any], table: pd.DataFrame) -> list[_Alteration]:
     """Those that `options` leave open."""
+    as_text: dict[str, Any] = options | {"text": list(table), "gaps": ""}
     try:
-        cells = read_table(path, **options | {"text": list(table), "gaps": ""})[list(table)]
+        cells = read_table(path, **as_text)[list(table)]
     except InputError:  # Parquet has its own types
         return []
     found = (
@@ -155,8 +156,19 @@ class _Trial:
         changed = _differ(ours, theirs)
         columns = list(theirs.columns[changed.any()])
         nonsense = self.answers(theirs.astype(dict.fromkeys(columns, "str")).mask(changed, _NONSENSE))
-        if nonsense is not None and ((nonsense == altered).all() or (nonsense == verbatim).all()):
-            return bool((nonsense == altered).all())
+        if nonsense is not None:
+            # A missing value shows nothing either way: a model may fill it in, or know it from other cells.
+            ours_filled, theirs_filled = (
+                ~(changed & each.isna()).any(axis=1) & changed.any(axis=1) for each in (ours, theirs)
+            )
+            knows_ours, knows_theirs = (
+                (altered != nonsense)[ours_filled].any(),
+                (verbatim != nonsense)[theirs_filled].any(),
+            )
+            if knows_ours != knows_theirs:
+                return bool(knows_theirs)
+            if not knows_ours and ours_filled.any() != theirs_filled.any():
+                return bool(ours_filled.any())
         raise InputError(
             f"Reading {Path(self._path).name} changed {alteration.what} in {listed(columns)}, and that changes the "
             f"model's answer on {np.sum(altered != verbatim)} of {len(altered)} rows. Give the reading option "

@@ -109,6 +109,18 @@ def typed_options(options: dict[str, Any]) -> str:
     )
 
 
+def column_list(typed: str | None, table: pd.DataFrame) -> list[Any]:
+    """The columns of `table` that a user typed, with commas between."""
+    names = (
+        [typed]
+        if typed in table.columns
+        else [name.strip() for name in (typed or "").split(",") if name.strip()]
+    )
+    for name in set(names) - set(table.columns):
+        raise unknown("column", name, table.columns)
+    return names
+
+
 def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Series | None]:
     """The features, and the column named `target` if one is named."""
     if target is None:

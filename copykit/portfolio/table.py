@@ -47,7 +47,9 @@ def standardise(X: Any) -> np.ndarray:
 def preparation(table: pd.DataFrame) -> Pipeline:
     """What `standardise` does to `table`, as a fitted scikit-learn transformer."""
     fill = SimpleImputer(keep_empty_features=True)
-    return make_pipeline(_encoder(_encodings(table)), fill, StandardScaler()).fit(table)
+    mixed_names = len({isinstance(name, str) for name in table}) > 1  # which scikit-learn refuses
+    steps = make_pipeline(_encoder(_encodings(table)), fill, StandardScaler())
+    return steps.fit(table.rename(columns=str) if mixed_names else table)
 
 
 def column_names(X: pd.DataFrame) -> list[str]:
@@ -122,7 +124,11 @@ def _numbers(table: pd.DataFrame) -> np.ndarray:
             f"One column for each category makes {width:,}, and the limit is {MAX_COLUMNS}. "
             f"Drop or group {table.columns[widest.selection][0]!r}, which has {len(widest.names):,}."
         )
-    return _encoder(encodings).fit_transform(table) if encodings else np.zeros((len(table), 1))
+    return (
+        _encoder(encodings).fit_transform(table.rename(columns=str))
+        if encodings
+        else np.zeros((len(table), 1))
+    )
 
 
 def _all_numbers(table: pd.DataFrame) -> bool:

@@ -16,11 +16,11 @@ from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
 from copykit.blackbox.readings import settle_reading
 from copykit.copying import Audit, audit, train_original
 from copykit.copying.diagnosis import inputs_of
-from copykit.datasets import reading_options, typed_options
+from copykit.datasets import column_list, reading_options, typed_options
 from copykit.errors import InputError, listed
 from copykit.progress import Progress
 from copykit.reports.handover import is_handed, received
-from copykit.reports.inputs import column_list, is_file, table_input
+from copykit.reports.inputs import is_file, table_input
 from copykit.reports.templates import HANDED, OUTPUT_VARIABLE, find_template
 from copykit.space import FeatureSpace
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from copykit.blackbox import load_model
-from copykit.datasets import DATASETS, load_dataset, read_table, reading_options, split_target
-from copykit.errors import InputError, unknown
+from copykit.datasets import DATASETS, column_list, load_dataset, read_table, reading_options, split_target
+from copykit.errors import InputError
 from copykit.reports.handover import received
 from copykit.reports.templates import HANDED, OUTPUT_VARIABLE
 from copykit.space import INERT, as_frame, column_kinds
@@ -37,18 +37,6 @@ def classifier_input(name: str) -> Any:
     """A name from the portfolio, or the classifier or class that `module:attribute` names."""
     found = load_model(name.strip()) if ":" in name else name.strip()
     return found() if isinstance(found, type) else found
-
-
-def column_list(typed: str | None, table: pd.DataFrame) -> list[Any]:
-    """The columns of `table` that a parameter lists, with commas between."""
-    names = (
-        [typed]
-        if typed in table.columns
-        else [name.strip() for name in (typed or "").split(",") if name.strip()]
-    )
-    for name in set(names) - set(table.columns):
-        raise unknown("column", name, table.columns)
-    return names
 
 
 def is_file(data: Any) -> bool:

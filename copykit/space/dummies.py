@@ -65,10 +65,9 @@ def _by_prefix(flags: dict[Any, np.ndarray]) -> Iterator[list[Any]]:
             groups[str(name)[: found.end()]].append(name)
     for prefix in sorted(groups, key=len):
         columns = [name for name in groups[prefix] if name not in taken]
-        if (
-            sum(flags[name].any() for name in columns) > 1
-            and np.sum([flags[name] for name in columns], 0).max() == 1
-        ):
+        counts = np.sum([flags[name] for name in columns], axis=0)
+        several = sum(flags[name].any() for name in columns) > 1
+        if several and counts.max() == 1 and counts.sum() >= min(_LEAST_ROWS, len(counts) / 10):
             taken.update(columns)
             yield columns
 

@@ -62,13 +62,15 @@ def are_codes(numbers: np.ndarray) -> bool:
     scattered = len(values) < 0.1 * (values[-1] - values[0])
     round_amounts = np.mean(values % 5 == 0) > 0.75 or np.gcd.reduce(values.astype(np.int64)) > 2
     mostly_one = counts.max() > counts.sum() / 2  # as are the zeros of an amount that few rows have
-    return bool(scattered and not round_amounts and not mostly_one and _core(values, counts, shared).all())
+    no_outlier = (_core(values, counts, shared) | shared).all()
+    return bool(scattered and no_outlier and not round_amounts and not mostly_one)
 
 
 def _shared(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Which values tell nothing of one person: those that many rows hold, and placeholders such as 99,999."""
+    stands_out = (counts >= MUCH_OF_A_COLUMN * counts.sum()) & (counts > 3 * np.median(counts))
     many = (counts >= MANY_ROWS) & (
-        (np.abs(values) < _LONG_NUMBER) | (counts >= MUCH_OF_A_COLUMN * counts.sum())
+        (np.abs(values) < _LONG_NUMBER) | stands_out | (len(values) < _LEAST_CODES)
     )
     nines = np.isin(np.abs(values), 10.0 ** np.arange(1, 16) - 1)
     return many | nines | (values == 0) | ((counts == counts.sum()) & (counts > 1))

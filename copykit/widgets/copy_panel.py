@@ -98,7 +98,7 @@ class CopyPanel(Panel):
                     "model, space, X_test, y_test",
                     "ck.train_original",
                     *original,
-                    **self.source.declared(),
+                    **self.source.declared(script),
                     random_state=seed,
                 )
                 script.call("box", "ck.BlackBox", Variable("model"))

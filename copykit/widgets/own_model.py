@@ -60,6 +60,6 @@ class OwnModel(w.VBox):
             Variable("box"),
             Variable("X"),
             *labels,
-            **source.declared(),
+            **source.declared(script),
             random_state=0,
         )

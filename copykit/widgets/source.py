@@ -10,7 +10,7 @@ import ipywidgets as w
 
 from copykit.blackbox import BlackBox
 from copykit.blackbox.readings import settle_reading
-from copykit.datasets import DATASETS, read_table, reading_options
+from copykit.datasets import DATASETS, column_list, read_table, reading_options
 from copykit.display import html_block
 from copykit.errors import InputError
 from copykit.space import column_kinds
@@ -40,8 +40,7 @@ class Source(w.VBox):
         self.reading = w.Text(
             description="Reading options", placeholder="if an error asks", continuous_update=False
         )
-        self.categorical = w.TagsInput(allow_duplicates=False, placeholder="columns of codes, if any")
-        self._codes = w.VBox([w.Label("Treat as categories"), self.categorical]).add_class("copykit-tags")
+        self.categorical = w.Text(description="Columns of categories", placeholder="such as codes: a, b")
         self._read = w.HTML()
         controls = (
             self.table,
@@ -51,7 +50,7 @@ class Source(w.VBox):
             self.path,
             self.target,
             self.reading,
-            self._codes,
+            self.categorical,
         )
         super().__init__([row(*controls), self._read])
         self.table.observe(self._reveal, "value")
@@ -85,17 +84,17 @@ class Source(w.VBox):
             if self.target.value not in (None, _NO_LABELS):
                 script.call("y", "X.pop", self.target.value)
 
-    def declared(self) -> dict[str, Any]:
-        """The option `categorical`, if the user chose columns for it."""
-        chosen = [name for name in self.categorical.value if name != self.target.value]
-        return {"categorical": chosen} if chosen and self.table.value == FILE else {}
+    def declared(self, script: Script) -> dict[str, Any]:
+        """The option `categorical` for the script's `X`, if the user named columns for it."""
+        named = column_list(self.categorical.value, script.names["X"]) if self.table.value == FILE else []
+        return {"categorical": named} if named else {}
 
     def _reveal(self, change: Any = None) -> None:
         for control in (self.n_features, self.n_classes):
             show(control, self.table.value == GAUSSIAN)
         for control in (self.upload, self.path, self.target, self.reading, self._read):
             show(control, self.table.value == FILE)
-        show(self._codes, self.table.value == FILE and self._copying)
+        show(self.categorical, self.table.value == FILE and self._copying)
 
     def _save(self, change: Any) -> None:
         """An upload is kept on disk, so that the code can name it. It never replaces another file."""
@@ -124,8 +123,6 @@ class Source(w.VBox):
         self._fail(None)
         self.target.options = [*table.columns, _NO_LABELS]
         self.target.value = table.columns[-1]
-        self.categorical.value = [name for name in self.categorical.value if name in table.columns]
-        self.categorical.allowed_tags = list(table.columns)
         said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds["kind"].value_counts().items())
         self._read.value = (

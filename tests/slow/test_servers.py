@@ -68,7 +68,7 @@ def check_audit(url, X, folder):
     X.to_csv(folder / "real.csv", index=False)
     ck.run_report("audit", {"model": url, "data": folder / "real.csv", "budget": 800}, output=folder / "out")
     assert pd.read_csv(folder / "out" / "audit_scores.csv")["fidelity_error"][0] < 0.06
-    assert (folder / "out" / "audit.journal").exists()
+    assert not (folder / "out" / "audit.journal").exists()
 
 
 @pytest.mark.parametrize("signature", ["mlflow.models.infer_signature(X, y)", "None"])

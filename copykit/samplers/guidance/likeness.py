@@ -52,9 +52,8 @@ class Likeness:
 
     def _near_twins(self, points: Points) -> np.ndarray:
         keys = self._keys(points)
-        return (np.searchsorted(self._real_keys, keys) < np.searchsorted(self._real_keys, keys, "right")).any(
-            axis=0
-        )
+        first, after = (np.searchsorted(self._real_keys, keys, side) for side in ("left", "right"))
+        return np.asarray((first < after).any(axis=0))
 
     def _keys(self, points: Points) -> np.ndarray:
         """For each way to leave out a few blocks of features (down), a hash of what is left of each point."""
