@@ -29,9 +29,9 @@ class BoxError(CopykitError):
 
 
 class RefusedError(BoxError):
-    """An endpoint's reply has a `status` which says that asking again will not help."""
+    """An endpoint's reply has a `text`, and a `status` which says that asking again will not help."""
 
-    status = 0
+    status, text = 0, ""
 
 
 class JournalError(CopykitError):

@@ -133,8 +133,9 @@ class BlackBox:
 
     @contextmanager
     def counting_replays(self) -> Iterator[ReplayCounter]:
-        """Count the answers that are older than the run that is under way, or else than this call."""
-        self._replay_counters.append(counter := ReplayCounter(self._began if self._running else now()))
+        """Count the answers that are older than the job that is under way, or else than this call."""
+        began = [self._began if self._running else now(), *(each.before for each in self._replay_counters)]
+        self._replay_counters.append(counter := ReplayCounter(min(began)))
         try:
             yield counter
         finally:

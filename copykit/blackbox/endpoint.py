@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pandas as pd
 
 from copykit.blackbox import protocols
-from copykit.blackbox.tensors import padded
+from copykit.blackbox.tensors import padded, without_zero_decimals
 from copykit.errors import BoxError, InputError, RefusedError, check_count, choose
 
 _SECRET_NAME = re.compile(
@@ -129,7 +129,7 @@ class Endpoint:
         if self._encode and self._decode:
             reply, decode = post(self._encode(protocols.plain_values(rows))), self._decode
         elif self.protocol == "mlflow":
-            reply, decode = post(protocols.mlflow_request(rows)), protocols.mlflow_answer
+            reply, decode = post(protocols.mlflow_request(self._codes_as_text(rows))), protocols.mlflow_answer
         else:
             fixed = protocols.oip_fixed_rows(self._declared)
             reply = self._infer(padded(rows, fixed or len(rows)), post, failed)
@@ -140,6 +140,26 @@ class Endpoint:
             raise BoxError(
                 f"The reply of {self.url} has an unexpected shape ({type(error).__name__}: {error}): {reply!r:.200}"
             ) from None
+
+    def _codes_as_text(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """MLflow reads whole numbers beside a null as floats, and gives a model that takes text "10.0" for 10."""
+        holed = [
+            name
+            for name, each in rows.items()
+            if each.hasnans and without_zero_decimals(each).dtype.kind == "i"
+        ]
+        texts = [name for name in holed if f"{name!r}: string" in self._signature]
+        return rows.assign(**{name: without_zero_decimals(rows[name]).astype("str") for name in texts})
+
+    @cached_property
+    def _signature(self) -> str:
+        """MLflow's own server, which has a /version, tells a model's signature only in refusing an empty table."""
+        try:
+            if self._transport.offers(self.url.replace("/invocations", "/version")):
+                self._transport.request(self.url, {"dataframe_split": {"columns": [], "data": []}})
+        except BoxError as refusal:
+            return getattr(refusal, "text", "")
+        return ""
 
     def _infer(self, rows: pd.DataFrame, post: Callable[[Any], Any], failed: Callable[[bool], None]) -> Any:
         """JSON has no NaN, so most servers take only null for a missing number. Triton takes only NaN."""

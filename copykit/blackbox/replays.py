@@ -50,11 +50,11 @@ class ReplayCounter:
     """Counts the distinct rows whose answers were given `before` a job began."""
 
     def __init__(self, before: int) -> None:
-        self._before, self._oldest = before, before
+        self.before, self._oldest = before, before
         self._keys = [np.empty(0, dtype=np.uint64)]
 
     def note(self, keys: np.ndarray, given: np.ndarray) -> None:
-        if (old := given < self._before).any():
+        if (old := given < self.before).any():
             self._keys.append(keys[old])
             self._oldest = min(self._oldest, int(given.min()))
 

@@ -90,6 +90,13 @@ class Transport:
             raise
         raise failure
 
+    def offers(self, url: str) -> bool:
+        """Whether a GET succeeds at the first try."""
+        try:
+            return self._exchange(url, None)[0] == 200
+        except _Passing:
+            return False
+
     def _try(self, url: str, content: bytes | None, halt: threading.Event) -> Any:
         for _ in range(_MOST_REDIRECTS + 1):
             self._await_turn(halt)
@@ -113,7 +120,7 @@ class Transport:
             error = RefusedError(
                 f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}"
             )
-            error.status, error.about_rows = status, status in _ABOUT_ROWS
+            error.status, error.text, error.about_rows = status, words, status in _ABOUT_ROWS
             raise error
         try:
             # A short token might be a piece of an honest answer.

@@ -95,7 +95,7 @@ class Typing:
         return pd.DataFrame({each.name: typing._typed(each) for each in columns}, copy=False)
 
     def _typed(self, column: _Column) -> pd.Series:
-        values, words = column.values, column.distinct.drop(column.values.index).dropna()
+        values, words = column.values, column.verbatim.drop(column.values.index).dropna()
         as_text = column.name in self.text
         if not as_text and len(values) and _all_match(values, "(?i:true|false)"):
             return column.spread(values.str.lower() == "true")
@@ -103,7 +103,7 @@ class Typing:
         if not as_text and column.marks and (len(values) or not column.distinct.isin(["None", "none"]).any()):
             numbers = self._numbers(column)
             if numbers is not None:
-                if len(unsure := words[words.str.lower() == "none"] if len(values) else words):
+                if len(unsure := words[words.str.strip().str.lower() == "none"] if len(values) else words):
                     self.notes.append(
                         f"In {column.name!r}, {listed(unsure)} is read as a gap. If it is a category, pass "
                         f"text={column.name!r}."

@@ -25,9 +25,10 @@ from copykit.reports.templates import HANDED, OUTPUT_VARIABLE, find_template
 from copykit.space import FeatureSpace
 
 _ENDPOINT = ["token_env", "token_header", "protocol", "batch_size", "concurrency", "rate", "timeout"]
-_PASSED_ON = ["tolerance", "into", "sampler"]
+_DEMO = {"data": "german_credit", "group": "status_and_sex", "without": "status_and_sex"}
+_PASSED_ON = ["group", "without", "tolerance", "into", "sampler"]
 #: Each kind of altered cell is tried on one row for so many queries of the budget, within these limits.
-_QUERIES_FOR_A_TRIED_ROW, _LEAST_TRIED, _MOST_TRIED = 80, 4, 60
+_QUERIES_FOR_A_TRIED_ROW, _LEAST_TRIED, _MOST_TRIED = 80, 4, 30
 
 
 class AuditRun(NamedTuple):
@@ -67,16 +68,24 @@ def run_audit(parameters: dict[str, Any], folder: Path, progress: Progress | boo
     if journal:
         _set_aside_if_finished(journal)
     box = None if model is None else _box(model, parameters, journal)
-    before = Counter(box.counts if box else ())
-    if box is None and parameters["data"] is None:
-        example = dict.fromkeys(["group", "without"], "status_and_sex")
-        parameters = (
-            parameters | {"data": "german_credit"} | {k: parameters[k] or v for k, v in example.items()}
-        )
-    given = _example(parameters) if box is None else _inputs(box, parameters)
-    box = BlackBox.of(given.model)
-    settling = box.counts - before
-    categorical = [] if given.X is None or given.space else column_list(parameters["categorical"], given.X)
+    if box is None:
+        if parameters["data"] is None:
+            parameters = parameters | {name: parameters[name] or value for name, value in _DEMO.items()}
+        given = _example(parameters)
+        result = _audit(BlackBox(given.model), given, parameters, Counter(), progress)
+        return AuditRun(result, given.description, given.columns, None)
+    with box.counting_replays():  # from here on, so that the answers on how to read the file are no old ones
+        before = Counter(box.counts)
+        given = _inputs(box, parameters)
+        result = _audit(box, given, parameters, box.counts - before, progress)
+    return AuditRun(result, given.description, given.columns, journal and journal.absolute())
+
+
+def _audit(
+    box: BlackBox, given: _Inputs, parameters: dict[str, Any], spent: Counter[str], progress: Progress | bool
+) -> Audit:
+    """The audit, within what is left of the budget after the queries that were `spent` on reading the file."""
+    categorical = [] if given.space is not None else column_list(parameters["categorical"], given.X)
     with box.run(parameters["seed"], inputs_of(given.space, given.X)) as seed:
         box.credit_known_answers()
         result = audit(
@@ -84,17 +93,14 @@ def run_audit(parameters: dict[str, Any], folder: Path, progress: Progress | boo
             given.space,
             X=given.X,
             y=given.y,
-            group=parameters["group"],
-            without=parameters["without"],
             categorical=categorical,
-            budget=parameters["budget"] - settling.total(),
+            budget=parameters["budget"] - spent.total(),
             random_state=seed,
             progress=progress,
             **{name: parameters[name] for name in _PASSED_ON},
         )
     settings = result.settings | {"budget": parameters["budget"]}
-    result = replace(result, spent=dict(box.counts - before), settings=settings)
-    return AuditRun(result, given.description, given.columns, journal and journal.absolute())
+    return replace(result, spent=dict(spent + Counter(result.spent)), settings=settings)
 
 
 def _model(parameters: dict[str, Any]) -> Any:

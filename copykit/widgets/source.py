@@ -19,7 +19,7 @@ from copykit.widgets.script import Script
 
 GAUSSIAN, FILE = "Gaussian problem", "your file"
 _NO_LABELS = "(none)"
-_ROWS_TRIED = 40
+_ROWS_TRIED = 30
 
 
 class Source(w.VBox):

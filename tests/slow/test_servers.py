@@ -134,3 +134,24 @@ def test_mlserver(tmp_path):
 def test_catboost_works_as_original_copy_and_rival():
     options = {"iterations": 40, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
     check_booster(CatBoostClassifier(**options), cat_features=["job"])
+
+
+CODED_MODEL = """
+import mlflow.pyfunc, mlflow.types as t
+
+class Coded(mlflow.pyfunc.PythonModel):
+    def predict(self, context, rows, params=None):
+        return pd.DataFrame({"prediction": (rows["code"] == "10").astype(int), "confidence": rows["size"]})
+
+inputs = t.Schema([t.ColSpec("string", "code", required=False), t.ColSpec("double", "size")])
+signature = mlflow.models.ModelSignature(inputs)
+mlflow.pyfunc.save_model("model", python_model=Coded(), signature=signature, pip_requirements=[])
+"""
+
+
+def test_mlflow_gets_whole_codes_beside_missing_ones_and_gives_a_label_beside_a_confidence(tmp_path):
+    port = free_port()
+    command = f"mlflow models serve -m model -h 127.0.0.1 -p {port} --env-manager local".split()
+    rows = pd.DataFrame({"code": [10, None, 20, 10], "size": [1.0, 0.0, 1.0, 0.0]})
+    with started("mlflow", tmp_path, CODED_MODEL, command, f"http://127.0.0.1:{port}/ping"):
+        assert ck.BlackBox(f"http://127.0.0.1:{port}/invocations").predict(rows).tolist() == [1, 0, 0, 1]

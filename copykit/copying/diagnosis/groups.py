@@ -127,7 +127,9 @@ def compare_groups(score: Score, groups: pd.Series, n_groups: int) -> Groups:
     found = None
     if (truth := score.true_labels) is not None:
         right = pd.Series(score.original_labels.astype(object) == truth).groupby([groups.to_numpy(), truth])
-        shown = {key: counted(each, "found", "rate") for key, each in right if len(each) >= LEAST_ROWS}
+        # A group with one small class loses all its figures, or the others would give that one away.
+        small = {name for (name, _), each in right if len(each) < LEAST_ROWS}
+        shown = {key: counted(each, "found", "rate") for key, each in right if key[0] not in small}
         found = (
             pd.DataFrame.from_dict(shown, orient="index").rename_axis(["group", "truth"]) if shown else None
         )
