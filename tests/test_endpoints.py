@@ -321,6 +321,11 @@ def outputs(**columns):
     [
         (lambda p: outputs(**{"0": 1 - p, "1": p}), {"probabilities": True}),
         (lambda p: outputs(prob_1=p, prob_0=1 - p), {"probabilities": [0, 1]}),
+        (lambda p: outputs(class_1=p, class_0=1 - p), {"probabilities": True}),
+        (
+            lambda p: outputs(result=p.round().astype(int), score=np.maximum(p, 1 - p)),
+            {"probabilities": True},
+        ),
         (lambda p: outputs(a=(1 - p).round(), b=p.round()), {"probabilities": [0, 1]}),
         (lambda p: outputs(confidence=np.maximum(p, 1 - p), label=p.round().astype(int)), {}),
         (lambda p: outputs(entropy=p * (1 - p), probabilities=np.c_[1 - p, p]), {"probabilities": True}),
@@ -341,6 +346,7 @@ def test_the_answer_is_picked_among_several_outputs(reply, options):
         (lambda p: outputs(**{"0": (1 - p).round(), "1": p.round()}), {}, "set probabilities to True"),
         (lambda p: outputs(a=p.round().astype(int), b=p.round().astype(int)), {}, "as output"),
         (lambda p: outputs(risk=p, certainty=p), {"probabilities": True}, "sum of 1"),
+        (lambda p: outputs(approved=p.round(), n_rules=(9 * p).astype(int)), {}, "as output"),
         (lambda p: outputs(a=p), {"output": "b"}, "Unknown output"),
     ],
 )

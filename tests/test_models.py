@@ -119,8 +119,14 @@ def test_boosters_work_as_originals_copies_and_rivals(model):
 
 @pytest.mark.parametrize(
     "form",
-    [lambda p: p, lambda p: p[:, 1], lambda p: [{"yes": b, "no": a} for a, b in p]],
-    ids=["all", "one", "named"],
+    [
+        lambda p: p,
+        lambda p: p[:, 1],
+        lambda p: [{"yes": b, "no": a} for a, b in p],
+        lambda p: {"prob_yes": p[:, 1], "prob_no": p[:, 0]},
+        lambda p: {"p1": p[:, 1], "p0": p[:, 0]},
+    ],
+    ids=["all", "one", "named", "prefixed", "numbered"],
 )
 def test_probabilities_are_used_when_the_user_says_so(form):
     model = pipeline()
@@ -266,3 +272,15 @@ def test_an_onnx_file_with_a_fixed_batch_size(size, skl2onnx, tmp_path):
         assert (
             ck.BlackBox(tmp_path / "m.onnx", **options).predict(NUMBERS) == model.predict(NUMBERS.to_numpy())
         ).all()
+
+
+@pytest.mark.parametrize("model", BOOSTERS, ids=["lightgbm", "xgboost"])
+def test_boosters_get_categoricals_that_a_file_gave_as_floats_or_left_empty(model):
+    plain = X.assign(age=(X["age"] // 20).mask(X.index % 7 == 0), job=X["job"].mask(X.index < 40))
+    trained = plain.assign(
+        age=pd.Categorical(plain["age"], [0, 1, 2, 3]), job=plain["job"].astype("category")
+    )
+    for names in (list(X), range(3)):
+        model = clone(model).fit(trained.set_axis(names, axis=1), (Y == "yes") | (X["age"] > 60))
+        expected = model.predict(trained.set_axis(names, axis=1))
+        assert (ck.BlackBox(model).predict(plain.set_axis(names, axis=1)) == expected).all()

@@ -35,6 +35,9 @@ PERSONAL = {
     "ids of many visits": pd.Series(NUMBERS[PERSON % 25]),
     "many remarks": pd.Series([f"lives with {WORDS[k]}" if k < 40 else "none" for k in PERSON]),
     "a few remarks": pd.Series([f"ask for {WORDS[k]}" if k < 4 else "none" for k in range(600)]),
+    "remarks that repeat": pd.Series([f"ask for {WORDS[k]}" if k < 10 else "none" for k in PERSON]),
+    "names among none": pd.Series([WORDS[k] if k < 30 else "none" for k in PERSON]),
+    "serial numbers of many visits": pd.Series([f"AB{number}C" for number in NUMBERS[PERSON % 25]]),
     "salaries": pd.Series(np.r_[RNG.lognormal(10.5, 0.4, 599), 1_734_519.27].round(2)),
 }
 
@@ -51,10 +54,28 @@ def test_no_personal_value_reaches_a_space(case):
     assert space["a"].numeric or "'a'" in space.untested[0]
 
 
+def test_a_fact_that_a_panel_repeats_for_each_person_is_one_persons():
+    people = pd.DataFrame(
+        {"account_holder": WORDS[:60], "kin": WORDS[60:120], "savings": NUMBERS[:60] // 1_009}
+    )
+    text = ck.FeatureSpace.from_data(
+        people.loc[people.index.repeat(24)].assign(month=[*range(24)] * 60)
+    ).to_json()
+    assert not [
+        value for value in people.to_numpy().ravel() if str(value) in text and not str(value).endswith("00")
+    ]
+
+
 def test_rare_but_ordinary_categories_are_asked_about_and_categorical_keeps_any():
     counts = [2_700, 60, 40, *range(1, 14), *range(1, 14), 1, 1, 2]
     countries = pd.DataFrame({"country": np.repeat(WORDS[: len(counts)], counts)})
     assert len(ck.FeatureSpace.from_data(countries)["country"].categories) == len(counts)
+    states = pd.DataFrame({"state": [word[:2].upper() for word in WORDS[PERSON % 70]]})
+    assert set(ck.FeatureSpace.from_data(states)["state"].categories) == set(states["state"])
+    ordinary = pd.DataFrame(
+        {"calls_per_customer": PERSON, "month": [f"{2020 + k % 3}-{k % 8 + 1:02}" for k in range(600)]}
+    )
+    assert not ck.FeatureSpace.from_data(ordinary).untested
     names = PERSONAL["surnames"].to_frame("a")
     assert set(ck.FeatureSpace.from_data(names, categorical=["a"])["a"].categories) == set(names["a"])
 

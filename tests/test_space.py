@@ -104,7 +104,8 @@ def test_a_space_holds_no_real_identifier():
 
 
 @pytest.mark.parametrize(
-    ("special", "share"), [(99_999, 0.001), (99_999, 0.3), (-9_999, 0.04), (999, 0.9), (8_888, 0.02)]
+    ("special", "share"),
+    [(99_999, 0.001), (99_999, 0.3), (-9_999, 0.04), (999, 0.9), (-8_888, 0.003), (4_242, 0.003)],
 )
 @pytest.mark.parametrize("sampler", ["marginal", "normal", "uniform", "boundary"])
 def test_a_special_value_is_asked_and_nothing_between_it_and_the_rest(special, share, sampler):
@@ -205,14 +206,15 @@ def test_a_group_is_flipped_in_all_its_dummy_columns(group, tmp_path):
     ("codes", "kind"),
     [
         (np.random.default_rng(0).choice(9_000, 40, replace=False) + 1_000, "categorical"),
-        ([101, 102, 103, 201, 202, 301, 302, 407], "categorical"),
+        ([101, 102, 103, 201, 202, 301, 302, 407], "integer"),
+        ([199, 299, 349, 399, 499, 599, 699, 799, 899, 949, 999, 1_299], "integer"),
         (np.arange(1, 30) * 100, "integer"),
         ([6, 12, 18, 24, 36, 48], "integer"),
     ],
 )
 def test_no_value_is_invented_between_a_few_recurring_numbers(codes, kind):
-    column = pd.Series(np.random.default_rng(1).choice(codes, 2_000), dtype=float).mask(
-        np.arange(2_000) % 50 == 0
+    column = pd.Series(np.random.default_rng(1).choice(codes, 400), dtype=float).mask(
+        np.arange(400) % 50 == 0
     )
     space = ck.FeatureSpace.from_data(column.to_frame("branch"))
     assert space["branch"].kind == kind and set(
@@ -254,3 +256,32 @@ def test_a_few_wordy_categories_are_no_free_text():
 def test_a_sparse_matrix_is_named_as_the_cause():
     with pytest.raises(ck.CopykitError, match=r"sparse matrix.*toarray"):
         ck.FeatureSpace.from_data(csr_matrix(np.eye(3)))
+
+
+def test_separate_facts_that_are_too_rare_to_meet_are_no_dummies():
+    flags = pd.DataFrame({"has_default": np.arange(500) < 15, "has_yacht": np.arange(500) > 484})
+    assert len(ck.FeatureSpace.from_data(flags)) == 2
+
+
+@pytest.mark.parametrize(
+    ("usual", "last"),
+    [
+        (pd.Series(pd.date_range("2020", periods=500).strftime("%Y-%m-%d")), "9999-12-30"),
+        (pd.Series(pd.date_range("2020", periods=500, unit="ns")), pd.Timestamp("2262-04-10")),
+        (pd.Series(range(500), dtype="int16"), 32_766),
+        (pd.Series(np.linspace(0, 1, 500), dtype="float32"), np.finfo("float32").min),
+    ],
+)
+def test_no_bound_is_rounded_past_what_the_column_can_hold(usual, last):
+    column = usual.mask(usual.index == 0, last)
+    space = ck.FeatureSpace.from_data(column.to_frame("a"))
+    rows = space.decode(np.array([space.low, space.high]))
+    assert rows["a"].dtype == usual.dtype and np.isfinite(space.encode(rows)).all()
+
+
+def test_common_categories_keep_their_codes_when_others_are_withheld():
+    column = pd.Series(np.repeat([f"dept {k}" for k in range(40)], [3] * 37 + [300] * 3), dtype="category")
+    drawn = ck.FeatureSpace.from_data(column.to_frame("a")).sample(100, random_state=0)["a"]
+    assert set(zip(drawn, drawn.cat.codes, strict=True)) == set(
+        zip(column[-900:], column.cat.codes[-900:], strict=True)
+    )

@@ -164,7 +164,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, opti
         (b'a,b\n"1\n",2\n"x\ny",4\n5,6,7\n3,4\n', "has 3 fields"),
         (b"a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 4 has 2 fields"),
         (b"weight,age,job\n-,-,-\n1.5,20,a\n2.5,30,b\n", "looks like units"),
-        (b"weight,age,job\nn/a,,\n1.5,20,a\n2.5,30,b\n", "looks like units"),
+        (b"weight,age,job\n-,,\n1.5,20,a\n2.5,30,b\n", "looks like units"),
         (b"@relation r\n@attribute a real\n@data\n1\nlow\n", "declared real, but line 5 holds 'low'"),
         (b"aa,aa\n1,2\n", "repeats 'aa'"),
         (b"aa,bb\nx,y\naa,bb\nz,w\n1,2\n", "line 3 repeats the header"),
@@ -265,8 +265,8 @@ def test_arff_keeps_its_declared_types_its_quotes_and_none_of_its_comments(tmp_p
 @attribute zip string  % not a number
 @attribute 'kind of' {01, 2}
 @attribute note string
-@attribute day date 'dd/MM/yyyy'
-@attribute n numeric
+@attribute day date 'd/M/yyyy'
+@attribute n numeric% a count
 @data
 10115, 01, '?', 01/02/2024, 1 % a comment, with a comma
 '20095', 2, "it's 5%, or so ", '02/03/2024', ?

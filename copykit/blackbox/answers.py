@@ -14,10 +14,12 @@ MAX_CLASSES = 200
 _ROUNDING = 0.03
 _LABEL_NAME = re.compile(
     r"(?i)((output|predicted|pred)[ _-]?)?(labels?|class(es)?)([ _-]?(ids?|names?))?"
-    r"|predict(ions?|ed)?|(y_)?pred|decision"
+    r"|predict(ions?|ed)?|(y_)?pred|decision|result|answer"
 )
-_PROBABILITY_NAME = re.compile(r"(?i)(.*[ _-])?(prob(a|s|abilit(y|ies))?|scores?)")
-_BOOKKEEPING_NAME = re.compile(r"(?i)(.*[ _-])?(id|index|version|model|status)")
+_PROBABILITY_NAME = re.compile(r"(?i)(.*[ _-])?prob(a|s|abilit(y|ies))?")
+_SCORE_NAME = re.compile(r"(?i)(.*[ _-])?(prob(a|s|abilit(y|ies))?|scores?|confidence|certainty)")
+_BOOKKEEPING_NAME = re.compile(r"(?i)(.*[ _-])?(id|index|version|model)")
+_NUMBERED_NAME = re.compile(r"(?i)(|(p|prob\w*?|score|output|class)[ _-]?)(?P<number>-?\d+)")
 
 
 def read_labels(
@@ -66,12 +68,13 @@ def _plain_answer(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) 
     }
     if probabilities is not False and len(outputs) > 1 and _one_for_each_class(outputs):
         return None
+    unscored = [name for name in contents if not _SCORE_NAME.fullmatch(str(name))]
     tests = [
         lambda name: len(contents) == 1,
         lambda name: _LABEL_NAME.fullmatch(str(name)),
         lambda name: probabilities is not False and contents[name] == "matrix",
+        lambda name: unscored == [name] and contents[name] in ("string", "boolean", "integer"),
         lambda name: probabilities is not False and _PROBABILITY_NAME.fullmatch(str(name)),
-        lambda name: probabilities is False and contents[name] in ("string", "boolean", "integer"),
     ]
     for test in tests:
         if len(found := list(filter(test, contents))) == 1:
@@ -90,7 +93,7 @@ def _one_for_each_class(outputs: dict[Any, Any]) -> bool:
 
 
 def _side_by_side(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) -> pd.DataFrame:
-    """One output for each class, as a table. Names that only count the classes give way to their numbers."""
+    """One output for each class, as a table. Names such as prob_yes or output-1 say which class each is."""
     numbers = _all_numbers(outputs)
     if probabilities is False or not numbers:
         hint = (
@@ -104,13 +107,17 @@ def _side_by_side(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) 
     table = pd.DataFrame(
         {name: each if isinstance(each, pd.Series) else np.ravel(each) for name, each in outputs.items()}
     )
-    numbered = [re.fullmatch(r"(|(?i:p|prob\w*?|score|output)[ _-]?)(-?\d+)", str(name)) for name in table]
-    named = not isinstance(probabilities, bool) and set(probabilities) == set(table)
-    return (
-        table
-        if named or not all(numbered)
-        else table.set_axis([int(each[2]) for each in numbered if each], axis=1)
-    )
+    classes = [] if isinstance(probabilities, bool) else list(probabilities)
+    ending_in = [
+        [name for name in table if re.fullmatch(rf"(?i)(.*[\W_])?{re.escape(str(each))}\W?", str(name))]
+        for each in classes
+    ]
+    if set(classes) == set(table):
+        return table
+    if len(classes) == len(outputs) and all(len(each) == 1 for each in ending_in):
+        return table[[name for [name] in ending_in]]
+    numbered = [int(found["number"]) for name in table if (found := _NUMBERED_NAME.fullmatch(str(name)))]
+    return table.set_axis(numbered, axis=1).sort_index(axis=1) if len(numbered) == len(outputs) else table
 
 
 def _holds_labels(values: Any, probabilities: bool | Sequence[Any]) -> bool:

@@ -62,21 +62,35 @@ class RawBooster:
         return answer / answer.sum(axis=1, keepdims=True) if self._objective == "multiclassova" else answer
 
 
-def categoricals(model: Any, rows: pd.DataFrame) -> list[Any]:
-    """The columns that LightGBM or XGBoost was trained on as pandas categoricals, and takes in no other form.
+def categoricals(model: Any, rows: pd.DataFrame) -> dict[Any, list[Any]]:
+    """The categories of each column that LightGBM or XGBoost was trained on as a pandas categorical.
 
-    Both recode them as in training. An XGBoost from before 3.1 would not, so it is given none.
+    They take such a column in no other form. An XGBoost from before 3.1 does not keep the categories.
     """
     model = _innermost(model)
     if _library(model) == "xgboost":
         booster = model if is_raw_booster(model) else model.get_booster()
         if hasattr(booster, "get_categories") and not booster.get_categories().empty():
-            return [name for name, kind in zip(rows, booster.feature_types, strict=True) if kind == "c"]
+            known = booster.get_categories(export_to_arrow=True).to_arrow()
+            return {
+                name: each.to_pylist()
+                for name, (_, each) in zip(rows, known, strict=True)
+                if each is not None
+            }
     if _library(model) == "lightgbm":
         booster = model if is_raw_booster(model) else model.booster_
         if booster.pandas_categorical:
-            return _lightgbm_categoricals(booster, rows)
-    return []
+            return dict(zip(_lightgbm_categoricals(booster, rows), booster.pandas_categorical, strict=True))
+    return {}
+
+
+def with_categoricals(rows: pd.DataFrame, known: dict[Any, list[Any]]) -> pd.DataFrame:
+    """`rows` with the `known` columns coded as in training. Any other category is missing."""
+    rows = rows.copy(deep=False)
+    for name, categories in known.items():
+        codes = pd.Index(categories, dtype=object).get_indexer(rows[name].astype(object))
+        rows[name] = pd.Categorical.from_codes(codes, categories)
+    return rows
 
 
 def _innermost(model: Any) -> Any:

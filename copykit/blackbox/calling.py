@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from copykit.blackbox.answers import read_labels
-from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster
+from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster, with_categoricals
 from copykit.blackbox.endpoint import Endpoint
 from copykit.blackbox.onnx_model import OnnxModel
 from copykit.errors import BoxError, CopykitError, InputError, listed
@@ -88,11 +88,13 @@ class Caller:
                     f"The model does not take the columns {listed(extra)}. Drop them, or name the target."
                 )
             rows = rows[taken].set_axis(names, axis=1)
-            return rows.astype(dict.fromkeys(categoricals(self.model, rows), "category"))
+            return with_categoricals(rows, categoricals(self.model, rows))
         if self.width not in (None, rows.shape[1]):
             raise InputError(
                 f"The model takes {self.width} columns, and the rows have {listed(rows.columns)}."
             )
+        if known := categoricals(self.model, rows):
+            return with_categoricals(rows, known)
         return rows if self.width is None or isinstance(self.model, Endpoint) else rows.to_numpy(copy=True)
 
 

@@ -19,16 +19,16 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _MISSING = ("?", "<null>", "")
 #: The parts of a Java date pattern, in strftime's terms.
 _DATE_PARTS = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMM": "%b",
-    "MM": "%m",
-    "dd": "%d",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
-    "'": "",
+    "y{3,}": "%Y",
+    "y+": "%y",
+    "M{4,}": "%B",
+    "M{3}": "%b",
+    "M+": "%m",
+    "d+": "%d",
+    "H+": "%H",
+    "h+": "%I",
 }
+_DATE_PARTS |= {"m+": "%M", "s+": "%S", "S+": "%f", "a+": "%p", "[XZ]+": "%z", "E{4,}": "%A", "E+": "%a"}
 
 
 def is_arff(head: str) -> bool:
@@ -97,14 +97,14 @@ def _typed(cells: pd.Series, declared: str, gaps: Collection[str]) -> pd.Series:
     values = cells.map({cell: _unquoted(cell) for cell in cells.unique()}).mask(
         cells.isin([*_MISSING, *gaps])
     )
-    kind = re.split(r"[\s\[]", declared.lower())[0]
+    kind = re.split(r"[\s\[%]", declared.lower())[0]
     if kind.startswith("{"):
         return _nominal(values)
     if kind == "string":
         return values
     if kind == "date":
         written = _unquoted(re.sub(r"\s+%.*", "", declared[len(kind) :]).strip())
-        pattern = re.sub("|".join(_DATE_PARTS), lambda part: _DATE_PARTS[part[0]], written)
+        pattern = re.sub(r"'[^']*'|([A-Za-z])\1*", _date_part, written)
         typed = parse_dates(values, pattern or ISO)
     elif kind in ("numeric", "real", "integer"):
         typed = _numbers(values)
@@ -116,6 +116,11 @@ def _typed(cells: pd.Series, declared: str, gaps: Collection[str]) -> pd.Series:
             f"that cell, or pass gaps={odd.iloc[0]!r} if it stands for a missing value."
         )
     return typed
+
+
+def _date_part(found: re.Match[str]) -> str:
+    coded = (code for part, code in _DATE_PARTS.items() if re.fullmatch(part, found[0]))
+    return next(coded, found[0].strip("'"))
 
 
 def _numbers(values: pd.Series) -> pd.Series:

@@ -57,8 +57,8 @@ class _Column:
         if self.percent or len(signs) == 1:
             bare = bare.str.replace("%" if self.percent else signs.pop(), "")
             bare = bare.str.replace(f"^([-(]?)[{_SPACES[:3]}]+|[{_SPACES[:3]}]+$", r"\1", regex=True)
-        # Whole numbers that all stand in brackets, such as (1) and (2), are codes and no losses.
-        if not bare.str.startswith("(").any() or _all_match(self.values, r"\([0-9]+\)"):
+        # Small whole numbers that all stand in brackets, such as (1) and (2), are codes and no losses.
+        if not bare.str.startswith("(").any() or _all_match(self.values, r"\([0-9]{1,2}\)"):
             return bare
         return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
 
@@ -103,6 +103,11 @@ class Typing:
         if not as_text and column.marks and (len(values) or not column.distinct.isin(["None", "none"]).any()):
             numbers = self._numbers(column)
             if numbers is not None:
+                if len(bracketed := values[values.str.startswith("(")]):
+                    self.notes.append(
+                        f"In {column.name!r}, {bracketed.iloc[0]!r} is read as a negative number. If it is a code, "
+                        f"pass text={column.name!r}."
+                    )
                 if len(unsure := words[words.str.strip().str.lower() == "none"] if len(values) else words):
                     self.notes.append(
                         f"In {column.name!r}, {listed(unsure)} is read as a gap. If it is a category, pass "

@@ -20,7 +20,7 @@ from copykit.datasets.limits import check_size
 from copykit.errors import InputError, choose, listed, several, unknown
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PLAINLY_MISSING = ("?", "na", "nan", "null", "<na>")
+_PLAINLY_MISSING = ("?", "na", "n/a", "#n/a", "none", "nan", "null", "<na>")
 _TOTALS = re.compile(r"(?i)(grand )?(totals?|sum|summe)\b")
 
 

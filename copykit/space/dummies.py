@@ -11,8 +11,10 @@ import pandas as pd
 
 _SEPARATOR = re.compile(r"[_=:. \-]+")
 #: Columns with unrelated names form a set if chance would have made so many rows hold two of them.
-_UNLIKELY_OVERLAP = 10
+_UNLIKELY_OVERLAP = 5
 _LEAST_ROWS = 10
+#: These begin the names of separate facts, such as has_loan and has_yacht, which may just be too rare to meet.
+_FACT = re.compile(r"(?i)(is|has|had|was|can|uses?|flag|any|ever|prev|previous|prior)\b")
 DROPPED_LEVEL = "(none of these)"
 
 
@@ -67,7 +69,8 @@ def _by_prefix(flags: dict[Any, np.ndarray]) -> Iterator[list[Any]]:
         columns = [name for name in groups[prefix] if name not in taken]
         counts = np.sum([flags[name] for name in columns], axis=0)
         several = sum(flags[name].any() for name in columns) > 1
-        if several and counts.max() == 1 and counts.sum() >= min(_LEAST_ROWS, len(counts) / 10):
+        facts = _FACT.fullmatch(_SEPARATOR.sub("", prefix)) and not np.all(counts)
+        if several and not facts and counts.max() == 1 and counts.sum() >= min(_LEAST_ROWS, len(counts) / 10):
             taken.update(columns)
             yield columns
 

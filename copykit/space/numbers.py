@@ -1,5 +1,6 @@
 """A column of numbers, summarised so that its whole range is kept and no one row's value is."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,33 @@ _LONG_NUMBER = 1e6
 #: Values more than so many widths beyond a column's central 90% are far.
 _REACH = 3
 _MOST_SPECIAL_VALUES = 3
-_LEAST_CODES = 6
+#: Fewer codes than this are as easily learnt as numbers, and quantities are seldom so many and so irregular.
+_LEAST_CODES = 12
+_FEW_VALUES = 5
+#: A short number that recurs in so many rows is taken for a code or a special value.
+_RECURRING, _SHORT_NUMBER = 5, 1e5
+#: Such as 99,999, -8888 or 9998: one digit over and over, but for the last.
+_PLACEHOLDER = re.compile(r"-?9+|-?(\d)\1{2,}\d?")
+_OUTERMOST = 10
 
 
-def summarise_numbers(numbers: np.ndarray) -> dict[str, Any]:
-    """Kind, range, far ranges, and the mean, deviation and quantiles of the other values."""
+def summarise_numbers(numbers: np.ndarray, limits: tuple[float, float]) -> dict[str, Any]:
+    """Kind, range, far ranges, and the mean, deviation and quantiles of the other values.
+
+    No bound is rounded past the `limits` of the column's type.
+    """
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     if not len(values):
         return {"low": 0, "high": 0}
     whole = np.array_equal(values, np.round(values))
-    shared = _shared(values, counts)
+    limits = min(limits[0], values[0]), max(limits[1], values[-1])
+    shared = _shared(values, counts) | np.isin(values, limits)
     inside = _core(values, counts, shared)
+    shared |= ~inside & _recurring(values, counts)
     core = np.repeat(values[inside], counts[inside])
-    quantiles = _rounded_quantiles(core, values[shared], whole)
+    quantiles = np.clip(_rounded_quantiles(core, values[shared], whole), *limits)
     far = _far_ranges(values, counts, shared, inside, quantiles[0], quantiles[-1], whole)
+    far = [each._replace(low=max(each.low, limits[0]), high=min(each.high, limits[1])) for each in far]
     std = core.std() if core[0] < core[-1] else 0.0
     step = _power_of_ten(std / 1_000)
     mean = _rounded(core.mean(), step) if std else (quantiles[0] + quantiles[-1]) / 2
@@ -40,47 +54,58 @@ def summarise_numbers(numbers: np.ndarray) -> dict[str, Any]:
         "far": far,
     }
     if whole and _is_short_list(values, counts, shared):
-        listed = [
-            value if common else _two_digits(value) for value, common in zip(values, shared, strict=True)
-        ]
+        exact = shared | _recurring(values, counts)
+        listed = [value if kept else _two_digits(value) for value, kept in zip(values, exact, strict=True)]
         settings["values"] = np.unique(np.clip(listed, settings["low"], settings["high"]))
     return settings
 
 
 def are_codes(numbers: np.ndarray) -> bool:
-    """Whether numbers only name things, as those of branches do: whole, few, scattered, and not round.
+    """Whether numbers only name things, as those of branches do: whole, recurring, scattered, and of one length.
 
-    >>> are_codes(np.repeat([1043, 2210, 2217, 4871, 7302, 9001], 20)), are_codes(np.repeat(np.arange(9) * 50, 20))
+    >>> are_codes(np.repeat(1_000 + np.arange(20) ** 3, 20)), are_codes(np.repeat(np.arange(20) * 50, 20))
     (True, False)
     """
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    if len(values) < _LEAST_CODES or (values % 1).any():
+    if not _LEAST_CODES <= len(values) <= MAX_CATEGORIES or (values % 1).any():
         return False
     shared = _shared(values, counts)
     if not _is_short_list(values, counts, shared):
         return False
     scattered = len(values) < 0.1 * (values[-1] - values[0])
-    round_amounts = np.mean(values % 5 == 0) > 0.75 or np.gcd.reduce(values.astype(np.int64)) > 2
+    one_length = _commonest_share(np.floor(np.log10(np.abs(values) + 0.5))) >= 0.7
+    round_amounts = _commonest_share(values % 5) > 0.75 or np.gcd.reduce(values.astype(np.int64)) > 2
     mostly_one = counts.max() > counts.sum() / 2  # as are the zeros of an amount that few rows have
     no_outlier = (_core(values, counts, shared) | shared).all()
-    return bool(scattered and no_outlier and not round_amounts and not mostly_one)
+    return bool(scattered and one_length and no_outlier and not round_amounts and not mostly_one)
+
+
+def _commonest_share(values: np.ndarray) -> float:
+    return np.unique(values, return_counts=True)[1].max() / len(values)
 
 
 def _shared(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Which values tell nothing of one person: those that many rows hold, and placeholders such as 99,999."""
     stands_out = (counts >= MUCH_OF_A_COLUMN * counts.sum()) & (counts > 3 * np.median(counts))
     many = (counts >= MANY_ROWS) & (
-        (np.abs(values) < _LONG_NUMBER) | stands_out | (len(values) < _LEAST_CODES)
+        (np.abs(values) < _LONG_NUMBER) | stands_out | (len(values) <= _FEW_VALUES)
     )
-    nines = np.isin(np.abs(values), 10.0 ** np.arange(1, 16) - 1)
-    return many | nines | (values == 0) | ((counts == counts.sum()) & (counts > 1))
+    placeholder = np.zeros(len(values), dtype=bool)
+    for k in {*range(len(values))[:_OUTERMOST], *range(len(values))[-_OUTERMOST:]}:
+        placeholder[k] = bool(_PLACEHOLDER.fullmatch(f"{values[k]:.15g}".replace(".", "")))
+    return many | placeholder | (values == 0) | ((counts == counts.sum()) & (counts > 1))
+
+
+def _recurring(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return (counts >= _RECURRING) & (np.abs(values) < _SHORT_NUMBER)
 
 
 def _is_short_list(values: np.ndarray, counts: np.ndarray, shared: np.ndarray) -> bool:
     """Whether a few whole numbers recur, with unused ones between them, so that new rows will hold no others."""
     few = len(values) <= min(MAX_CATEGORIES, (values[-1] - values[0]) / 2 + 1)
+    common = shared | _recurring(values, counts)
     return bool(
-        few and shared.mean() > 0.5 and np.sum(counts == 1) <= 0.002 * counts.sum() and len(values) > 1
+        few and common.mean() > 0.5 and np.sum(counts == 1) <= 0.01 * counts.sum() and len(values) > 1
     )
 
 

@@ -15,6 +15,7 @@ from copykit.export import write_whole
 from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space.dummies import dummy_features
 from copykit.space.feature import INERT, UNITS, Feature
+from copykit.space.personal import once_for_each_person
 from copykit.space.settings import describe, edited
 from copykit.space.summarise import declared_categorical, summarise
 
@@ -91,9 +92,9 @@ class FeatureSpace:
         declared = declared_categorical(table, categorical)
         dummies = dummy_features(table)
         feature_of = {column: name for name, settings in dummies.items() for column in settings["columns"]}
-        columns = table.columns.tolist()
+        columns, sources = table.columns.tolist(), dict(table.items()) | once_for_each_person(table)
         specs = {
-            name: dummies.get(name) or summarise(table[name], categorical=name in declared)
+            name: dummies.get(name) or summarise(sources[name], categorical=name in declared)
             for name in dict.fromkeys(feature_of.get(column, column) for column in columns)
         }
         return cls(specs, named=hasattr(X, "columns"), columns=columns)

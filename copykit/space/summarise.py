@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from copykit.dates import date_formats, parse_dates
 from copykit.errors import InputError, several, unknown
-from copykit.space.feature import MAX_CATEGORIES, date_codes
+from copykit.space.feature import MAX_CATEGORIES, UNITS, date_codes
 from copykit.space.numbers import are_codes, summarise_numbers
 from copykit.space.personal import inert_kind, is_key, names_people, public_counts, stand_in
 
@@ -35,7 +36,7 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
         if is_key(column) or (names_people(column) and not (numbers % 1).any()):
             return _held_fixed(column, present.value_counts())
         if not are_codes(numbers):
-            return settings | summarise_numbers(numbers)
+            return settings | summarise_numbers(numbers, _limits(column.dtype))
         categorical = True
     if content in ("string", "categorical", *_NUMBERS):
         # Declared categories keep their order, unused ones too: a model may rely on their codes.
@@ -47,7 +48,10 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
             return settings | _period(parse_dates(present, pattern)) | {"format": pattern}
         if (content == "string" and inert_kind(counts)) or (kept := public_counts(column, counts)).empty:
             return _held_fixed(column, counts)
-        return settings | _counted(kept) | {"withheld": int(counts.gt(0).sum() - kept.gt(0).sum())}
+        withheld = int(counts.gt(0).sum() - kept.gt(0).sum())
+        if content == "categorical" and len(kept) < len(counts) <= MAX_CATEGORIES:
+            kept = _in_their_places(kept, counts.index)
+        return settings | _counted(kept) | {"withheld": withheld}
     what = "a mix of types" if content.startswith("mixed") else f"{content} values"
     raise InputError(
         f"Column {column.name!r} holds {what}. Features must be numbers, booleans, dates or text: "
@@ -93,6 +97,23 @@ def _dtype(column: pd.Series) -> str:
     return "ordered" if getattr(column.dtype, "ordered", False) else str(column.dtype)
 
 
+def _limits(dtype: Any) -> tuple[float, float]:
+    """The least and the greatest number that a column can hold."""
+    dtype = getattr(dtype, "numpy_dtype", dtype)
+    limits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype if dtype.kind == "f" else float)
+    return float(limits.min), float(limits.max)
+
+
+def _in_their_places(kept: pd.Series, declared: pd.Index) -> pd.Series:
+    """`kept`, with an unused stand-in for each other declared category, so that the codes stay as they are."""
+    least = None if isinstance(declared[0], str) else min(min(declared), 0)
+    names = [
+        name if name in kept.index else f"(withheld {code})" if least is None else least - 1 - code
+        for code, name in enumerate(declared)
+    ]
+    return pd.Series([kept.get(name, 0) for name in names], names)
+
+
 def _held_fixed(column: pd.Series, counts: pd.Series) -> dict[str, Any]:
     kind, value = stand_in(counts)
     return {"kind": kind, "categories": [value], "dtype": _dtype(column)}
@@ -100,7 +121,9 @@ def _held_fixed(column: pd.Series, counts: pd.Series) -> dict[str, Any]:
 
 def _period(moments: pd.Series) -> dict[str, Any]:
     kind = "date" if (date_codes(moments, "time") % 86_400 == 0).all() else "time"
-    return summarise_numbers(date_codes(moments, kind)) | {"kind": kind}
+    ends = ["1677-09-22", "2262-04-11"] if moments.dt.unit == "ns" else ["0001-01-01", "9999-12-31"]
+    first, last = np.array(ends, dtype=f"datetime64[{UNITS[kind]}]").astype(float)
+    return summarise_numbers(date_codes(moments, kind), (first, last)) | {"kind": kind}
 
 
 def _counted(counts: pd.Series) -> dict[str, Any]:

@@ -61,4 +61,4 @@ def flip_groups(
     if not (asked := shown.notna().to_numpy()).any():
         return None
     after = box.predict(rows[asked], purpose="groups")
-    return Flips(groups.name, shown.to_numpy()[asked], score.original_labels[:n][asked], after)
+    return Flips(feature.name, shown.to_numpy()[asked], score.original_labels[:n][asked], after)
