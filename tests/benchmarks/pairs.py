@@ -12,7 +12,7 @@ import pandas as pd
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 from pymoo.problems.functional import FunctionalProblem
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 import copykit as ck
 from copykit.portfolio import PORTFOLIO, standardise
@@ -55,7 +55,7 @@ def run(X, recipe):
 
 
 def recount(table):
-    """How far `gap` is from a count by `cross_val_score` on shuffled rows, or on new draws."""
+    """How far `gap` is from a count by `cross_val_score` with identical rows in one fold, or on new draws."""
     differences = []
     for seed, ((favor, against), found) in enumerate(table.found.items()):
         scores = []
@@ -63,9 +63,11 @@ def recount(table):
             X, y = found.draw(500, random_state=5 * seed + split) if found.drawable else (found.X, found.y)
             order = np.random.default_rng([seed, split]).permutation(len(y))
             matrix, labels = standardise(X)[order], y.to_numpy()[order]
+            twins = np.unique(matrix, axis=0, return_inverse=True)[1]
+            folds = GroupKFold(10, shuffle=True, random_state=5 * seed + split)
             scores.append(
                 [
-                    cross_val_score(ck.make_classifier(n), matrix, labels, cv=KFold(10)).mean()
+                    cross_val_score(ck.make_classifier(n), matrix, labels, groups=twins, cv=folds).mean()
                     for n in (favor, against)
                 ]
             )
