@@ -6,17 +6,18 @@ BIN := .venv/bin
 demo: .venv/installed
 	@$(BIN)/copykit report audit -o out
 
+# Two workers share two cores, so no library's threads may spin.
 test: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -rs -n 2 --dist loadfile
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile
 
-# Real model servers, each in an environment of its own, and CatBoost.
+# Real model servers, each in an environment of its own, CatBoost, and grading by nbgrader.
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
-	$(BIN)/pytest -q tests/slow/test_servers.py
+	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py
 
 # Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there.
 test-install: .venv/installed-test

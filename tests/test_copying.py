@@ -19,12 +19,12 @@ PLANE = ck.FeatureSpace(2)
 
 @pytest.fixture(scope="module")
 def tree(mixed_space):
-    return ck.copy_classifier(three_way, mixed_space, into="tree", n_queries=1_500, random_state=0)
+    return ck.copy_classifier(three_way, mixed_space, into="tree", n_queries=600, random_state=0)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_copies_mixed_columns_with_gaps_and_string_labels(family, tree, mixed):
-    score = tree.refit(family).evaluate(mixed)
+    score = (tree if family == "tree" else tree.refit(family)).evaluate(mixed)
     assert score.fidelity_error < score.baseline_error / 2
 
 
