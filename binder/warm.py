@@ -1,7 +1,7 @@
 """Compile every kernel and build the font cache, so that a student's first click is quick."""
 
 import copykit as ck
-from copykit.portfolio import PORTFOLIO
+from copykit.classifiers import PORTFOLIO
 
 X, y = ck.load_dataset("iris")
 ck.evolve_labels(X, favor="knn", against=[name for name in PORTFOLIO if name != "knn"], effort=0.05)

@@ -6,8 +6,8 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
-from copykit import lab, reports
-from copykit.errors import CopykitError, InputError
+from copykit import reports
+from copykit._core.errors import CopykitError, InputError
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         help="default: %(default)s",
     )
     lessons.add_argument("options", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    lessons.set_defaults(run=lambda arguments: lab.open_lab(arguments.folder, arguments.options))
+    lessons.set_defaults(run=lambda arguments: reports.open_lab(arguments.folder, arguments.options))
     return parser
 
 

@@ -12,11 +12,11 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit import fitting
-from copykit.copying.families import penalised
-from copykit.samplers.guidance.reference import Reference
-from copykit.samplers.guidance.small_trees import small_trees, smallest
-from copykit.samplers.guidance.softmax import fit_softmax
+from copykit._core import threads
+from copykit.classifiers import logistic_penalty
+from copykit.samplers.surrogates.reference import Reference
+from copykit.samplers.surrogates.small_trees import small_trees, smallest
+from copykit.samplers.surrogates.softmax import fit_softmax
 from copykit.space import embed, make_encoder
 from tests.conftest import Spy, three_way
 
@@ -34,7 +34,9 @@ def test_softmax_agrees_with_scikit_learn(n_classes):
     X, y = ck.make_gaussian_classes(600, 4, n_classes, center_range=(1, 2), random_state=0)
     X = X.to_numpy(np.float32)
     # With two classes scikit-learn has one weight vector, the difference of our two.
-    theirs = penalised(LogisticRegression(tol=1e-8), 2.5 if n_classes == 2 else 5).fit(X.astype(float), y)
+    theirs = LogisticRegression(tol=1e-8, **logistic_penalty(2.5 if n_classes == 2 else 5)).fit(
+        X.astype(float), y
+    )
     assert np.allclose(
         fit_softmax(X, y.to_numpy(), 5.0).predict_proba(X), theirs.predict_proba(X), atol=0.005
     )
@@ -105,7 +107,7 @@ def test_a_student_learns_from_free_rows():
 
 def test_one_seed_gives_one_copy_whatever_the_threads(mixed_space, mixed, monkeypatch):
     first = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)
-    monkeypatch.setattr(fitting, "cores", lambda: 1)
+    monkeypatch.setattr(threads, "cores", lambda: 1)
     again = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)
     assert first.to_frame().equals(again.to_frame())
     assert np.array_equal(first.model.predict_proba(mixed), again.model.predict_proba(mixed))
@@ -267,7 +269,7 @@ def test_a_failed_run_can_be_repeated_without_paying_again():
     assert copy.box.n_queries == 200
 
 
-def test_guides_that_are_short_of_answers_do_not_give_real_rows_to_the_roomiest_class():
+def test_surrogates_that_are_short_of_answers_do_not_give_real_rows_to_the_roomiest_class():
     model, space, X, _ = ck.train_original(
         *ck.make_gaussian_classes(3_000, 30, 12, random_state=5), "logistic", random_state=0
     )

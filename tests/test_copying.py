@@ -5,13 +5,18 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.copying import FAMILIES
+from copykit.classifiers import FAMILIES
 from tests.conftest import Spy, half_plane, three_way
 
 PLANE = ck.FeatureSpace(2)
@@ -168,3 +173,30 @@ def test_rules_speak_in_the_originals_units(tree):
     assert "age >= 56" in rule and "owner is “True”" in rule
     with pytest.raises(ck.CopykitError, match="Only a tree"):
         tree.refit("knn").rules()
+
+
+@pytest.mark.parametrize("into", ["auto", "rbf_svm", "tree"])
+def test_a_copy_works_where_a_fitted_classifier_would(into):
+    X = PLANE.sample(300, random_state=1).assign(job=["a", "b"] * 150)
+    y = np.where(X["x0"] > 0, "yes", "no")
+    copy = ck.copy_classifier(
+        lambda rows: np.where(rows["x0"] > 0, "yes", "no"), ck.FeatureSpace.from_data(X), into=into,
+        sampler="marginal", n_queries=300, random_state=0,
+    )  # fmt: skip
+    assert is_classifier(copy) and copy.classes_.tolist() == ["no", "yes"]
+    assert hasattr(copy, "predict_proba") == hasattr(copy.model, "predict_proba")
+    assert copy.score(X, y) == get_scorer("accuracy")(copy, X, y) == np.mean(copy.predict(X) == y)
+    assert get_scorer("roc_auc")(copy, X, y) > 0.98
+    importances = permutation_importance(copy, X, y, random_state=0).importances_mean
+    assert importances[0] > 0.4 and np.abs(importances[1:]).max() < 0.05
+    curve = partial_dependence(copy, X, ["x0"], grid_resolution=4).average[0]
+    assert curve[0] < curve[-1]
+    assert CalibratedClassifierCV(FrozenEstimator(copy)).fit(X, y).score(X, y) > 0.95
+    with pytest.raises(ck.InputError, match="cannot be fitted"):
+        copy.fit(X, y)
+
+
+def test_one_row_may_be_a_dict_or_a_series(tree, mixed):
+    for k in range(8):
+        for row in (mixed.iloc[k], mixed.iloc[k].to_dict()):
+            assert tree.predict(row).tolist() == [tree.predict(mixed)[k]]

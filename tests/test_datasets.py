@@ -5,7 +5,7 @@ from sklearn.datasets import load_wine
 
 import copykit as ck
 from copykit.datasets import DATASETS
-from copykit.export import write_csv
+from copykit.io.writing import write_csv
 
 
 @pytest.mark.parametrize("name", DATASETS)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_info
 
 import copykit as ck
-from copykit.fitting import steady
+from copykit._core.threads import steady
 from tests.conftest import half_plane
 
 PACKAGE = Path(ck.__file__).parent

@@ -7,10 +7,10 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
 
 import copykit as ck
-from copykit.evolve.contest import Contest, Standing
+from copykit._core.threads import one_core
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import choose_point, cut
-from copykit.fitting import one_core
 from copykit.portfolio import standardise
 
 X, Y = ck.load_dataset("haberman")
@@ -157,7 +157,7 @@ def test_the_reports_recipe_flatters_itself():
 
 def test_the_reports_cut_and_selection_rule():
     assert cut(np.array([0, 0.5, 0.51, 1]), 2).tolist() == [0, 0, 1, 1]
-    front = Standing.of(np.array([[0.74, 0.75, 0.76, 0.8], [0.3, 0.44, 0.6, 0.72]]), np.full(4, 0.5))
+    front = CandidateScores.of(np.array([[0.74, 0.75, 0.76, 0.8], [0.3, 0.44, 0.6, 0.72]]), np.full(4, 0.5))
     assert choose_point(front, 306, 2) == 2
 
 

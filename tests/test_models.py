@@ -1,4 +1,5 @@
 import pickle
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from skops import io as skops
 
 import copykit as ck
 from copykit.copying.copy import make_copy
-from copykit.samplers.guidance.committee import Committee
+from copykit.samplers.surrogates.committee import Committee
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -183,7 +184,7 @@ def test_two_classes_export_to_onnx(into, tmp_path):
     assert (ck.BlackBox(tmp_path / "c.onnx").predict(X) == copy.predict(X)).all()
 
 
-def test_a_blend_of_every_guide_exports_to_onnx(tmp_path):
+def test_a_blend_of_every_surrogate_exports_to_onnx(tmp_path):
     space = ck.FeatureSpace(3)
     queries = ck.samplers.query(
         lambda rows: (rows**2).sum(axis=1) // 3 % 3, space, n_queries=200, random_state=0
@@ -284,3 +285,10 @@ def test_boosters_get_categoricals_that_a_file_gave_as_floats_or_left_empty(mode
         model = clone(model).fit(trained.set_axis(names, axis=1), (Y == "yes") | (X["age"] > 60))
         expected = model.predict(trained.set_axis(names, axis=1))
         assert (ck.BlackBox(model).predict(plain.set_axis(names, axis=1)) == expected).all()
+
+
+def test_a_module_in_the_working_folder_is_found_and_the_path_stays_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("beside_me.py").write_text("model = len")
+    before = list(sys.path)
+    assert ck.load_model("beside_me:model") is len and sys.path == before

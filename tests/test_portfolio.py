@@ -10,7 +10,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 
 import copykit as ck
-from copykit.portfolio import PORTFOLIO, Folds, Scorer, standardise
+from copykit.classifiers import PORTFOLIO
+from copykit.portfolio import Folds, Scorer, standardise
 from copykit.portfolio.checking import out_of_fold
 
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 from skops import io as skops
 
 import copykit as ck
-from copykit.muting import muted
-from copykit.storage import Saved
+from copykit._core.muting import muted
+from copykit.io.saved import Saved
 from tests.conftest import half_plane, three_way
 
 RELEASED = Path(__file__).parent / "released"
@@ -172,3 +172,14 @@ def test_a_boosting_copy_of_version_1_is_mended_as_it_loads():
     with muted(ck.CopykitWarning):
         copy = ck.load(RELEASED / "boosting-1.copykit")
     assert np.mean(copy.predict(copy.queries.X) == copy.queries.y) > 0.97
+
+
+def test_a_classifier_that_version_1_saved_under_another_module_is_found():
+    loaded = ck.load(RELEASED / "qda-1.copykit")
+    assert type(loaded.run.contest.classifiers[0]) is type(ck.make_classifier("qda"))
+    assert loaded.resume(effort=0.01).X.shape == loaded.X.shape
+
+
+def test_codes_that_version_1_knew_from_an_arff_file_stay_categories():
+    loaded = ck.load(RELEASED / "qda-1.copykit")
+    assert loaded.preparation.transform(loaded.X).shape[1] == 1 + 3

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from copykit.cli import main
-from copykit.lab import place_lessons
+from copykit.reports.lessons import place_lessons
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 

@@ -8,8 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import copykit as ck
-from copykit.copying import FAMILIES, training
-from copykit.thresholds import clear_thresholds
+from copykit.classifiers import FAMILIES, build
+from copykit.copying import training
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from tests.conftest import half_plane
 
 RNG = np.random.default_rng(0)
@@ -65,7 +66,7 @@ def test_a_copy_that_contradicts_its_training_is_not_returned(copy, monkeypatch)
 
 
 @pytest.mark.parametrize("family", ["boosting", "mlp", "linear"])
-def test_a_familys_name_means_one_estimator_whichever_guide_leads(family, copy):
+def test_a_familys_name_means_one_estimator_whichever_surrogate_leads(family, copy):
     flat = ck.copy_classifier(half_plane, ck.FeatureSpace(2), into=family, n_queries=80, random_state=0)
     for made in (flat, copy.refit(family)):
-        assert made.model[-1].get_params() | {"random_state": None} == FAMILIES[family](1_000).get_params()
+        assert made.model[-1].get_params() | {"random_state": None} == build(family, FAMILIES).get_params()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import BoxError, listed, unknown
+from copykit._core.errors import BoxError, listed, unknown
 
 MAX_CLASSES = 200
 #: Probabilities that a server has rounded add up to 1 within this.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 
 #: A raw booster gives probabilities if it was trained for one of these.
 _PROBABILISTIC = ("binary", "cross_entropy", "binary:logistic", "reg:logistic", "multi:softprob")

@@ -10,6 +10,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import BoxError, BudgetError, resumable
+from copykit._core.progress import Cancelled, Progress
+from copykit._core.seeds import RandomState, resolve_seed
+from copykit._core.validation import check_count
 from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller
 from copykit.blackbox.endpoint import Endpoint
@@ -19,9 +23,6 @@ from copykit.blackbox.loading import file_digest, load_model
 from copykit.blackbox.replays import ReplayCounter, now, stamped, unstamped
 from copykit.blackbox.sending import send
 from copykit.blackbox.spot_checks import checks_due, verify
-from copykit.errors import BoxError, BudgetError, check_count
-from copykit.progress import Cancelled, Progress
-from copykit.randomness import RandomState, resolve_seed
 from copykit.space import as_frame
 
 #: A model that answers in the wrong form is found out at this price.
@@ -164,13 +165,15 @@ class BlackBox:
             try:
                 yield seed
                 self._seed, self._paid = None, 0
-            except BaseException as error:
+            except (Exception, KeyboardInterrupt) as error:
                 self._paid += self.n_queries - before
-                if self._paid:
-                    vars(error).update(box=self, seed=seed)
-                    kept = "on this exception's `box`" if self.journal is None else f"in {self.journal.path}"
-                    error.add_note(f"The answers so far are {kept}. The same call with that carries on.")
-                raise
+                if not self._paid:
+                    raise
+                stop = resumable(error)
+                stop.box, stop.seed = self, seed
+                kept = "on this exception's `box`" if self.journal is None else f"in {self.journal.path}"
+                stop.add_note(f"The answers so far are {kept}. The same call with that carries on.")
+                raise stop from stop.__cause__
             finally:
                 self._running = False
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
+from copykit._core.errors import BoxError, CopykitError, InputError, listed
 from copykit.blackbox.answers import read_labels
 from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster, with_categoricals
 from copykit.blackbox.endpoint import Endpoint
 from copykit.blackbox.onnx_model import OnnxModel
-from copykit.errors import BoxError, CopykitError, InputError, listed
 from copykit.space import INERT, column_kinds
 
 

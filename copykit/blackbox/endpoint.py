@@ -11,9 +11,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 
+from copykit._core.errors import BoxError, InputError, RefusedError
+from copykit._core.validation import check_count, choose
 from copykit.blackbox import protocols
 from copykit.blackbox.tensors import padded, without_zero_decimals
-from copykit.errors import BoxError, InputError, RefusedError, check_count, choose
 
 _SECRET_NAME = re.compile(
     r"(?i)(key|token|secret|password|passwd|pwd|signature|credentials?|jwt)$|^(auth\w*|sig|code)$"

@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import JournalError
 from copykit.blackbox.keys import Ledger, code_labels, row_keys, version_1_keys
 from copykit.blackbox.replays import now, stamped, unstamped
-from copykit.errors import JournalError
-from copykit.storage import DAMAGED, claim_database, frame_bytes, frame_from
+from copykit.io.databases import DAMAGED, claim_database
+from copykit.io.saved import frame_bytes, frame_from
 
 #: The statements that lead to each format version.
 _VERSIONS = [

@@ -10,11 +10,12 @@ from zipfile import ZipFile, is_zipfile
 
 import joblib
 
+from copykit._core.errors import CopykitError, InputError
 from copykit.blackbox.boosters import booster_from_file
 from copykit.blackbox.endpoint import Endpoint, is_address
 from copykit.blackbox.onnx_model import OnnxModel
-from copykit.errors import CopykitError, InputError
-from copykit.storage import MANIFEST, Saved, UntrustedError, estimator_from, without_distributions
+from copykit.io.estimators import UntrustedError, estimator_from, without_distributions
+from copykit.io.saved import MANIFEST, Saved
 
 _PICKLES = {".pkl", ".pickle", ".joblib", ".sav"}
 _OPT_IN = "If you trust whoever made it, set allow_pickle to True."
@@ -37,9 +38,7 @@ def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> A
                 "there is no such file. Name an ONNX or skops file, an address that begins with http, or "
                 "module:attribute, such as my_model:pipeline."
             )
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        return pkgutil.resolve_name(f"{module.removesuffix('.py')}:{attribute}")
+        return _imported(f"{module.removesuffix('.py')}:{attribute}")
     except Exception as error:
         cause = error if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}"
         way_out = f" {_OPT_IN}" * isinstance(error, UntrustedError)
@@ -79,3 +78,12 @@ def _from_file(path: Path, allow_pickle: bool) -> Any:
             "it is no whole ONNX, skops, LightGBM, XGBoost, pickle or joblib file, nor a saved copy."
         )
     return OnnxModel(path)
+
+
+def _imported(name: str) -> Any:
+    """The working folder is searched last, and only for this import."""
+    sys.path.append(folder := str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]

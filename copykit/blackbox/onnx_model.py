@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import InputError, needing
+from copykit._core.validation import choose
 from copykit.blackbox.tensors import as_tensor, padded
-from copykit.errors import InputError, choose, needing
 
 _TYPES = {"float": np.float32, "string": object}
 

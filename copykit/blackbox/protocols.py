@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.dates import iso_text
+from copykit._core.errors import InputError
 from copykit.blackbox.tensors import as_tensor, without_zero_decimals
-from copykit.dates import iso_text
-from copykit.errors import InputError
 
 _DATATYPES = {"BYTES": object, "BOOL": bool, "FP16": np.float16, "FP32": np.float32, "FP64": np.float64}
 

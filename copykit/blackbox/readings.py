@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import BoxError, InputError, listed
 from copykit.blackbox.box import BlackBox
-from copykit.datasets import read_table, typed_options
-from copykit.errors import BoxError, InputError, listed
+from copykit.io.tables import read_table, typed_options
 
 PURPOSE = "settling how to read the file"
 #: What `pandas.read_csv` documents as its default marks of a missing value.

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from copykit._core.errors import CopykitError
+from copykit._core.progress import Cancelled, Progress
 from copykit.blackbox.calling import Caller
-from copykit.errors import CopykitError
-from copykit.progress import Cancelled, Progress
 
 
 def send(

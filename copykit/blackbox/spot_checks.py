@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import CopykitWarning, JournalError
 from copykit.blackbox.journal import Journal
-from copykit.errors import CopykitWarning, JournalError
 from copykit.space import FeatureSpace, embed
 
 _POOL, _MOST_CHECKS, _MOST_REPEATS = 1_500, 32, 3

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.dates import iso_text
-from copykit.errors import InputError
+from copykit._core.dates import iso_text
+from copykit._core.errors import InputError
 
 
 def without_zero_decimals(column: pd.Series) -> pd.Series:

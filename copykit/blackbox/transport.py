@@ -14,8 +14,8 @@ import tenacity
 import urllib3
 from urllib3.exceptions import NewConnectionError
 
-from copykit.errors import BoxError, InputError, RefusedError
-from copykit.progress import Cancelled
+from copykit._core.errors import BoxError, InputError, RefusedError
+from copykit._core.progress import Cancelled
 
 MOST_REPLY_BYTES = 20_000_000
 _LONGEST_WAIT, _MOST_REDIRECTS = 300, 3

@@ -4,13 +4,23 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
+from sklearn.utils import ClassifierTags, Tags, TargetTags
+from sklearn.utils.metaestimators import available_if
 
+from copykit._core.display import Result
+from copykit._core.errors import InputError, resumable
+from copykit._core.files import write_whole
+from copykit._core.progress import Progress, Step, following
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.threads import or_in_haste
+from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox
 from copykit.copying import saving
 from copykit.copying.curve import Curve, stages
@@ -19,25 +29,19 @@ from copykit.copying.families import check_family
 from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
-from copykit.copying.streaming import stream_into
+from copykit.copying.teaching import stream_into
 from copykit.copying.training import predict_rows, train
-from copykit.display import Result
-from copykit.errors import InputError, check_count
-from copykit.export import write_whole
-from copykit.fitting import or_in_haste, steady
-from copykit.progress import Progress, Step, following
-from copykit.randomness import RandomState, resolve_seed, stream
+from copykit.io.saved import Saved
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import check_space
 from copykit.space import FeatureSpace
-from copykit.storage import Saved
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Copy(Result):
     """A copy of a black box. `model` is plain scikit-learn, and holds nothing of the original.
 
-    After `into="auto"`, `candidates` shows what it was chosen from, if anything: each guide's share of the
+    After `into="auto"`, `candidates` shows what it was chosen from, if anything: each surrogate's share of the
     trust, or with another sampler each family's error on held-out queries. That is no measure of the copy:
     `evaluate` is.
     """
@@ -65,14 +69,60 @@ class Copy(Result):
     def n_queries(self) -> int:
         return self.queries.n_queries + self.n_streamed
 
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.space.columns)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self.space.named:
+            raise AttributeError("This copy takes its columns by position.")
+        return np.array(self.space.columns, dtype=object)
+
     def predict(self, X: Any) -> np.ndarray:
         """The copy's label for each row. It costs no query."""
+        return self._apply("predict", X)
+
+    @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """How sure the copy is of each class. That is its doubt about the original's answer, and no risk."""
+        return self._apply("predict_proba", X)
+
+    @available_if(lambda self: hasattr(self.model, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The copy's score for each class, or for the second of two."""
+        return self._apply("decision_function", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The copy's accuracy on true labels. `evaluate` compares it with the original."""
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def fit(self, X: Any, y: Any) -> NoReturn:
+        """Refuse, since a copy learns only from its original. scikit-learn's tools look for this method."""
+        raise InputError(
+            "A copy learns from its original, and cannot be fitted on labels. Use copy.refit for another kind of "
+            "copy, or FrozenEstimator(copy) where scikit-learn would fit it."
+        )
+
+    def _apply(self, method: str, X: Any) -> np.ndarray:
         rows = self.space.conform(X)
         try:
-            return predict_rows(self.model, self.space, rows)
+            return predict_rows(self.model, self.space, rows, method)
         except (ValueError, TypeError) as error:
             self.space.encode(rows)  # names the column at fault, if there is one
             raise InputError(f"The copy cannot take these rows. {error}") from error
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
     def evaluate(
         self, X: Any = None, y: Any = None, *, n_rows: int | None = None, random_state: RandomState = None
@@ -114,15 +164,16 @@ class Copy(Result):
         self.box.require(check_count("n_queries", n_queries))
         settings = {key: value for key, value in self.settings.items() if key != "max_error"}
         copy = replace(self, model=deepcopy(self.model), curve=None, settings=settings)
-        rng = stream(self.seed, f"stream after {self.n_queries}")
+        rng = rng_for(self.seed, f"stream after {self.n_queries}")
         try:
             with following(progress) as follower:
                 for n in stream_into(copy.model, self.box, self.queries, n_queries, rng, follower):
                     copy = replace(copy, n_streamed=copy.n_streamed + n)
-        except BaseException as error:
-            vars(error)["copy"] = copy
-            error.add_note(f"This exception's `copy` has learnt from {copy.n_streamed:,} streamed rows.")
-            raise
+        except (Exception, KeyboardInterrupt) as error:
+            stop = resumable(error)
+            stop.copy = copy
+            stop.add_note(f"This exception's `copy` has learnt from {copy.n_streamed:,} streamed rows.")
+            raise stop from stop.__cause__
         return copy
 
     def learning_curve(
@@ -176,10 +227,7 @@ class Copy(Result):
 
     def to_onnx(self, path: str | Path | None = None) -> bytes:
         """The copy in ONNX, also written to `path` if one is given. Each named column is an input of its own."""
-        from copykit.blackbox.onnx_export import onnx_bytes
-
-        with steady():
-            content = onnx_bytes(self.model, self.space)
+        content = saving.checked_onnx(self.model, self.space)
         if path is not None:
             write_whole(path, content)
         return content
@@ -191,7 +239,7 @@ class Copy(Result):
             if self.family == "blend":
                 said += f" ({parts})"
             elif self.queries.teachers:
-                said = f"A copy that is the sampler's own {self.family} guide"
+                said = f"A copy that is the sampler's own {self.family} surrogate"
             said += ", chosen on queries that it had not yet seen"
         streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
         return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.display import Result, percent
 from copykit.copying.score import Score, fewer_mistakes, upper_bound
-from copykit.display import Result, percent
 
 RISK = 0.05
 

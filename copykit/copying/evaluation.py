@@ -1,19 +1,21 @@
 """Choosing the rows that a copy is scored on, and labelling them."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import CopykitWarning, InputError, listed
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox, row_keys
 from copykit.copying.score import Score
-from copykit.errors import CopykitWarning, InputError, check_count, listed
-from copykit.randomness import stream
-from copykit.samplers import Queries
-from copykit.space import FeatureSpace, true_labels
+from copykit.samplers import Queries, Session
+from copykit.space import FeatureSpace, as_frame, declared_categorical, true_labels
 
 _SYNTHETIC_ROWS, _BATCH = 2_000, 1_000
 
@@ -114,5 +116,62 @@ def synthetic_rows(space: FeatureSpace, n: int, seed: int) -> pd.DataFrame:
     They are drawn independently of the queries. In a small space some equal a query by chance, and stay: without
     them, only the space's rarest rows would be left to score.
     """
-    rng = stream(seed, "evaluation")
+    rng = rng_for(seed, "evaluation")
     return space.decode(np.vstack([space.draw(_BATCH, rng) for _ in range(-(-n // _BATCH))])[:n])
+
+
+def hold_out(
+    box: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    n_rows: int = 500,
+    categorical: Iterable[Any] = (),
+    random_state: RandomState = None,
+) -> tuple[FeatureSpace, pd.DataFrame, np.ndarray | None]:
+    """The space of the columns that `box` takes, and up to `n_rows` of the rows and labels to score on."""
+    space, truth = space_of(BlackBox.of(box), X, categorical), None if y is None else true_labels(X, y)
+    order = rng_for(resolve_seed(random_state), "split").permutation(
+        check_count("The number of real rows", len(X), least=10)
+    )
+    held = order[: min(check_count("n_rows", n_rows), len(X) // 2)]
+    return space, space.conform(X).take(held), None if truth is None else truth[held]
+
+
+def space_of(box: BlackBox, X: Any, categorical: Iterable[Any]) -> FeatureSpace:
+    """The space of `X`, without the columns that the model is known not to take.
+
+    Every row counts: half a table would lack rare categories and far values, and make common ones look personal.
+    """
+    table = as_frame(X)
+    declared = declared_categorical(table, categorical)
+    if not hasattr(X, "columns"):
+        return FeatureSpace.from_data(X, categorical=declared)
+    inputs = box.inputs_among(table)
+    return FeatureSpace.from_data(table[inputs], categorical=[name for name in declared if name in inputs])
+
+
+class Watch:
+    """Scores the sampler's surrogates on the rows that `evaluate` will use: `X`, or else `n_rows` synthetic ones.
+
+    So watching costs no query of its own, and changes no result.
+    """
+
+    def __init__(self, box: BlackBox, space: FeatureSpace, X: Any, n_rows: int, seed: int) -> None:
+        self._box, self._space, self._seed = box, space, seed
+        self._rows = synthetic_rows(space, n_rows, seed) if X is None else space.conform(X)
+        self._errors: dict[int, float] = {}
+
+    @contextmanager
+    def planning(self, n_queries: int) -> Iterator[None]:
+        """Around the copying and the scoring. A budget that cannot pay for both copy and score is refused first."""
+        with self._box.run(self._seed, self._space):
+            self._box.require(n_queries + len(self._rows))
+            yield
+
+    def errors(self, session: Session) -> pd.Series:
+        """The error at each count of queries that has been seen, this one included."""
+        if session.teachers:
+            teacher, answers = session.teachers[-1], self._box.predict(self._rows, purpose="evaluation")
+            self._errors[teacher.n_queries] = teacher.error(self._rows, answers)
+        return pd.Series(self._errors, dtype=float)

@@ -1,51 +1,22 @@
-"""The named kinds of copy, and the choice among them.
+"""The estimator of a copy, and the choice among the named families."""
 
-A box's labels hold no noise, so each family is regularised far less than scikit-learn's default.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
-from copykit.errors import InputError, choose
-from copykit.fitting import check_classifier, seeded, side_by_side, takes_any_labels
+from copykit._core.errors import InputError
+from copykit._core.threads import side_by_side
+from copykit._core.validation import check_classifier, choose
+from copykit.classifiers import FAMILIES, build, seeded, takes_any_labels
 
 #: Kernel machines take quadratic time.
 MOST_RBF_ROWS = 50_000
 _MOST_COMPARED_ROWS = 5_000
-
-
-def penalised(model: LogisticRegression, penalty: float) -> LogisticRegression:
-    """scikit-learn 1.10, which Python 3.11 cannot have, replaces `C` with its inverse."""
-    return model.set_params(**{"alpha": penalty} if "alpha" in model.get_params() else {"C": 1 / penalty})
-
-
-def _mlp(n: int) -> MLPClassifier:
-    if n > 20_000:
-        return MLPClassifier((64, 32), alpha=1e-5, batch_size=512, learning_rate_init=3e-3, max_iter=60)
-    return MLPClassifier((48,), solver="lbfgs", alpha=0.03, max_iter=300)
-
-
-#: For each name, the estimator to fit on a number of rows.
-FAMILIES: dict[str, Callable[[int], Any]] = {
-    "tree": lambda n: DecisionTreeClassifier(criterion="entropy"),
-    "linear": lambda n: penalised(LogisticRegression(max_iter=500), 1e-4),
-    "rbf_svm": lambda n: SVC(C=100),
-    "knn": lambda n: KNeighborsClassifier(min(n, 5), weights="distance"),
-    "boosting": lambda n: HistGradientBoostingClassifier(
-        learning_rate=0.2, max_leaf_nodes=12, min_samples_leaf=3, l2_regularization=0.3, early_stopping=False
-    ),
-    "mlp": _mlp,
-}
+#: On more rows, a network learns in mini-batches.
+_MOST_LBFGS_ROWS = 20_000
+_LARGE_MLP = {"hidden_layer_sizes": (64, 32), "solver": "adam", "alpha": 1e-5, "batch_size": 512}
+_LARGE_MLP |= {"learning_rate_init": 3e-3, "max_iter": 60}
 
 
 def check_family(into: Any, n_rows: int) -> None:
@@ -61,7 +32,12 @@ def check_family(into: Any, n_rows: int) -> None:
 
 
 def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
-    return takes_any_labels(seeded(FAMILIES[into](n_rows) if isinstance(into, str) else clone(into), seed))
+    estimator = build(into, FAMILIES, "into")
+    if into == "knn":
+        estimator.set_params(n_neighbors=min(n_rows, estimator.n_neighbors))
+    if into == "mlp" and n_rows > _MOST_LBFGS_ROWS:
+        estimator.set_params(**_LARGE_MLP)
+    return takes_any_labels(seeded(estimator, seed))
 
 
 def hold_back(

@@ -1,38 +1,19 @@
 """Black boxes to practise on."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sklearn.base import clone
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
+from copykit._core.errors import InputError
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.threads import steady
+from copykit._core.validation import check_count
+from copykit.classifiers import ORIGINALS, build, seeded, takes_any_labels
 from copykit.copying.training import encodes_itself
-from copykit.errors import InputError, check_count, choose
-from copykit.fitting import check_classifier, seeded, steady, takes_any_labels
-from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import FeatureSpace, as_frame, declared_categorical, make_encoder, true_labels
 
-#: For each name, the estimator with a seed.
-ORIGINALS: dict[str, Callable[[int], Any]] = {
-    "logistic": lambda seed: LogisticRegression(max_iter=1_000),
-    "linear_svm": lambda seed: SVC(kernel="linear"),
-    "tree": lambda seed: DecisionTreeClassifier(random_state=seed),
-    "forest": lambda seed: RandomForestClassifier(random_state=seed),
-    "boosting": lambda seed: HistGradientBoostingClassifier(random_state=seed),
-    "rbf_svm": lambda seed: SVC(),
-    "qda": lambda seed: QuadraticDiscriminantAnalysis(reg_param=0.05, tol=0),
-    "knn": lambda seed: KNeighborsClassifier(),
-    "mlp": lambda seed: MLPClassifier(max_iter=400, random_state=seed),
-}
 _MOST_ROWS = 5_000
 _MOST_CLASSES = 100
 
@@ -65,11 +46,7 @@ def train_original(
     (10, ['x0'])
     """
     seed, named = resolve_seed(random_state), isinstance(kind, str)
-    make = (
-        choose("original", kind, ORIGINALS)
-        if named
-        else partial(seeded, clone(check_classifier("An original", kind)))
-    )
+    unfitted = build(kind, ORIGINALS, "original")
     table, labels = as_frame(X), pd.Series(true_labels(X, y), name=getattr(y, "name", None))
     if (
         not 2
@@ -80,7 +57,7 @@ def train_original(
             f"The labels must be 2 to {_MOST_CLASSES} classes with several rows each, but {len(labels):,} rows "
             f"have {labels.nunique():,} different labels. Is this the right column?"
         )
-    order = stream(seed, "original").permutation(len(table))
+    order = rng_for(seed, "original").permutation(len(table))
     cut = (
         -(-len(table) // 2)
         if n_train is None
@@ -90,7 +67,7 @@ def train_original(
     space = FeatureSpace.from_data(table.iloc[train], categorical=categorical)
     try:
         with steady():
-            estimator = takes_any_labels(make(seed % 2**32))
+            estimator = takes_any_labels(seeded(unfitted, seed % 2**32))
             numbers = all(dtype.kind in "iuf" for dtype in table.dtypes) and not space.missing.any()
             plain = numbers and not space.inert.any() and not declared_categorical(table, categorical)
             raw = not named and (encodes_itself(kind) or plain)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 from copykit.space import UNITS, Feature, FeatureSpace, Scaled, layout
 
 

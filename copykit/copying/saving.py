@@ -1,4 +1,4 @@
-"""A copy's parts, to and from a saved file. Neither the original nor any real row is among them."""
+"""A copy's parts, to and from a saved file or to ONNX. Neither the original nor any real row is among them."""
 
 import warnings
 from importlib.metadata import version
@@ -8,29 +8,33 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.pipeline import Pipeline
 
+from copykit._core.errors import CopykitWarning, InputError
+from copykit._core.muting import muted
+from copykit._core.threads import steady
 from copykit.blackbox import BlackBox, Replayed
+from copykit.blackbox.calling import Caller
+from copykit.blackbox.onnx_model import OnnxModel
 from copykit.copying.curve import Curve
 from copykit.copying.score import Score
-from copykit.copying.training import train
-from copykit.errors import CopykitWarning, InputError
-from copykit.fitting import steady
-from copykit.muting import muted
+from copykit.copying.training import predict_rows, train
+from copykit.io.estimators import UntrustedError, estimator_bytes, estimator_from
+from copykit.io.saved import Saved
 from copykit.samplers import SAMPLERS, Queries
 from copykit.samplers.base import LostSampler
-from copykit.samplers.guidance.committee import Committee
-from copykit.samplers.guidance.population import Population
-from copykit.samplers.guidance.reference import Reference
-from copykit.samplers.guidance.teacher import Teacher
+from copykit.samplers.surrogates.committee import Committee
+from copykit.samplers.surrogates.population import Population, Teacher
+from copykit.samplers.surrogates.reference import Reference
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, model_input
-from copykit.storage import Saved, UntrustedError, estimator_bytes, estimator_from
-from copykit.thresholds import clear_thresholds
 
 _WITNESSES = 1_000
+_ONNX_CHECKS, _LEAST_AGREEMENT = 2_000, 0.995
 
 
 def pack(copy: Any) -> Saved:
-    """The guides are left out, but for the trust in each: the queries fit them again when they are needed."""
+    """The surrogates are left out, but for the trust in each: the queries fit them again when they are needed."""
     queries, named = copy.queries.public(), isinstance(copy.into, str)
     facts = {
         "space": copy.space.to_json(),
@@ -76,7 +80,7 @@ def unpack(saved: Saved, box: Any) -> dict[str, Any]:
         into = facts["into"] or estimator_from(saved.parts["into"])
         model = _model(saved, queries)
     if model is not None and saved.version == 1 and "encode" in model.named_steps and queries.teachers:
-        # Its boosted guide learnt from these vectors, and has thresholds on their commonest values.
+        # Its boosted surrogate learnt from these vectors, and has thresholds on their commonest values.
         clear_thresholds(model[-1], embed(queries.space, saved.parts["points"], np.float32))
     candidates = facts["candidates"] and pd.DataFrame(facts["candidates"])
     fields = {
@@ -159,3 +163,17 @@ def absent_original(rows: pd.DataFrame) -> None:
     raise InputError(
         "A saved or pickled copy holds nothing of its original. To ask that, use ck.load(path, box=the_original)."
     )
+
+
+@steady()
+def checked_onnx(model: Pipeline, space: FeatureSpace) -> bytes:
+    """`model` in ONNX, once onnxruntime has been seen to answer as scikit-learn does."""
+    from copykit.io.onnx_export import onnx_bytes  # it needs an extra
+
+    content, rows = onnx_bytes(model, space), space.sample(_ONNX_CHECKS, random_state=0)
+    agreement = np.mean(Caller(OnnxModel(content), False).ask(rows) == predict_rows(model, space, rows))
+    if agreement < _LEAST_AGREEMENT:
+        raise InputError(
+            f"In ONNX this copy would give other answers on {1 - agreement:.1%} of rows. Use save."
+        )
+    return content

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import beta, binom, binomtest
 
+from copykit._core.display import Result, percent
+from copykit._core.errors import listed
 from copykit.blackbox import BlackBox, Replayed, explaining_invented_rows
-from copykit.display import Result, percent
-from copykit.errors import listed
 from copykit.samplers import Queries
 
 _FAR_BELOW_CHANCE = 0.8

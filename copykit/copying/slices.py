@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.display import Result, percent
+from copykit._core.errors import InputError
+from copykit._core.seeds import rng_for
+from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox
-from copykit.copying.swapping import changed_by_swapping
-from copykit.display import Result, percent
-from copykit.errors import InputError, check_count
-from copykit.export import with_columns
-from copykit.randomness import stream
+from copykit.io.writing import with_columns
 from copykit.space import Feature, FeatureSpace, Points
 
 
@@ -56,7 +56,7 @@ def slice_boundaries(
     seed: int,
 ) -> BoundarySlice:
     """The copy, which is free to ask, picks the features and a plane that a boundary crosses."""
-    resolution, rng = check_count("resolution", resolution, least=2, most=500), stream(seed, "slice")
+    resolution, rng = check_count("resolution", resolution, least=2, most=500), rng_for(seed, "slice")
 
     def labels(points: Points) -> np.ndarray:
         return predict(space.decode(points))
@@ -103,3 +103,14 @@ def _weightiest(labels: Callable[[Points], np.ndarray], space: FeatureSpace, poi
     """The two features whose shuffling changes most answers. Numbers, which draw better, count double."""
     weight = (changed_by_swapping(labels, points) + 1e-9) * (1 + space.numeric) * (space.low < space.high)
     return np.argsort(-weight, kind="stable")[:2].tolist()
+
+
+def changed_by_swapping(labels: Callable[[Points], np.ndarray], points: Points) -> np.ndarray:
+    """For each feature, the share of `points` whose label changes when it takes the previous point's value."""
+    n, width = points.shape
+    answers, donors, shares = labels(points), np.roll(points, 1, axis=0), np.empty(width)
+    for group in np.array_split(np.arange(width), width // 25 + 1):
+        swapped = np.tile(points, (len(group), 1, 1))
+        swapped[np.arange(len(group)), :, group] = donors[:, group].T
+        shares[group] = (labels(swapped.reshape(-1, width)).reshape(len(group), n) != answers).mean(axis=1)
+    return shares

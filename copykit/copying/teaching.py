@@ -1,9 +1,10 @@
-"""Training with the adaptive sampler's guides at hand.
+"""Training on more rows than the queries: those that the sampler's surrogates label for free, or a stream of paid ones.
 
-Its queries crowd the boundary, which misleads a tree or a neighbour vote. So a copy is one of the guides,
-or else learns also from typical rows that the guides label for free.
+The adaptive sampler's queries crowd the boundary, which misleads a tree or a neighbour vote. So a copy is one of the
+surrogates, or else learns also from typical rows that the surrogates label.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
+from copykit._core.errors import BoxError, listed
+from copykit._core.progress import Progress, Step
+from copykit.blackbox import BlackBox, row_keys
 from copykit.samplers import Queries
-from copykit.samplers.guidance.small_trees import smallest
-from copykit.samplers.guidance.teacher import Teacher
+from copykit.samplers.surrogates.population import Teacher
+from copykit.samplers.surrogates.small_trees import smallest
 from copykit.space import Points, embed, owners
 
 _CHUNK = 10_000
@@ -21,13 +25,13 @@ _MOST_CELLS = 10_000_000
 
 
 def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple[str, Any] | None:
-    """The name and model of the guides, for "auto", or the smallest of their trees, if they give one for "tree"."""
+    """The name and model of the surrogates, for "auto", or the smallest of their trees, if they give one for "tree"."""
     assert queries.teacher is not None
     committee, population, _ = queries.teacher
     if into == "auto":
         best = max(committee.trust, key=committee.trust.__getitem__)
         model = committee.as_model(embed(queries.space, queries.one_of_each_class()[0]))
-        return best if len(committee.guides) == 1 else "blend", model
+        return best if len(committee.surrogates) == 1 else "blend", model
     if into == "tree" and committee.trees:
         return into, smallest(committee.trees, embed(queries.space, population.draw(_CHUNK, rng)))
     return None
@@ -61,3 +65,31 @@ def _tree_error(vectors: np.ndarray, codes: np.ndarray) -> float:
     cut = len(codes) // 5
     tree = DecisionTreeClassifier(random_state=0).fit(vectors[cut:], codes[cut:])
     return 1 - tree.score(vectors[:cut], codes[:cut])
+
+
+_BATCH = 2_000
+
+
+def stream_into(
+    model: Pipeline, box: BlackBox, queries: Queries, n: int, rng: np.random.Generator, progress: Progress
+) -> Iterator[int]:
+    """Train `model` in place on `n` typical rows. Yields each batch's rows once it is learnt."""
+    space, population, estimator = queries.space, queries.population, model[-1]
+    # Only rows of whole numbers and categories come up twice, so only they are worth remembering.
+    remember = bool((space.discrete | (space.low == space.high)).all())
+    for start in range(0, n, _BATCH):
+        if progress.cancelled:
+            return
+        points = population.draw(min(_BATCH, n - start), rng)
+        rows = space.decode(points)
+        labels = box.answer(rows, row_keys(rows), "training", remember=remember)
+        known = np.isin(labels, estimator.classes_)
+        if known.any():
+            estimator.partial_fit(embed(space, points[known]), labels[known])
+        yield len(points)
+        if not known.all():
+            raise BoxError(
+                f"The black box answered {listed(np.unique(labels[~known]))}, which the copy has never seen, and "
+                "partial_fit cannot add a class. Make the first copy with more queries."
+            )
+        progress.report(Step("Streaming", start + len(points), n))

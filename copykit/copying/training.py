@@ -7,14 +7,14 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
+from copykit._core.errors import BoxError, CopykitError, InputError
+from copykit._core.seeds import draw_seed, rng_for
+from copykit._core.threads import in_threads, side_by_side, steady
 from copykit.copying.families import check_family, compare_families, make_estimator
 from copykit.copying.teaching import free_rows, taught_model
-from copykit.errors import BoxError, CopykitError, InputError
-from copykit.fitting import in_threads, side_by_side, steady
-from copykit.randomness import draw_seed, stream
 from copykit.samplers import Queries
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, make_encoder, model_input, on_rows, owners
-from copykit.thresholds import clear_thresholds
 
 _MOST_CELLS, _MOST_PREDICTED = 2_000_000, 10_000
 _MOST_CHECKED, _MOST_LOST = 1_000, 0.02
@@ -37,18 +37,18 @@ def train(queries: Queries, into: Any) -> Trained:
     if queries.y.nunique() < 2:
         raise BoxError(f"There is no boundary to copy. {queries.cautions[0]}")
     check_family(into, queries.n_kept)
-    space, rng = queries.space, stream(queries.seed, "training")
+    space, rng = queries.space, rng_for(queries.seed, "training")
     seed, candidates = draw_seed(rng), None
     points, y = space.encode(queries.X[queries.kept]), queries.y.to_numpy()[queries.kept]
     if queries.teacher is not None:
         if (
             into == "auto"
-            and queries.holds(queries.population.draw(1_000, stream(seed, "cover"))).mean() > 0.5
+            and queries.holds(queries.population.draw(1_000, rng_for(seed, "cover"))).mean() > 0.5
         ):
             into = "tree"  # most rows have been asked, and a tree gives back every answer
         elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
             family, estimator = taught
-            trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("guide")
+            trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("surrogate")
             model = _checked(estimator, queries, np.float32)
             return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
         more_points, more_y = free_rows(
@@ -80,12 +80,14 @@ def train(queries: Queries, into: Any) -> Trained:
     )
 
 
-def predict_rows(model: Pipeline, space: FeatureSpace, rows: pd.DataFrame) -> np.ndarray:
-    """The labels of a copy's `model`, a batch at a time, so that the encoded rows take bounded memory."""
+def predict_rows(
+    model: Pipeline, space: FeatureSpace, rows: pd.DataFrame, method: str = "predict"
+) -> np.ndarray:
+    """What a `method` of a copy's `model` gives, a batch at a time, so that the encoded rows take bounded memory."""
     size = int(np.clip(_MOST_CELLS // len(owners(space)), 100, _MOST_PREDICTED))
     batches = (rows.iloc[start : start + size] for start in range(0, len(rows), size))
     with steady():  # on a busy machine, boosting's threads wait on each other many times over
-        return np.concatenate([model.predict(model_input(space, batch)) for batch in batches])
+        return np.concatenate([getattr(model, method)(model_input(space, batch)) for batch in batches])
 
 
 @steady()

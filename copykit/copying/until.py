@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress, following
+from copykit._core.seeds import RandomState, draw_seed, rng_for
+from copykit._core.validation import check_count, check_share
 from copykit.blackbox import BlackBox
 from copykit.copying.copy import Copy, make_copy
 from copykit.copying.curve import RISK, Curve, stages
 from copykit.copying.evaluation import synthetic_rows
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
-from copykit.errors import InputError, check_count, check_share
-from copykit.progress import Progress, following
-from copykit.randomness import RandomState, draw_seed, stream
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import most_queries
 from copykit.space import FeatureSpace
@@ -58,7 +59,7 @@ def _grow(
 ) -> Copy:
     space = queries.space
     # Rows are set aside once. Their labels decide when to stop, and nothing else.
-    rng, n_rows = stream(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
+    rng, n_rows = rng_for(queries.seed, "checks"), min(int(30 / max_error), budget // 3)
     if X is None:
         # Their seed is their own, so that `evaluate` draws others.
         rows = synthetic_rows(space, n_rows, draw_seed(rng))

@@ -1,16 +1,91 @@
-"""Tables to work on: bundled, generated, or read from a file."""
+"""Tables to work on: those that come with copykit and with scikit-learn, and the thesis's Gaussian problem."""
 
-from copykit.datasets.bundled import DATASETS, load_dataset
-from copykit.datasets.gaussian import make_gaussian_classes
-from copykit.datasets.tables import column_list, read_table, reading_options, split_target, typed_options
+from importlib.resources import files
+from typing import Any
 
-__all__ = [
-    "DATASETS",
-    "column_list",
-    "load_dataset",
-    "make_gaussian_classes",
-    "read_table",
-    "reading_options",
-    "split_target",
-    "typed_options",
-]
+import numpy as np
+import pandas as pd
+
+from copykit._core.errors import InputError
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.validation import check_count, choose
+
+_UCI = "UCI Machine Learning Repository"
+
+#: Each table's name, and the credit due for it.
+DATASETS = {
+    "haberman": f"Haberman's Survival, by S. J. Haberman (1976), donated by Tjen-Sien Lim; {_UCI}.",
+    "german_credit": f"Statlog German Credit, by Hans Hofmann, Universität Hamburg (1994); {_UCI}.",
+    "iris": "Iris, by R. A. Fisher (1936); bundled with scikit-learn.",
+    "wine": "Wine, by M. Forina and colleagues, donated by Stefan Aeberhard; bundled with scikit-learn.",
+    "breast_cancer": "Wisconsin Diagnostic Breast Cancer, by W. H. Wolberg, W. N. Street and "
+    "O. L. Mangasarian (1995); bundled with scikit-learn.",
+    "digits": "Optical digits, by E. Alpaydin and C. Kaynak (1998); bundled with scikit-learn.",
+}
+
+
+def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The features and labels of a bundled table. `X.attrs["credit"]` names its makers.
+
+    >>> X, y = load_dataset("haberman")
+    >>> X.shape, sorted(y.unique())
+    ((306, 3), ['died', 'survived'])
+    """
+    credit = choose("dataset", name, DATASETS)
+    shipped = files(__package__) / "data" / f"{name}.csv"
+    if shipped.is_file():
+        with shipped.open("rb") as file:
+            X = pd.read_csv(file, keep_default_na=False)
+        y = X.pop(X.columns[-1])
+    else:
+        from sklearn import datasets  # slow to import, and reading a file does not need it
+
+        bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+        X, y = bunch.data, pd.Series(bunch.target_names[bunch.target], name="target")
+    X.attrs["credit"] = credit
+    return X, y
+
+
+def make_gaussian_classes(
+    n_samples: int = 20_000,
+    n_features: int = 5,
+    n_classes: int = 20,
+    *,
+    center_range: tuple[float, float] = (2, 10),
+    scale_range: tuple[float, float] = (1, 1),
+    return_centers: bool = False,
+    random_state: RandomState = None,
+) -> tuple[Any, ...]:
+    """Equally large classes, each a round Gaussian. Returns X and y, then the centres if asked.
+
+    Class 0 sits at the origin. Every other lies in a random direction, at a distance drawn from
+    `center_range`. Deviations come from `scale_range`. The centres do not depend on `n_samples`.
+
+    >>> X, y, centers = make_gaussian_classes(90, 2, 3, return_centers=True, random_state=0)
+    >>> X.shape, centers.shape, y.value_counts().tolist()
+    ((90, 2), (3, 2), [30, 30, 30])
+    """
+    n_classes = check_count("n_classes", n_classes, least=2)
+    n_samples = check_count("n_samples", n_samples, least=n_classes)
+    n_features = check_count("n_features", n_features)
+    for name, pair in [("center_range", center_range), ("scale_range", scale_range)]:
+        if np.shape(pair) != (2,) or not 0 <= pair[0] <= pair[1] < np.inf:
+            raise InputError(f"{name} must be (low, high) with 0 <= low <= high, not {pair!r}.")
+    seed = resolve_seed(random_state)
+    rng = rng_for(seed, "gaussian classes")
+
+    distances, scales = rng.uniform(*center_range, n_classes), rng.uniform(*scale_range, n_classes)
+    centers = rng.standard_normal((n_classes, n_features))
+    centers *= (distances / np.linalg.norm(centers, axis=1))[:, None]
+    centers[0] = 0
+
+    y = rng.permutation(np.arange(n_samples) % n_classes)
+    names = [f"x{j}" for j in range(n_features)]
+    X = pd.DataFrame(
+        centers[y] + scales[y, None] * rng.standard_normal((n_samples, n_features)), columns=names
+    )
+    X.attrs["seed"] = seed
+    problem = X, pd.Series(y, name="class")
+    return (
+        (*problem, pd.DataFrame(centers, columns=names).rename_axis("class")) if return_centers else problem
+    )

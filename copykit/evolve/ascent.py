@@ -8,7 +8,7 @@ the indirect part has to be estimated.
 
 import numpy as np
 
-from copykit.evolve.contest import Standing
+from copykit.evolve.contest import CandidateScores
 from copykit.evolve.influence import Influence
 from copykit.evolve.relabelling import Relabelling
 from copykit.portfolio import Folds
@@ -36,13 +36,13 @@ class Ascent:
     def labelling(self, rng: np.random.Generator) -> np.ndarray:
         return self.problem.capped(self.odds.argmax(axis=0).astype(np.uint8), rng, self.odds.max(axis=0))
 
-    def step(self, done: float, rng: np.random.Generator) -> Standing:
+    def step(self, done: float, rng: np.random.Generator) -> CandidateScores:
         """One step, `done` of the way through. Returns how the samples stood, on average."""
         folds, softness = self.problem.folds(rng), 0.25 * 0.4**done
         slopes, accuracies = zip(
             *(self._slope(player, folds, softness, rng) for player in range(len(self.sizes))), strict=True
         )
-        standing = Standing.of(np.array(accuracies)[:, None], self.odds.mean(axis=1).max()[None])
+        standing = CandidateScores.of(np.array(accuracies)[:, None], self.odds.mean(axis=1).max()[None])
         slack = standing.accuracies[1:, 0] - standing.bar
         self.weights = np.maximum(self.weights + np.where(slack < 0, 3 * slack, 0.05), 0)
         self.weights /= max(self.weights.sum(), 1)

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count, several
-from copykit.portfolio import Folds, cross_validate, make_classifier, name_of, twin_groups
-from copykit.progress import Progress
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
+from copykit._core.validation import check_count, several
+from copykit.classifiers import make_classifier, name_of
+from copykit.portfolio import Folds, cross_validate, twin_groups
 
 CHECK_SPLITS = 5
 MAX_CLASSES = 10
 
 
-class Standing(NamedTuple):
+class CandidateScores(NamedTuple):
     """Accuracies of candidates, the favoured classifier's in the first row, and each one's largest class.
 
     `penalty` is the user's extra objective. Searches rank by `merit`, which is the gap less that.
@@ -27,7 +29,7 @@ class Standing(NamedTuple):
     penalty: np.ndarray
 
     @classmethod
-    def of(cls, accuracies: np.ndarray, largest: np.ndarray, penalty: Any = 0.0) -> "Standing":
+    def of(cls, accuracies: np.ndarray, largest: np.ndarray, penalty: Any = 0.0) -> "CandidateScores":
         return cls(accuracies, largest, np.zeros(len(largest)) + penalty)
 
     @property
@@ -51,15 +53,15 @@ class Standing(NamedTuple):
     def merit(self) -> np.ndarray:
         return self.gap - self.penalty
 
-    def take(self, which: Any) -> "Standing":
-        return Standing(self.accuracies[:, which], self.largest[which], self.penalty[which])
+    def take(self, which: Any) -> "CandidateScores":
+        return CandidateScores(self.accuracies[:, which], self.largest[which], self.penalty[which])
 
     @classmethod
-    def join(cls, standings: Sequence["Standing"]) -> "Standing":
+    def join(cls, standings: Sequence["CandidateScores"]) -> "CandidateScores":
         return cls(*(np.hstack(each) for each in zip(*standings, strict=True)))
 
     @classmethod
-    def mean(cls, standings: Sequence["Standing"]) -> "Standing":
+    def mean(cls, standings: Sequence["CandidateScores"]) -> "CandidateScores":
         return cls(*(np.mean(each, axis=0) for each in zip(*standings, strict=True)))
 
 
@@ -120,7 +122,7 @@ class Contest:
         tables: Sequence[tuple[np.ndarray, np.ndarray]],
         rng: np.random.Generator,
         progress: Progress | bool,
-    ) -> tuple[Standing, list[str]]:
+    ) -> tuple[CandidateScores, list[str]]:
         """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order.
 
         Beside it are the names of the classifiers that did not converge.
@@ -131,4 +133,4 @@ class Contest:
             trials.append((X[order], y[order], Folds.shuffled(len(y), rng, twin_groups(X[order]))))
         largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
         accuracies, unconverged = cross_validate(self.classifiers, trials, progress)
-        return Standing.of(accuracies, largest), [self.names[k] for k in unconverged]
+        return CandidateScores.of(accuracies, largest), [self.names[k] for k in unconverged]

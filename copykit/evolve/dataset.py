@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count
-from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit._core.threads import in_threads
+from copykit._core.validation import check_count
+from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import generations, own_operators
 from copykit.evolve.labels import common_settings
 from copykit.evolve.mixture import Mixture
 from copykit.evolve.report_recipe import Alternation, is_reports
 from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude, search_stream
 from copykit.evolve.tracker import Tracker, tracking
-from copykit.fitting import in_threads
 from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
-from copykit.progress import Progress
-from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 
 #: Microseconds that an effort of 1 buys.
 _WORK = 10e6
@@ -54,7 +55,7 @@ class _Distribution:
             + self.contest.penalty_cost(self.n)
         )
 
-    def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Standing:
+    def judge(self, genes: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> CandidateScores:
         """Train on as many rows as a fold would, and test on others. That tells as much as ten folds do."""
         n_train, n_test = self.n - self.n // 10, _TEST_ROWS
         folds, standings = Folds(np.arange(n_train + n_test), np.array([0, n_test])), []
@@ -80,14 +81,14 @@ class _Distribution:
             scores[1:] = np.maximum(
                 scores[1:], chance
             )  # a rival's bad draw does not make up for its good one
-            standings.append(Standing(scores, np.full(len(genes), chance), penalties))
-        return Standing.mean(standings)
+            standings.append(CandidateScores(scores, np.full(len(genes), chance), penalties))
+        return CandidateScores.mean(standings)
 
     def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
         rng = search_stream(seed, earlier)
         draws = max(int(_WORK * effort / self._cost), int(np.ceil(200 * effort)), 24)
 
-        def finalists() -> tuple[np.ndarray, Standing]:
+        def finalists() -> tuple[np.ndarray, CandidateScores]:
             genes = np.unique(
                 tracker.best if earlier is None else np.vstack([tracker.best, earlier.genes]), axis=0
             )
@@ -103,7 +104,9 @@ class _Distribution:
             genes, standing = finalists()
         return conclude(self, genes, standing, tracker, earlier, effort, seed)
 
-    def _race(self, genes: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, Standing]:
+    def _race(
+        self, genes: np.ndarray, draws: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, CandidateScores]:
         """Three rounds, each judging fewer candidates on more draws."""
         for _ in range(3):
             standing = self.judge(genes, rng, int(np.clip(draws / 3 / len(genes), 1, 60)))
@@ -174,7 +177,7 @@ class _LabelledSample:
 def generator_of(contest: Contest, settings: dict[str, Any], seed: int) -> Origin:
     n, d = settings["n_samples"], settings["n_features"]
     if is_reports(settings):
-        return _LabelledSample(contest, Alternation(contest, n, d, stream(seed, "sample")), settings)
+        return _LabelledSample(contest, Alternation(contest, n, d, rng_for(seed, "sample")), settings)
     return _Distribution(contest, Mixture(d, contest.n_classes, settings.get("class_shares")), n, settings)
 
 

@@ -15,8 +15,8 @@ from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.operators.mutation.pm import PM
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
-from copykit.evolve.contest import Standing
-from copykit.randomness import draw_seed
+from copykit._core.seeds import draw_seed
+from copykit.evolve.contest import CandidateScores
 
 #: Mixing the objectives narrows dominance to a cone, so effort goes where the gap is widest.
 _FOCUS = np.array([[1, 0.8], [0.8, 1]])
@@ -54,12 +54,12 @@ def own_operators(
     return UniformCrossover(prob=crossing), _Mutation(mutate)
 
 
-def objectives(standing: Standing, raw: bool) -> np.ndarray:
+def objectives(standing: CandidateScores, raw: bool) -> np.ndarray:
     """What pymoo minimises. The `raw` form is the report's, which rewards a rival below chance."""
     return np.column_stack([standing.penalty - standing.favoured, standing.rival if raw else standing.bar])
 
 
-def pareto_set(standing: Standing, raw: bool = False) -> np.ndarray:
+def pareto_set(standing: CandidateScores, raw: bool = False) -> np.ndarray:
     """One candidate for each point of the front, by rising accuracy of the favoured classifier."""
     points, firsts = np.unique(objectives(standing, raw), axis=0, return_index=True)
     return firsts[np.sort(NonDominatedSorting().do(points, only_non_dominated_front=True))][::-1]
@@ -69,11 +69,11 @@ def generations(
     algorithm: str,
     start: np.ndarray,
     operators: tuple[Crossover, Mutation],
-    judge: Callable[[np.ndarray], Standing],
+    judge: Callable[[np.ndarray], CandidateScores],
     rng: np.random.Generator,
     *,
     raw: bool = False,
-) -> Iterator[tuple[np.ndarray, Standing]]:
+) -> Iterator[tuple[np.ndarray, CandidateScores]]:
     """Each generation's genes and standing, without end.
 
     Unless `raw`, parents are judged again beside their children, so that none lives on one lucky score.
@@ -95,4 +95,4 @@ def generations(
             member.F, member.data["standing"] = point, own
         search.tell(infills=children)
         fields = zip(*(member.data["standing"] for member in search.pop), strict=True)
-        yield search.pop.get("X"), Standing(*map(np.transpose, fields))
+        yield search.pop.get("X"), CandidateScores(*map(np.transpose, fields))

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count, check_share, choose
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.validation import check_count, check_share, choose
 from copykit.evolve import report_recipe
-from copykit.evolve.contest import CHECK_SPLITS, Contest, Standing
+from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import is_reports
@@ -17,15 +20,13 @@ from copykit.evolve.result import Evolved, Run, check_effort, conclude, search_s
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
 from copykit.portfolio import code_labellings, standardise
-from copykit.progress import Progress
-from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import as_frame, true_labels
 
 RECIPES = ("default", "report")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Relabelled:
     """A table to relabel. A candidate's genes are its class codes."""
 
     X: pd.DataFrame
@@ -52,9 +53,9 @@ class Table:
             self.settings["algorithm"],
             self.settings["population"],
         )
-        folds = problem.folds(stream(seed, "folds"))
+        folds = problem.folds(rng_for(seed, "folds"))
 
-        def finalists() -> tuple[np.ndarray, Standing]:
+        def finalists() -> tuple[np.ndarray, CandidateScores]:
             Y = np.unique(tracker.best if known is None else np.vstack([tracker.best, known]), axis=0)
             return (Y, problem.judge(Y, folds)) if raw else problem.finalists(Y, rng, tracker.cancelled)
 
@@ -153,5 +154,5 @@ def evolve_labels(
         max_change = check_share("max_change", max_change)
         most_changed = int(max_change * len(table) + 1e-9)
     settings["max_change"] = max_change
-    origin = Table(table, matrix, contest, classes, original, most_changed, settings)
+    origin = Relabelled(table, matrix, contest, classes, original, most_changed, settings)
     return origin.search(effort, seed, None, progress).result(progress)

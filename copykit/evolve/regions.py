@@ -6,9 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from copykit._core.threads import steady
+from copykit.classifiers import make_classifier, seeded, takes_any_labels
 from copykit.evolve.contest import Contest
-from copykit.fitting import seeded, steady, takes_any_labels
-from copykit.portfolio import Folds, Scorer, column_names, make_classifier, standardise, twin_groups
+from copykit.portfolio import Folds, Scorer, column_names, standardise, twin_groups
 
 _RESOLUTION, _MOST_COLUMNS = 120, 8
 

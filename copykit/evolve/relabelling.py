@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.genetic import pareto_set
 from copykit.portfolio import Folds, Scorer, cost, twin_groups
 
@@ -47,7 +47,7 @@ class Relabelling:
     def predict(self, player: int, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
         return self.scorer.predict(self.contest.classifiers[player], Y, folds)
 
-    def judge(self, Y: np.ndarray, folds: Folds) -> Standing:
+    def judge(self, Y: np.ndarray, folds: Folds) -> CandidateScores:
         """Each labelling's standing. One that is not allowed stands as if the favoured classifier got nothing."""
         players, weights, shares = range(len(self.costs)), folds.weights(), self.contest.shares(Y)
         hits = np.array([self.predict(player, Y, folds)[0] == Y for player in players])
@@ -59,14 +59,14 @@ class Relabelling:
         if self.penalty is not None:
             penalties[allowed] = list(map(self.penalty, Y[allowed]))
             penalties[~allowed] = penalties.max() if allowed.any() else 1e9
-        return Standing(accuracies, shares.max(axis=0), penalties)
+        return CandidateScores(accuracies, shares.max(axis=0), penalties)
 
-    def judge_afresh(self, Y: np.ndarray, splits: int, rng: np.random.Generator) -> Standing:
-        return Standing.mean([self.judge(Y, self.folds(rng)) for _ in range(splits)])
+    def judge_afresh(self, Y: np.ndarray, splits: int, rng: np.random.Generator) -> CandidateScores:
+        return CandidateScores.mean([self.judge(Y, self.folds(rng)) for _ in range(splits)])
 
     def finalists(
         self, Y: np.ndarray, rng: np.random.Generator, hurried: bool
-    ) -> tuple[np.ndarray, Standing]:
+    ) -> tuple[np.ndarray, CandidateScores]:
         """Those of `Y` on the front or near the lead, each judged on as many new splits as is quick."""
         first = self.judge_afresh(Y, 1, rng)
         if hurried or self.shortlist == 1:
@@ -76,13 +76,13 @@ class Relabelling:
         return Y, self.judge_afresh(Y, splits, rng)
 
     def capped(
-        self, Y: np.ndarray, rng: np.random.Generator, keenness: np.ndarray | float = 0.0
+        self, Y: np.ndarray, rng: np.random.Generator, priority: np.ndarray | float = 0.0
     ) -> np.ndarray:
-        """`Y` with changes beyond the cap undone: the least `keen` first, and otherwise at random."""
+        """`Y` with changes beyond the cap undone: those of least `priority` first, and otherwise at random."""
         if self.most_changed is None or self.original is None:
             return Y
-        priority = np.where(self.original != Y, keenness + 1e-6 * rng.random(Y.shape), -np.inf)
-        kept = (-priority).argsort(axis=-1).argsort(axis=-1) < self.most_changed
+        ranks = np.where(self.original != Y, priority + 1e-6 * rng.random(Y.shape), -np.inf)
+        kept = (-ranks).argsort(axis=-1).argsort(axis=-1) < self.most_changed
         return np.where(kept, Y, self.original)
 
     @cached_property

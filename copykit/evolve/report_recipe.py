@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from copykit.evolve.contest import Contest, Standing
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.genetic import generations, pareto_set, real_operators
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.tracker import Tracker
@@ -35,7 +35,7 @@ def centred(labels: np.ndarray, k: int) -> np.ndarray:
     return (labels + 0.5) / k
 
 
-def choose_point(standing: Standing, n: int, k: int) -> int:
+def choose_point(standing: CandidateScores, n: int, k: int) -> int:
     """On a front, drop rivals significantly below chance, and take the point nearest to (1, chance).
 
     Significantly is read as by more than 1.645 standard errors.
@@ -87,13 +87,13 @@ class Alternation:
             genes[self.split :], self.contest.n_classes
         )
 
-    def judge(self, genes: np.ndarray) -> Standing:
+    def judge(self, genes: np.ndarray) -> CandidateScores:
         tables = [self.table(each) for each in genes]
         if (genes[:, : self.split] == genes[0, : self.split]).all():
             return Relabelling(zscores(tables[0][0]), self.contest).judge(
                 np.array([y for _, y in tables]), self.folds
             )
-        return Standing.join(
+        return CandidateScores.join(
             [Relabelling(zscores(X), self.contest).judge(y[None], self.folds) for X, y in tables]
         )
 
@@ -133,7 +133,7 @@ class Alternation:
     def _step(
         self, name: str, start: np.ndarray, whole: Callable[[np.ndarray], np.ndarray], algorithm: str,
         rng: np.random.Generator, tracker: Tracker, done: float,
-    ) -> tuple[np.ndarray, Standing]:  # fmt: skip
+    ) -> tuple[np.ndarray, CandidateScores]:  # fmt: skip
         """Evolve one part until the population is healthy, that is, until its mean nears its best."""
         rounds = generations(
             algorithm, start, real_operators(), lambda genes: self.judge(whole(genes)), rng, raw=True

@@ -10,18 +10,21 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from copykit.display import Result, percent
-from copykit.errors import InputError, check_count
-from copykit.evolve.contest import Contest, Standing
+from copykit._core.display import Result, percent
+from copykit._core.errors import InputError, resumable
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.validation import check_count
+from copykit.classifiers import name_of
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.genetic import pareto_set
 from copykit.evolve.regions import Regions, regions
 from copykit.evolve.report_recipe import choose_point, is_reports
 from copykit.evolve.tracker import Tracker
-from copykit.export import with_columns, write_csv
-from copykit.portfolio import convergence_cautions, name_of, preparation
-from copykit.progress import Progress
-from copykit.randomness import RandomState, resolve_seed, stream
-from copykit.storage import Saved, estimator_bytes
+from copykit.io.estimators import estimator_bytes
+from copykit.io.saved import Saved
+from copykit.io.writing import with_columns, write_csv
+from copykit.portfolio import convergence_cautions, preparation
 
 SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
 _LEAST_CLEAR_GAP = 0.02
@@ -53,7 +56,7 @@ class Run:
 
     origin: Origin
     genes: np.ndarray
-    standing: Standing
+    standing: CandidateScores
     chosen: int
     history: pd.DataFrame
     cancelled: bool
@@ -74,16 +77,17 @@ class Run:
 
     def result(self, progress: Progress | bool, point: int | None = None) -> "Evolved":
         point = self.chosen if point is None else point
-        rng = stream(self.seed, f"check after {len(self.history)}")
+        rng = rng_for(self.seed, f"check after {len(self.history)}")
         samples, tables = self.origin.build(self.genes[point], rng)
         try:
             checked, unconverged = self.contest.check(tables, rng, progress)
         except KeyboardInterrupt as error:
-            vars(error)["check"] = partial(self.result, True, point)
-            error.add_note(
+            stop = resumable(error)
+            stop.check = partial(self.result, True, point)
+            stop.add_note(
                 "The search had ended. This exception's `check()` checks its winner and gives the result."
             )
-            raise
+            raise stop from stop.__cause__
         # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
         oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
         X, y = samples[np.lexsort([oddness, [self.contest.penalty(*each) for each in samples]])[0]]
@@ -191,12 +195,12 @@ class Evolved(Result):
 
     def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`."""
-        rng = stream(resolve_seed(random_state), "draw")
+        rng = rng_for(resolve_seed(random_state), "draw")
         return self.run.origin.draw(self.run.genes[self.point], check_count("n", n, most=10**7), rng)
 
     def regions(self) -> Regions:
         """Each classifier's decision regions on a telling plane through the rows."""
-        return regions(self.X, self.y, self.run.contest, stream(self.seed, "regions"))
+        return regions(self.X, self.y, self.run.contest, rng_for(self.seed, "regions"))
 
     def to_frame(self) -> pd.DataFrame:
         """The rows, and their evolved labels in the last column."""
@@ -278,13 +282,13 @@ def check_effort(effort: Any) -> float:
 
 
 def search_stream(seed: int, earlier: Run | None) -> np.random.Generator:
-    return stream(seed, f"search after {0 if earlier is None else len(earlier.history)}")
+    return rng_for(seed, f"search after {0 if earlier is None else len(earlier.history)}")
 
 
 def conclude(
     origin: Origin,
     genes: np.ndarray,
-    standing: Standing,
+    standing: CandidateScores,
     tracker: Tracker,
     earlier: Run | None,
     effort: float,

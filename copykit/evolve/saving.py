@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from copykit.errors import InputError
-from copykit.evolve.contest import Contest, Standing
+from copykit._core.errors import InputError
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.dataset import generator_of
-from copykit.evolve.labels import Table
+from copykit.evolve.labels import Relabelled
 from copykit.evolve.result import Evolved, Origin, Run
+from copykit.io.estimators import estimator_from
+from copykit.io.saved import Saved
 from copykit.portfolio import standardise
-from copykit.storage import Saved, estimator_from
 
 
 class _Unsaved(ClassifierMixin, BaseEstimator):
@@ -34,6 +35,10 @@ class _Unsaved(ClassifierMixin, BaseEstimator):
 def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     facts, parts = saved.facts, saved.parts
     X, settings, seed = parts["X"], facts["settings"], facts["seed"]
+    if saved.version == 1 and (
+        codes := X.attrs.pop("categorical", None)
+    ):  # it marked an ARFF file's codes so
+        X = X.astype({name: "category" for name in codes if name in X})
     players = classifiers or [
         name
         or (
@@ -47,12 +52,15 @@ def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
     origin: Origin
     if "classes" in facts:
         classes = np.array(facts["classes"])
-        origin = Table(
+        origin = Relabelled(
             X, standardise(X), contest, classes, parts.get("original"), facts["most_changed"], settings
         )
     else:
         origin = generator_of(contest, settings, seed)
-    standing, history = Standing._make(parts[name] for name in Standing._fields), parts["history"]
+    standing, history = (
+        CandidateScores._make(parts[name] for name in CandidateScores._fields),
+        parts["history"],
+    )
     run = Run(origin, parts["genes"], standing, facts["chosen"], history, facts["cancelled"], settings, seed)
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
     unconverged = facts.get("unconverged", [])

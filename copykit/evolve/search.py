@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 
 from copykit.evolve.ascent import Ascent, sample_sizes
-from copykit.evolve.contest import Standing
+from copykit.evolve.contest import CandidateScores
 from copykit.evolve.genetic import generations, own_operators, pareto_set
 from copykit.evolve.influence import influence
 from copykit.evolve.relabelling import Relabelling
-from copykit.evolve.rules import random_labellings
+from copykit.evolve.starts import random_labellings
 from copykit.evolve.tracker import Tracker
 
 #: Microseconds of one core that an effort of 1 buys, and what Python adds to a step or a pymoo member.
@@ -38,7 +38,7 @@ class Search:
         self.influences = [influence(each, problem.X, rng) for each in problem.contest.classifiers]
         self.step_cost = np.dot(sample_sizes(problem), problem.costs) + _STEP_COST
         #: Where one labelling takes most of a second, even the least is cut.
-        self.thrift = min(1, np.sqrt(2e5 / problem.cost))
+        self.least_share = min(1, np.sqrt(2e5 / problem.cost))
         #: What is left between the leader and the widest gap possible. Little room gets little work.
         self.room = 1.0
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
@@ -65,7 +65,7 @@ class Search:
     def _affordable(self, share: float, cost: float, least: int) -> int:
         """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
         work = _WORK * self.effort * np.clip(self.room / 0.12, 0.1, 1)
-        return max(int(work * share / cost), int(np.ceil(least * self.effort * self.thrift)))
+        return max(int(work * share / cost), int(np.ceil(least * self.effort * self.least_share)))
 
     def _try_rules(self, share: float) -> np.ndarray:
         problem, tried, gaps = self.problem, self.front, np.empty(0)
@@ -124,7 +124,7 @@ class Search:
         shifts = self.rng.integers(1, k, Y.shape) * (self.rng.random(Y.shape) < 1.5 * weights / weights.sum())
         return self.problem.capped(((Y + shifts) % k).astype(np.uint8), self.rng)
 
-    def _ranked(self, Y: np.ndarray) -> tuple[np.ndarray, Standing]:
+    def _ranked(self, Y: np.ndarray) -> tuple[np.ndarray, CandidateScores]:
         """The distinct labellings of `Y`, best first, by several new splits."""
         Y = np.unique(Y, axis=0)
         splits = int(np.clip(self._affordable(0.003, len(Y) * self.problem.cost, least=1), 1, 6))
@@ -138,6 +138,6 @@ class Search:
         self.tracker.best, self.front = Y[:8], np.vstack([self.front, Y[pareto_set(standing)]])
         self.room = 1 - 1 / self.problem.k - standing.merit[0]
 
-    def _record(self, stage: str, standing: Standing, share: float) -> None:
+    def _record(self, stage: str, standing: CandidateScores, share: float) -> None:
         self.done += share
         self.tracker.record(stage, standing, self.done)

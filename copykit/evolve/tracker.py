@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from copykit.evolve.contest import Standing
-from copykit.fitting import steady
-from copykit.progress import Cancelled, Progress, Step, following
+from copykit._core.progress import Cancelled, Progress, Step, following
+from copykit._core.threads import steady
+from copykit.evolve.contest import CandidateScores
 
 
 class Tracker:
@@ -20,7 +20,7 @@ class Tracker:
         self.cancelled = False
         self.best: Any = None
 
-    def record(self, stage: str, standing: Standing, done: float, raw: bool = False) -> None:
+    def record(self, stage: str, standing: CandidateScores, done: float, raw: bool = False) -> None:
         """Note one generation, `done` of the way through the search. It may end the search."""
         gaps = standing.favoured - standing.rival if raw else standing.gap
         leader = gaps.argmax()

@@ -2,7 +2,7 @@
 
 from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.instances import Instance, describe, reference_instances
-from copykit.instance_space.space import InstanceSpace, Recommendation
+from copykit.instance_space.mapping import InstanceSpace, Recommendation
 
 __all__ = [
     "FEATURES",

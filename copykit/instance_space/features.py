@@ -12,9 +12,10 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import entr
 
+from copykit._core.errors import InputError
+from copykit._core.threads import steady
+from copykit._core.validation import check_count
 from copykit.blackbox import row_keys
-from copykit.errors import InputError, check_count
-from copykit.fitting import steady
 from copykit.portfolio import PairwiseSVM, code_labellings, coded_columns, standardise
 from copykit.space import as_frame, true_labels
 

@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 
 #: Okabe and Ito's colours, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (

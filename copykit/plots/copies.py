@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from copykit._core.validation import choose
 from copykit.copying import BoundarySlice, Copy, Score
-from copykit.errors import choose
 from copykit.plots.canvas import (
     GREY,
     class_colours,

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from copykit.copying import Curve, Diagnosis
-from copykit.errors import InputError
+from copykit._core.errors import InputError
+from copykit.auditing import Diagnosis
+from copykit.copying import Curve
 from copykit.plots.canvas import (
     BLUE,
     GREY,

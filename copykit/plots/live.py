@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from copykit.evolve.contest import Standing
+from copykit.evolve.contest import CandidateScores
 from copykit.evolve.genetic import pareto_set
 from copykit.plots.canvas import BLUE, GREY, ORANGE, class_colours, class_legend, panels, percent_ticks, plain
 from copykit.plots.copies import plot_queries
@@ -59,7 +59,7 @@ def plot_copying(queries: Queries, errors: Mapping[str, pd.Series], n_planned: i
     return figure
 
 
-def plot_search(standing: Standing, front: Standing, favor: str, against: str) -> Figure:
+def plot_search(standing: CandidateScores, front: CandidateScores, favor: str, against: str) -> Figure:
     """A generation's candidates, and the `front` of all so far, by the search's own scores."""
     figure, [ax] = panels(None, (7, 3.9))
     ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="no gap")

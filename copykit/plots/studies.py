@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from copykit.errors import choose
+from copykit._core.validation import choose
 from copykit.plots.canvas import BLUE, GREEN, INK, ORANGE, class_colours, panels, percent_ticks, plain
 from copykit.plots.scatter import dots
 from copykit.studies import Study, ThesisStudy

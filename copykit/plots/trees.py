@@ -5,9 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from copykit._core.validation import check_count
 from copykit.copying import Copy
 from copykit.copying.rules import Node
-from copykit.errors import check_count
 from copykit.plots.canvas import GREY, INK, class_colours, panels, plain, tint
 
 

@@ -1,7 +1,6 @@
 """Seven classifiers, scored a population of labellings at a time."""
 
 from copykit.portfolio.checking import Comparison, compare_classifiers, convergence_cautions, cross_validate
-from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
 from copykit.portfolio.folds import Folds, twin_groups
 from copykit.portfolio.pairwise_svm import PairwiseSVM
 from copykit.portfolio.scoring import Scorer, cost, score_labelings
@@ -19,7 +18,6 @@ from copykit.portfolio.table import (
 __all__ = [
     "MAX_COLUMNS",
     "MAX_ROWS",
-    "PORTFOLIO",
     "Comparison",
     "Folds",
     "PairwiseSVM",
@@ -31,8 +29,6 @@ __all__ = [
     "convergence_cautions",
     "cost",
     "cross_validate",
-    "make_classifier",
-    "name_of",
     "preparation",
     "score_labelings",
     "standardise",

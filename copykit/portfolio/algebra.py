@@ -7,7 +7,7 @@ A margin is how far the winning class led, in that classifier's own units.
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 
 
 @kernel

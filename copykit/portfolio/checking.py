@@ -10,15 +10,16 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
-from copykit.display import Result, percent
-from copykit.errors import InputError, check_count, several
-from copykit.fitting import seeded, side_by_side, takes_any_labels
-from copykit.muting import muted
-from copykit.portfolio.classifiers import PORTFOLIO, make_classifier, name_of
+from copykit._core.display import Result, percent
+from copykit._core.errors import InputError
+from copykit._core.muting import muted
+from copykit._core.progress import Progress, Step, following
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.threads import side_by_side
+from copykit._core.validation import check_count, several
+from copykit.classifiers import PORTFOLIO, make_classifier, name_of, seeded, takes_any_labels
 from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
 from copykit.portfolio.table import code_labellings, standardise
-from copykit.progress import Progress, Step, following
-from copykit.randomness import RandomState, resolve_seed, stream
 from copykit.space import true_labels
 
 
@@ -125,7 +126,7 @@ def compare_classifiers(
     if len(classes) < 2:
         raise InputError("y holds one class, so there is nothing to compare.")
     classifiers, n_splits = several(classifiers), check_count("n_splits", n_splits)
-    rng, twins = stream(seed, "comparison"), twin_groups(matrix)
+    rng, twins = rng_for(seed, "comparison"), twin_groups(matrix)
     trials = [(matrix, codes, Folds.shuffled(len(codes), rng, twins)) for _ in range(n_splits)]
     names = pd.Index([name_of(each) for each in classifiers], name="classifier")
     accuracies, unconverged = cross_validate(classifiers, trials, progress)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import InputError
+from copykit._core.seeds import draw_seed
 from copykit.blackbox import row_keys
-from copykit.errors import InputError
-from copykit.randomness import draw_seed
 
 N_FOLDS = 10
 _LEAST_TRAINED = 5

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
+from copykit.classifiers import QDA_RIDGE, QDA_SHRINKAGE
 from copykit.portfolio.algebra import cholesky, decide, solve
-from copykit.portfolio.classifiers import QDA_RIDGE, QDA_SHRINKAGE
 from copykit.portfolio.folds import Folds
 
 #: A variance of standardised values that is this small is rounding left by the subtraction.

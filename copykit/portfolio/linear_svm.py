@@ -6,7 +6,7 @@ converges to the same hinge-loss solution. Each fold starts from the solution on
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 from copykit.portfolio.algebra import cholesky, solve
 from copykit.portfolio.voting import TOLERANCE, bias, bound, fold_of_row, tally, vote
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 from copykit.portfolio.algebra import decide
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.voting import fold_of_row

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from copykit.errors import check_count
+from copykit._core.validation import check_count
 from copykit.portfolio.linear_svm import planes
 
 _CHUNK = 10_000

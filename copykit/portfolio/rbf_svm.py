@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 from copykit.portfolio.voting import TOLERANCE, bias, bound, fold_of_row, tally, vote
 
 _FAR = np.float32(1e9)

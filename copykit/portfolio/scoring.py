@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from copykit.fitting import cores, steady
+from copykit._core.threads import cores, steady
+from copykit.classifiers import make_classifier
 from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
 from copykit.portfolio.checking import out_of_fold
-from copykit.portfolio.classifiers import make_classifier
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.table import code_labellings, standardise
 

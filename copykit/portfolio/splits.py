@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 from copykit.portfolio.lanes import LANES, add_at_most
 
 CHUNK = 1024

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils import check_array
 
-from copykit.errors import InputError, check_count, listed
+from copykit._core.errors import InputError, listed
+from copykit._core.validation import check_count
 from copykit.space import UNITS, as_frame
 from copykit.space.personal import inert_kind, is_key
 from copykit.space.summarise import date_format, summarise
@@ -79,26 +80,24 @@ class _Encoding(NamedTuple):
 
 
 def _encodings(table: pd.DataFrame) -> list[_Encoding]:
-    declared = table.attrs.get("categorical", [])
-    found = (_encoding(j, column, name in declared) for j, (name, column) in enumerate(table.items()))
+    found = (_encoding(j, column) for j, (_, column) in enumerate(table.items()))
     return [each for each in found if each is not None]
 
 
-def _encoding(j: int, column: pd.Series, categorical: bool) -> _Encoding | None:
+def _encoding(j: int, column: pd.Series) -> _Encoding | None:
     """None for an identifier or free text. Nothing is stored here, so rare values stay."""
     name, present = str(column.name), column.dropna()
     doubles = FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
     is_text = len(present) > 0 and pd.api.types.infer_dtype(present) == "string"
-    if not categorical:
-        if is_key(column):
-            return None
-        if column.dtype.kind in "iubf":
-            return _Encoding(doubles, [j], [name])
-        if is_text and date_format(counts := present.value_counts().sort_index()):
-            is_text = False
-        elif is_text and inert_kind(counts):
-            return None
-    settings = summarise(column, categorical=categorical or is_text or column.dtype == "category")
+    if is_key(column):
+        return None
+    if column.dtype.kind in "iubf":
+        return _Encoding(doubles, [j], [name])
+    if is_text and date_format(counts := present.value_counts().sort_index()):
+        is_text = False
+    elif is_text and inert_kind(counts):
+        return None
+    settings = summarise(column, categorical=is_text or column.dtype == "category")
     if settings.get("kind") in UNITS:
         return _Encoding(date_coder(settings["kind"], settings.get("format")), j, [name])
     if "categories" not in settings:
@@ -132,10 +131,8 @@ def _numbers(table: pd.DataFrame) -> np.ndarray:
 
 
 def _all_numbers(table: pd.DataFrame) -> bool:
-    coded = table.attrs.get("categorical") or any(
-        is_key(each) for _, each in table.select_dtypes("integer").items()
-    )
-    return all(dtype.kind in "iubf" for dtype in table.dtypes) and not coded
+    keyed = any(is_key(each) for _, each in table.select_dtypes("integer").items())
+    return all(dtype.kind in "iubf" for dtype in table.dtypes) and not keyed
 
 
 def zscores(matrix: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 from copykit.portfolio.lanes import LANES
 from copykit.portfolio.splits import CHUNK, NO_SPLIT, column_and_rank, count, improve
 

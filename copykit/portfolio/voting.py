@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from copykit.compiled import kernel
+from copykit._core.compiled import kernel
 
 #: libsvm's stopping tolerance, on the margins.
 TOLERANCE = 1e-3

@@ -3,6 +3,7 @@ from .inputs import classifier_input as classifier_input
 from .inputs import folder_tables as folder_tables
 from .inputs import store_input as store_input
 from .inputs import table_input as table_input
+from .lessons import open_lab as open_lab
 from .parts import discard as discard
 from .parts import keep_copy as keep_copy
 from .parts import keep_result as keep_result

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 from IPython.utils.capture import capture_output
 
+from copykit._core.errors import InputError, listed
+from copykit._core.progress import Progress
+from copykit.auditing import Audit, audit
+from copykit.auditing.diagnosing import inputs_of
 from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
 from copykit.blackbox.readings import settle_reading
-from copykit.copying import Audit, audit, train_original
-from copykit.copying.diagnosis import inputs_of
-from copykit.datasets import column_list, reading_options, typed_options
-from copykit.errors import InputError, listed
-from copykit.progress import Progress
+from copykit.copying import train_original
+from copykit.io.tables import column_list, reading_options, typed_options
 from copykit.reports.handover import is_handed, received
 from copykit.reports.inputs import is_file, table_input
 from copykit.reports.templates import HANDED, OUTPUT_VARIABLE, find_template

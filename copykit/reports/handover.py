@@ -11,7 +11,7 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
 from typing import Any
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 from copykit.reports.templates import HANDED
 
 _VARIABLE = "COPYKIT_HANDOVER"

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from copykit._core.errors import InputError
 from copykit.blackbox import load_model
-from copykit.datasets import DATASETS, column_list, load_dataset, read_table, reading_options, split_target
-from copykit.errors import InputError
+from copykit.datasets import DATASETS, load_dataset
+from copykit.io.tables import column_list, read_table, reading_options, split_target
 from copykit.reports.handover import received
 from copykit.reports.templates import HANDED, OUTPUT_VARIABLE
 from copykit.space import INERT, as_frame, column_kinds
 
 
-class Table(NamedTuple):
+class TableInput(NamedTuple):
     """Features and labels, sentences on what was read, and each column's kind and use."""
 
     X: pd.DataFrame
@@ -23,7 +24,7 @@ class Table(NamedTuple):
     description: list[str]
     columns: pd.DataFrame
 
-    def using(self, names: list[Any], otherwise: str) -> "Table":
+    def using(self, names: list[Any], otherwise: str) -> "TableInput":
         unused = self.columns.index.isin(self.X.columns.drop(names))
         return self._replace(columns=self.columns.assign(use=self.columns["use"].mask(unused, otherwise)))
 
@@ -49,7 +50,7 @@ def table_input(
     drop: str | None = None,
     reading: str | None = None,
     categorical: str | None = None,
-) -> Table:
+) -> TableInput:
     """A bundled table, a file or a table given from Python, without the columns that `drop` lists."""
     data, target = received("data", data), received("target", target)
     if isinstance(data, str) and data in DATASETS:
@@ -68,7 +69,7 @@ def table_input(
         "held fixed, not learnt from"
     )
     kept = list(X.columns.drop(column_list(drop, X)))
-    return Table(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
+    return TableInput(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
 
 
 def _read(path: str, reading: str | None) -> pd.DataFrame:

@@ -12,10 +12,10 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
+from copykit._core.display import Result, html_block, percent
+from copykit._core.errors import InputError
 from copykit.copying import Copy
-from copykit.display import Result, html_block, percent
-from copykit.errors import InputError
-from copykit.export import csv_text
+from copykit.io.writing import csv_text
 from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
 
 _HEADINGS = {"fidelity_error": "fidelity error", "copy_rate": "the copy's rate", "true_rate": "true rate"}

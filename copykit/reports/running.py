@@ -21,9 +21,9 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from copykit import errors
-from copykit.errors import InputError, ReportError
-from copykit.progress import Progress
+from copykit._core import errors
+from copykit._core.errors import InputError, ReportError
+from copykit._core.progress import Progress
 from copykit.reports.handover import handing_over
 from copykit.reports.page import titled, to_html
 from copykit.reports.templates import FILE_TYPE, HANDED, OUTPUT_VARIABLE, Template, find_template
@@ -149,6 +149,8 @@ def _execute(
             "ipykernel_launcher",
             "-f",
             "{connection_file}",
+            # The user's modules come last, so that none hides a library. A search's workers inherit this path.
+            "--IPKernelApp.exec_lines=import os, sys; sys.path.append(os.getcwd())",
             "--log-level=CRITICAL",  # shutting down interrupts the kernel, which logs that as an error
         ],
         env={name: value.replace("$", "$$") for name, value in variables.items()},

@@ -9,8 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from copykit.errors import InputError, choose, unknown
-from copykit.shipped import shipped
+from copykit._core.errors import InputError, unknown
+from copykit._core.files import shipped
+from copykit._core.validation import choose
 
 #: Tells a template's kernel the report's folder.
 OUTPUT_VARIABLE = "COPYKIT_OUTPUT"

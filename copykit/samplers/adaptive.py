@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from copykit.fitting import steady
-from copykit.randomness import draw_seed
+from copykit._core.seeds import draw_seed
+from copykit._core.threads import steady
 from copykit.samplers import choosing
 from copykit.samplers.base import Sampler
-from copykit.samplers.guidance.committee import Committee
-from copykit.samplers.guidance.guides import Task
-from copykit.samplers.guidance.population import Population
-from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.plain import Uniform
 from copykit.samplers.session import Session
+from copykit.samplers.surrogates.committee import Committee
+from copykit.samplers.surrogates.models import Task
+from copykit.samplers.surrogates.population import Population, Teacher, studied
 from copykit.space import Points, embed, owners
 
 _ROUNDS = 16
@@ -23,7 +22,7 @@ _MOST_POOL_CELLS = 10_000_000
 
 @dataclass(frozen=True)
 class Adaptive(Sampler):
-    """Explore; then each round fit several guides, and ask where those that have foreseen best are least sure."""
+    """Explore; then each round fit several surrogates, and ask where those that have predicted best are least sure."""
 
     def run(self, session: Session, rng: np.random.Generator) -> None:
         space, total = session.space, session.n_queries

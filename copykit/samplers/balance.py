@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from copykit.errors import InputError, check_count
+from copykit._core.errors import InputError
+from copykit._core.validation import check_count
 from copykit.samplers.base import Sampler
 from copykit.samplers.geometry import between, jitter, one_of_each
 from copykit.samplers.plain import Normal, Sphere

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, listed
+from copykit._core.errors import InputError, listed
 from copykit.samplers.session import Session
 from copykit.space import FeatureSpace, Points
 

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from copykit.errors import InputError
-from copykit.fitting import steady
+from copykit._core.errors import InputError
+from copykit._core.threads import steady
 from copykit.samplers.base import Sampler
 from copykit.samplers.plain import Marginal, Uniform
 from copykit.samplers.session import Session

@@ -5,8 +5,8 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
 from copykit.samplers.geometry import jitter, one_of_each
-from copykit.samplers.guidance.committee import Committee
 from copykit.samplers.plain import Uniform
+from copykit.samplers.surrogates.committee import Committee
 from copykit.space import FeatureSpace, Points, embed, layout
 
 _MOST_COMPARED = 2_000
@@ -84,22 +84,22 @@ def junctions(
     space: FeatureSpace, committee: Committee, points: Points, ties: np.ndarray, counts: np.ndarray,
     rng: np.random.Generator,
 ) -> Points:  # fmt: skip
-    """Move each point to where `ties` classes meet, scarce ones above all, by the more trusted flat guide.
+    """Move each point to where `ties` classes meet, scarce ones above all, by the more trusted flat surrogate.
 
     An answer there chooses among many classes, and so tells several times as much as one on a boundary.
     A point where all known classes tie is where an unknown one would show.
     """
     name, columns = max(["radial", "linear"], key=committee.trust.__getitem__), np.flatnonzero(space.numeric)
-    guide = committee.guides[name]
-    slopes = (guide[-1] if name == "radial" else guide).coef_[
+    surrogate = committee.surrogates[name]
+    slopes = (surrogate[-1] if name == "radial" else surrogate).coef_[
         :, np.searchsorted(layout(space).numbers.features, columns)
     ]
     inverse = np.linalg.pinv(slopes - slopes.mean(axis=0), rcond=1e-3).T * space.std[columns]
-    scores = guide.decision_function(embed(space, points))
+    scores = surrogate.decision_function(embed(space, points))
     ranks = np.argsort(np.argsort(np.log(counts) - rng.gumbel(size=scores.shape), axis=1), axis=1)
     level = np.sort(scores, axis=1)[:, [-2]]
     wanted = np.where(ranks < ties[:, None], level, np.minimum(scores, level))
     for _ in range(3):  # clipping and rounding undo a part of each step
-        points[:, columns] += (wanted - guide.decision_function(embed(space, points))) @ inverse
+        points[:, columns] += (wanted - surrogate.decision_function(embed(space, points))) @ inverse
         points = space.snap(points)
     return points

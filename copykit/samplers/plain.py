@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 from copykit.samplers.base import Sampler
 from copykit.samplers.session import Session
 from copykit.space import Feature, FeatureSpace, Points

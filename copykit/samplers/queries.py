@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.display import Result
+from copykit._core.errors import CopykitError, InputError
+from copykit._core.progress import Cancelled, Progress, following
+from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox, Replayed
-from copykit.display import Result
-from copykit.errors import CopykitError, InputError, check_count
-from copykit.export import with_columns
-from copykit.progress import Cancelled, Progress, following
-from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.io.writing import with_columns
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import LostSampler, Sampler
-from copykit.samplers.guidance.guides import Task
-from copykit.samplers.guidance.population import Population
-from copykit.samplers.guidance.reference import Reference, point_keys
-from copykit.samplers.guidance.teacher import Teacher, studied
 from copykit.samplers.registry import DEFAULT, SAMPLERS, as_sampler
 from copykit.samplers.session import Session, SessionOver
+from copykit.samplers.surrogates.models import Task
+from copykit.samplers.surrogates.population import Population, Teacher, studied
+from copykit.samplers.surrogates.reference import Reference, point_keys
 from copykit.space import FeatureSpace, Points, embed
 
 MAX_QUERIES = 2_000_000
@@ -45,7 +45,7 @@ class Queries(Result):
     sampler: Sampler
     reference: Reference | None = None
     teachers: tuple[Teacher, ...] = ()
-    #: A cancelled run is trained in haste, from the guides as they stand.
+    #: A cancelled run is trained in haste, from the surrogates as they stand.
     cancelled: bool = False
     replayed: Replayed = field(default_factory=Replayed)
     #: Private queries that were paid for, and are no longer here.
@@ -71,7 +71,7 @@ class Queries(Result):
                 raise InputError(
                     f"Only the adaptive sampler follows reference rows, and not {settings['sampler']}."
                 )
-            stand_ins = Reference(space, space.encode(reference), n_planned, stream(seed, "reference"))
+            stand_ins = Reference(space, space.encode(reference), n_planned, rng_for(seed, "reference"))
             settings["reference_rows"] = stand_ins.n_rows
         X, no_rows = space.decode(np.empty((0, len(space)))), np.empty(0, dtype=bool)
         return cls(X, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen, stand_ins)
@@ -90,7 +90,7 @@ class Queries(Result):
             session.reference, session.teachers = self.reference, list(self.teachers)
             if self.n_queries:
                 session.recall(self.X, self.y.to_numpy(), self.private)
-            self.sampler.run(session, stream(self.seed, f"queries{self.n_queries or ''}"))
+            self.sampler.run(session, rng_for(self.seed, f"queries{self.n_queries or ''}"))
         if not session.classes:
             raise CopykitError("The run ended before its first query.")
         return replace(
@@ -152,13 +152,13 @@ class Queries(Result):
 
     @cached_property
     def teacher(self) -> Teacher | None:
-        """The adaptive sampler's trusted guides, fitted thoroughly on all the queries."""
+        """The adaptive sampler's trusted surrogates, fitted thoroughly on all the queries."""
         if not self.teachers:
             return None
         if self.cancelled and len(self.teachers[-1].committee.classes) == self.y.nunique():
             return self.teachers[-1]._replace(committee=self.teachers[-1].committee.trusted())
         rng, rows, (committee, population, _) = (
-            stream(self.seed, "teacher"),
+            rng_for(self.seed, "teacher"),
             studied(self.y.to_numpy()),
             self.teachers[-1],
         )

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from copykit.errors import InputError, choose
+from copykit._core.errors import InputError
+from copykit._core.validation import choose
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import FromFunction, Sampler
 from copykit.samplers.bayesian import Bayesian
-from copykit.samplers.boundary import Boundary
-from copykit.samplers.jacobian import Jacobian
 from copykit.samplers.plain import Grid, Marginal, Normal, Sphere, Uniform
+from copykit.samplers.walking import Boundary, Jacobian
 
 SAMPLERS: dict[str, Sampler] = {
     "adaptive": Adaptive(),

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.progress import Progress, Step
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
-from copykit.progress import Progress, Step
-from copykit.samplers.guidance.reference import Reference
-from copykit.samplers.guidance.teacher import Teacher
+from copykit.samplers.surrogates.population import Teacher
+from copykit.samplers.surrogates.reference import Reference
 from copykit.space import FeatureSpace, Points
 
 #: After this many calls in a row that hold nothing new, the space counts as exhausted.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from copykit.dates import ISO
-from copykit.errors import InputError
+from copykit._core.dates import ISO
+from copykit._core.errors import InputError
 
 MAX_CATEGORIES = 1_000
 #: Dates are coded as whole days since 1970, and times as whole seconds.

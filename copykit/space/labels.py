@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError
+from copykit._core.errors import InputError
 
 
 def true_labels(X: Any, y: Any) -> np.ndarray:

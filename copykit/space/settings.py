@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.errors import InputError, check_count, check_share, choose, listed, unknown
+from copykit._core.errors import InputError, listed, unknown
+from copykit._core.validation import check_count, check_share, choose
 from copykit.space.feature import INERT, MAX_CATEGORIES, UNITS, FarRange, Feature, date_codes
 
 _DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}

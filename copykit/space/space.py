@@ -9,10 +9,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from copykit.display import html_block, number
-from copykit.errors import InputError, check_count, listed, unknown
-from copykit.export import write_whole
-from copykit.randomness import RandomState, resolve_seed, stream
+from copykit._core.display import html_block, number
+from copykit._core.errors import InputError, listed, unknown
+from copykit._core.files import write_whole
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.validation import check_count
 from copykit.space.dummies import dummy_features
 from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.personal import once_for_each_person
@@ -126,10 +127,12 @@ class FeatureSpace:
 
     def sample(self, n: int, *, random_state: RandomState = None) -> pd.DataFrame:
         """`n` synthetic rows. Each column follows its own summary, independently of the others."""
-        return self.decode(self.draw(check_count("n", n), stream(resolve_seed(random_state), "sample")))
+        return self.decode(self.draw(check_count("n", n), rng_for(resolve_seed(random_state), "sample")))
 
     def conform(self, X: Any) -> pd.DataFrame:
         """The space's columns of `X`, in the space's order. Values are left as they are."""
+        if isinstance(X, Mapping | pd.Series):
+            X = pd.DataFrame({name: _as_column(value) for name, value in X.items()})
         table = as_frame(X)
         absent = [name for name in self.columns if name not in table.columns]
         if not absent:
@@ -315,3 +318,8 @@ def _row(feature: Feature) -> dict[str, Any]:
     shown = [f"{category} ({share:.0%})" for share, category in shares[:10]]
     rest = f" and {len(shares) - 10} more" if len(shares) > 10 else ""
     return {"kind": feature.kind, **spread, "missing": feature.missing, "values": ", ".join(shown) + rest}
+
+
+def _as_column(value: Any) -> Any:
+    """A column as it is, or one row's value as a column."""
+    return value if np.ndim(value) else [np.nan if pd.isna(value) else value]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.dates import date_formats, parse_dates
-from copykit.errors import InputError, several, unknown
+from copykit._core.dates import date_formats, parse_dates
+from copykit._core.errors import InputError, unknown
+from copykit._core.validation import several
 from copykit.space.feature import MAX_CATEGORIES, UNITS, date_codes
 from copykit.space.numbers import are_codes, summarise_numbers
 from copykit.space.personal import inert_kind, is_key, names_people, public_counts, stand_in
@@ -60,11 +61,11 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
 
 
 def declared_categorical(table: pd.DataFrame, categorical: Iterable[Any]) -> list[Any]:
-    """The columns that the user lists as `categorical`, or that the table's file declared to be."""
+    """The columns that the user lists as `categorical`, once they are known to be in `table`."""
     names = several(categorical)
     for name in set(names) - set(table.columns):
         raise unknown("column", name, table.columns)
-    return names + table.attrs.get("categorical", [])
+    return names
 
 
 def date_format(counts: pd.Series) -> str | None:

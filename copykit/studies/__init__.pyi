@@ -4,6 +4,7 @@ from .copies import Study as Study
 from .copies import study_copies as study_copies
 from .pairs import PairTable as PairTable
 from .pairs import evolve_pairs as evolve_pairs
+from .store import load as load
 from .tables import map_instances as map_instances
 from .thesis import ThesisStudy as ThesisStudy
 from .thesis import thesis_study as thesis_study

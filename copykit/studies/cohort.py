@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit.display import Result
-from copykit.errors import InputError, check_count, check_share
+from copykit._core.display import Result
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit._core.validation import check_count, check_share
+from copykit.classifiers import PORTFOLIO
 from copykit.evolve import Evolved, evolve_dataset, evolve_labels
 from copykit.evolve.contest import MAX_CLASSES
 from copykit.evolve.result import check_effort
 from copykit.evolve.saving import restore
 from copykit.instance_space import Instance, InstanceSpace, describe
-from copykit.portfolio import PORTFOLIO
-from copykit.progress import Progress
-from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import named_tables
 from copykit.studies.runner import Runner, Trial, running, unfinished
@@ -145,7 +146,7 @@ def evolve_cohort(
     n = check_count(
         "n_datasets", len(space.instances) if n_datasets is None else n_datasets, least=3, most=10_000
     )
-    given, names, rng = named_tables("tables", tables), list(space.accuracies), stream(seed, "cohort")
+    given, names, rng = named_tables("tables", tables), list(space.accuracies), rng_for(seed, "cohort")
     origins = pd.DataFrame({name: space.place(*table) for name, table in given.items()}).T
     pairs, n_aimed = (
         rng.permutation(list(permutations(names, 2))).tolist(),
@@ -153,7 +154,7 @@ def evolve_cohort(
     )
 
     def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
-        options = options | {"effort": effort, "random_state": draw_seed(stream(seed, f"{kind} {k}"))}
+        options = options | {"effort": effort, "random_state": draw_seed(rng_for(seed, f"{kind} {k}"))}
         search = partial(evolve_labels, given[source][0]) if kind == RELABELLED else evolve_dataset
         labels |= {"name": f"{kind} {k + 1}", "kind": kind, "source": source} | {
             key: options[key] for key in ("favor", "against")
@@ -205,7 +206,7 @@ def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
 
 
 def _scouted(runner: Runner, n_aims: int, names: list[str], seed: int) -> list[dict[str, Any]]:
-    seeds = [draw_seed(stream(seed, f"scout {k}")) for k in range(n_aims + (n_aims > 0))]
+    seeds = [draw_seed(rng_for(seed, f"scout {k}")) for k in range(n_aims + (n_aims > 0))]
     trials = [
         Trial(fingerprint("scout", each, names), {}, {}, partial(scout, _SCOUTS, names, each))
         for each in seeds

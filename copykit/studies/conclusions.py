@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from copykit.display import percent
+from copykit._core.display import percent
 
 _CASE = ["problem", "pair"]
 HOLDS, PARTLY, FAILS = "it holds", "it holds in part", "it does not hold"

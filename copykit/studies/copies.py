@@ -10,16 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from copykit._core.display import Result
+from copykit._core.errors import InputError, listed
+from copykit._core.progress import Progress
+from copykit._core.validation import check_count, several
 from copykit.blackbox import BlackBox
-from copykit.copying import ORIGINALS, Copy, Score, train_original
+from copykit.classifiers import ORIGINALS, build
+from copykit.copying import Copy, Score, train_original
 from copykit.copying.copy import make_copy
 from copykit.copying.families import check_family
 from copykit.copying.originals import Original
 from copykit.copying.score import fewer_mistakes
-from copykit.display import Result
-from copykit.errors import InputError, check_count, choose, listed, several
-from copykit.fitting import check_classifier
-from copykit.progress import Progress
 from copykit.samplers import DEFAULT, Queries, as_sampler, query
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import MAX_TRIALS, named, named_tables
@@ -93,7 +94,7 @@ def study_copies(
     >>> study.to_frame()[["family", "queries"]].to_numpy().tolist()
     [['tree', 200], ['linear', 200]]
     """
-    grid = Grid(named_tables("problems", problems), n_train, measure)
+    grid = TrialPlan(named_tables("problems", problems), n_train, measure)
     grid.add(
         grid.problems,
         named("originals", originals),
@@ -108,7 +109,7 @@ def study_copies(
     return Study(trials, len(grid.trials), runner.n_reused, settings | {"n_train": n_train})
 
 
-class Grid:
+class TrialPlan:
     """Trials to come. Those that agree on the original share it, and those that agree on the queries share them."""
 
     def __init__(self, problems: dict[str, Any], n_train: int | None, measure: Measure | None) -> None:
@@ -123,9 +124,7 @@ class Grid:
     ) -> None:  # fmt: skip
         """Every combination. A setting that could never work is refused here, before any trial."""
         for each in originals.values():
-            choose("original", each, ORIGINALS) if isinstance(each, str) else check_classifier(
-                "An original", each
-            )
+            build(each, ORIGINALS, "original")
         for each in families.values():
             check_family(each, 0)
         budgets = list(dict.fromkeys(check_count("A budget", each, least=2) for each in budgets))

@@ -19,6 +19,8 @@ from sklearn.frozen import FrozenEstimator
 
 from copykit.blackbox import digest
 
+#: Raise it with any change that gives a trial other figures, so that stored trials are run again.
+METHODS_VERSION = 2
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (str(_PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
@@ -32,13 +34,8 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(repr([_methods(), _plain(parts, frozenset())]).encode()).hexdigest()
 
 
-@functools.cache
-def _methods() -> list[str]:
-    """copykit's own code, but for what only shows results, and scikit-learn's version."""
-    files = sorted(
-        path for path in _PACKAGE.rglob("*.py") if path.parent.name not in ("plots", "reports", "widgets")
-    )
-    return [hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest(), version("scikit-learn")]
+def _methods() -> list[Any]:
+    return [METHODS_VERSION, version("copykit"), version("scikit-learn")]
 
 
 def _plain(value: Any, seen: frozenset[int]) -> Any:
@@ -53,12 +50,7 @@ def _plain(value: Any, seen: frozenset[int]) -> Any:
             table = pd.DataFrame(value)
             kinds = [repr(getattr(each, "categories", each)) for each in table.dtypes]
             index = None if table.empty else digest(table.index.to_frame(index=False))
-            return [
-                repr(table) if table.empty else digest(table),
-                index,
-                kinds,
-                inner(table.attrs.get("categorical")),
-            ]
+            return [repr(table) if table.empty else digest(table), index, kinds]
         case dict():
             return [[inner(key), inner(each)] for key, each in value.items()]
         case list() | tuple():

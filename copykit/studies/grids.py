@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from copykit._core.errors import InputError, listed
+from copykit._core.validation import several
+from copykit.classifiers import name_of
 from copykit.datasets import load_dataset
-from copykit.errors import InputError, listed, several
-from copykit.portfolio import name_of
 from copykit.space import as_frame, true_labels
 
 MAX_TRIALS = 1_000_000

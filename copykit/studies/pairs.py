@@ -11,17 +11,18 @@ from typing import Any
 
 import pandas as pd
 
+from copykit._core.display import Result
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit.classifiers import PORTFOLIO
 from copykit.datasets import load_dataset
-from copykit.display import Result
-from copykit.errors import InputError
 from copykit.evolve.contest import Contest
 from copykit.evolve.dataset import evolve_dataset
 from copykit.evolve.labels import common_settings, evolve_labels
 from copykit.evolve.result import SCORES, Evolved, check_effort
 from copykit.evolve.saving import restore
-from copykit.portfolio import PORTFOLIO, convergence_cautions, standardise
-from copykit.progress import Progress
-from copykit.randomness import RandomState, draw_seed, resolve_seed, stream
+from copykit.portfolio import convergence_cautions, standardise
 from copykit.space import as_frame
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.runner import Trial, running, unfinished
@@ -121,7 +122,7 @@ def evolve_pairs(
     common_settings(Contest.of(classifiers[0], classifiers[1], 2), recipe, algorithm, 100)
     data, trials = fingerprint(table, options, check_effort(effort)), []
     for key, (a, b) in zip(permutations(names, 2), permutations(classifiers, 2), strict=True):
-        own = {"favor": a, "against": b, "random_state": draw_seed(stream(seed, repr(key)))}
+        own = {"favor": a, "against": b, "random_state": draw_seed(rng_for(seed, repr(key)))}
         labels = dict(zip(["favor", "against"], key, strict=True))
         trials.append(
             Trial(

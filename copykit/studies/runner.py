@@ -13,11 +13,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
-from copykit.errors import CopykitError, CopykitWarning, check_count
-from copykit.fitting import one_core
-from copykit.muting import muted
-from copykit.progress import Progress, Step, following
-from copykit.storage import Saved
+from copykit._core.errors import CopykitError, CopykitWarning
+from copykit._core.muting import muted
+from copykit._core.progress import Progress, Step, following
+from copykit._core.threads import one_core
+from copykit._core.validation import check_count
+from copykit.io.saved import Saved
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.store import Outcome, Store
 

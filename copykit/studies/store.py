@@ -1,20 +1,21 @@
-"""Finished trials on disk, in SQLite. Each is a row of JSON, and perhaps a saved result."""
+"""Finished trials on disk, in SQLite, and `load`, which opens such a store or anything that `save` wrote."""
 
 import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from copykit.errors import InputError
-from copykit.export import with_columns
-from copykit.storage import DAMAGED, Saved, claim_database
+from copykit._core.errors import CopykitError, InputError
+from copykit.io.databases import DAMAGED, claim_database
+from copykit.io.saved import Saved
+from copykit.io.writing import with_columns
 
 #: The statements that lead to each format version.
 _VERSIONS = [
@@ -109,3 +110,32 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             cause = DAMAGED if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT" else error
             raise InputError(f"Cannot use {self.path} as a study's store: {cause}.") from None
+
+
+def load(path: str | Path, box: Any = None) -> Any:
+    """The copy or the evolved dataset that was saved at `path`, or every trial in a study's store.
+
+    Loading runs no code from the file. A saved copy holds nothing of its original. To evaluate or extend it,
+    pass that again as `box`.
+    """
+    if _is_database(path):
+        return Store(path).to_frame()
+    saved = Saved.read(path)
+    try:
+        if saved.kind == "copy":
+            from copykit.copying import Copy
+
+            return Copy.restore(saved, box)
+        from copykit.evolve.saving import restore
+
+        return restore(saved)
+    except CopykitError as error:
+        raise InputError(f"Cannot load {path}: {error}") from None
+    except Exception as error:
+        raise InputError(f"Cannot load {path}: it is damaged ({type(error).__name__}: {error}).") from error
+
+
+def _is_database(path: str | Path) -> bool:
+    with suppress(OSError), Path(path).expanduser().open("rb") as file:
+        return file.read(6) == b"SQLite"
+    return False

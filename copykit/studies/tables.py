@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from copykit.errors import CopykitError, InputError, unknown
+from copykit._core.errors import CopykitError, InputError, unknown
+from copykit._core.progress import Progress
+from copykit.classifiers import PORTFOLIO, make_classifier
 from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
-from copykit.portfolio import PORTFOLIO, make_classifier
-from copykit.progress import Progress
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import named, named_tables
 from copykit.studies.runner import Trial, running

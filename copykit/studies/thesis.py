@@ -10,16 +10,17 @@ import pandas as pd
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from copykit._core.display import Result
+from copykit._core.errors import CopykitError
+from copykit._core.progress import Progress
+from copykit._core.seeds import RandomState, resolve_seed
+from copykit._core.validation import choose
 from copykit.copying import Copy, Score, train_original
 from copykit.datasets import load_dataset, make_gaussian_classes
-from copykit.display import Result
-from copykit.errors import CopykitError, choose
 from copykit.portfolio import PairwiseSVM
-from copykit.progress import Progress
-from copykit.randomness import RandomState, resolve_seed
 from copykit.samplers import Balanced, Sphere, query
 from copykit.studies.conclusions import check_conclusions
-from copykit.studies.copies import Grid
+from copykit.studies.copies import TrialPlan
 from copykit.studies.runner import running, unfinished
 
 N_CLASSES = 20
@@ -200,10 +201,10 @@ def thesis_study(
         )
         for k, (series, level, d, far) in enumerate(shapes)
     }
-    gaussian = Grid(
+    gaussian = TrialPlan(
         {name: (each.X, each.y) for name, each in problems.items()}, plan.n_samples * 4 // 5, _details
     )
-    real = Grid({name: load_dataset(name) for name in plan.tables}, None, None)
+    real = TrialPlan({name: load_dataset(name) for name in plan.tables}, None, None)
     compared = [name for k, name in enumerate(problems) if k % len(plan.distances) in plan.compared]
     rivals = {"normal": "normal", "balancer": "spherical", "adaptive": "adaptive"}
     for original, families in _PAIRS.items():

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from copykit import plots
+from copykit._core.display import html_block, percent
+from copykit._core.errors import CopykitWarning, InputError
+from copykit._core.muting import muted
+from copykit._core.progress import Progress, Step
+from copykit.auditing import Diagnosis
 from copykit.blackbox import BlackBox
-from copykit.copying import FAMILIES, ORIGINALS, Copy, Diagnosis, Score
-from copykit.copying.watching import Watch
-from copykit.display import html_block, percent
-from copykit.errors import CopykitWarning, InputError
-from copykit.muting import muted
-from copykit.progress import Progress, Step
+from copykit.classifiers import FAMILIES, ORIGINALS
+from copykit.copying import Copy, Score
+from copykit.copying.evaluation import Watch
 from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
 from copykit.space import FeatureSpace, as_frame
 from copykit.widgets.own_model import OwnModel
@@ -28,7 +30,7 @@ _MOST_COMPARED = 7
 _OWN = "your own model"
 
 
-class Run(NamedTuple):
+class ScoredCopy(NamedTuple):
     """One copy, its score, and its error against queries."""
 
     name: str
@@ -57,7 +59,7 @@ class CopyPanel(Panel):
         )
         given = {"box": box if box is None else BlackBox.of(box), "space": space, "X_test": X, "y_test": y}
         self._given = {name: each for name, each in given.items() if each is not None}
-        self.runs: list[Run] = []
+        self.runs: list[ScoredCopy] = []
         self.diagnosis: Diagnosis | None = None
         self._problem: list[str] = []
         self._watch: Watch
@@ -121,7 +123,7 @@ class CopyPanel(Panel):
             self._publish(copy, script)
             self.runs = [
                 *self.runs[1 - _MOST_COMPARED :],
-                Run(name, copy, score, pd.Series({copy.n_queries: score.fidelity_error})),
+                ScoredCopy(name, copy, score, pd.Series({copy.n_queries: score.fidelity_error})),
             ]
             self._show_runs()
             self._file.value = ""
@@ -135,7 +137,7 @@ class CopyPanel(Panel):
                 live = self._watch.errors(session)
                 self._draw(
                     Queries.during(session),
-                    {"the sampler's guides": live} if len(live) else {},
+                    {"the sampler's surrogates": live} if len(live) else {},
                 )
 
         return self._start(job, watch)

@@ -5,14 +5,14 @@ from typing import Any, Self
 import ipywidgets as w
 
 from copykit import plots
-from copykit.display import html_block
-from copykit.errors import InputError
+from copykit._core.display import html_block
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress, Step
+from copykit.classifiers import PORTFOLIO
 from copykit.evolve import Evolved
-from copykit.evolve.contest import Standing
+from copykit.evolve.contest import CandidateScores
 from copykit.evolve.genetic import ALGORITHMS, pareto_set
-from copykit.export import csv_text
-from copykit.portfolio import PORTFOLIO
-from copykit.progress import Progress, Step
+from copykit.io.writing import csv_text
 from copykit.space import as_frame
 from copykit.widgets.panel import Panel
 from copykit.widgets.parts import Canvas, button, download, menu, number, row, show
@@ -62,7 +62,7 @@ class EvolvePanel(Panel):
             pair | {"algorithm": self.algorithm.value, "effort": self.effort.value},
             self.seed.value,
         )
-        best: list[Standing] = []
+        best: list[CandidateScores] = []
 
         def job(progress: Progress) -> None:
             script = Script(**self._given if self.mode.value == RELABEL else {})
@@ -90,8 +90,8 @@ class EvolvePanel(Panel):
             self._show(script.names["found"], script)
 
         def watch(step: Step) -> None:
-            if isinstance(standing := step.state, Standing):
-                joined = Standing.join([*best, standing])
+            if isinstance(standing := step.state, CandidateScores):
+                joined = CandidateScores.join([*best, standing])
                 best[:] = [joined.take(pareto_set(joined))]
                 self._front.draw(plots.plot_search(standing, best[0], **pair))
                 self._summary.value = ""

@@ -6,11 +6,11 @@ import ipywidgets as w
 import numpy as np
 
 from copykit import plots
-from copykit.display import html_block
-from copykit.errors import InputError
-from copykit.export import csv_text
+from copykit._core.display import html_block
+from copykit._core.errors import InputError
+from copykit._core.progress import Progress
 from copykit.instance_space import Instance, InstanceSpace
-from copykit.progress import Progress
+from copykit.io.writing import csv_text
 from copykit.studies import Cohort
 from copykit.widgets.panel import Panel
 from copykit.widgets.parts import Canvas, button, download, number, row

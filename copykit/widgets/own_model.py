@@ -4,8 +4,8 @@ from typing import Any
 
 import ipywidgets as w
 
+from copykit._core.errors import InputError
 from copykit.blackbox import BlackBox, is_address
-from copykit.errors import InputError
 from copykit.widgets.parts import row, show
 from copykit.widgets.script import Script, Variable
 from copykit.widgets.source import Source

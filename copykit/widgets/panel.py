@@ -12,9 +12,9 @@ import ipywidgets as w
 from IPython import get_ipython
 
 from copykit import reports
-from copykit.errors import CopykitError
-from copykit.muting import FILTERS_KEPT
-from copykit.progress import Progress, Step
+from copykit._core.errors import CopykitError
+from copykit._core.muting import FILTERS_KEPT
+from copykit._core.progress import Progress, Step
 from copykit.widgets.parts import button, download, row, show
 from copykit.widgets.script import Script
 

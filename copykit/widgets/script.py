@@ -4,7 +4,7 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
-from copykit.progress import Progress
+from copykit._core.progress import Progress
 
 
 class Variable(str):

@@ -8,11 +8,12 @@ from typing import Any
 
 import ipywidgets as w
 
+from copykit._core.display import html_block
+from copykit._core.errors import InputError
 from copykit.blackbox import BlackBox
 from copykit.blackbox.readings import settle_reading
-from copykit.datasets import DATASETS, column_list, read_table, reading_options
-from copykit.display import html_block
-from copykit.errors import InputError
+from copykit.datasets import DATASETS
+from copykit.io.tables import column_list, read_table, reading_options
 from copykit.space import column_kinds
 from copykit.widgets.parts import menu, number, row, show
 from copykit.widgets.script import Script

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import copykit as ck
-from copykit.copying import ORIGINALS
-from copykit.fitting import steady
+from copykit._core.threads import steady
+from copykit.classifiers import ORIGINALS, build, seeded
 from copykit.space import make_encoder
 from tests.benchmarks.tables import load
 
@@ -64,7 +64,7 @@ def make_case(name, seed):
     train, reference, test = np.split(np.random.default_rng(seed).permutation(len(X)), [cut, cut + 100])
     space = ck.FeatureSpace.from_data(X.iloc[train])
     with steady():
-        original = make_pipeline(make_encoder(space, tails=False), ORIGINALS[kind](seed)).fit(
+        original = make_pipeline(make_encoder(space, tails=False), seeded(build(kind, ORIGINALS), seed)).fit(
             X.iloc[train], y.iloc[train]
         )
     X_test = X.iloc[test[:3_000]]

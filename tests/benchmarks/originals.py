@@ -6,8 +6,8 @@ from sklearn.datasets import make_classification, make_gaussian_quantiles, make_
 from sklearn.pipeline import make_pipeline
 
 import copykit as ck
-from copykit.copying import ORIGINALS
-from copykit.fitting import steady
+from copykit._core.threads import steady
+from copykit.classifiers import ORIGINALS, build, seeded
 from copykit.space import make_encoder
 from tests.benchmarks.tables import load
 
@@ -48,5 +48,7 @@ def make_original(name, model, seed):
     rows, others = np.split(np.random.default_rng(seed).permutation(len(X)), [2 * len(X) // 3])
     space = ck.FeatureSpace.from_data(X.iloc[rows])
     with steady():
-        original = make_pipeline(make_encoder(space), ORIGINALS[model](seed)).fit(X.iloc[rows], y.iloc[rows])
+        original = make_pipeline(make_encoder(space), seeded(build(model, ORIGINALS), seed)).fit(
+            X.iloc[rows], y.iloc[rows]
+        )
     return original, space, X.iloc[others]

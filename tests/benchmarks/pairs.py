@@ -15,7 +15,8 @@ from pymoo.problems.functional import FunctionalProblem
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 import copykit as ck
-from copykit.portfolio import PORTFOLIO, standardise
+from copykit.classifiers import PORTFOLIO
+from copykit.portfolio import standardise
 from tests.benchmarks.tables import load
 from tests.benchmarks.timing import seconds
 

@@ -14,8 +14,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
+from copykit.classifiers import seeded
 from copykit.copying.training import train
-from copykit.fitting import seeded
 from copykit.space import make_encoder
 from tests.benchmarks.cases import make_case
 

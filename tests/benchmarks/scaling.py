@@ -9,7 +9,7 @@ from time import perf_counter
 import numpy as np
 
 import copykit as ck
-from copykit.portfolio import PORTFOLIO
+from copykit.classifiers import PORTFOLIO
 from tests.benchmarks.scoring import labellings
 from tests.benchmarks.timing import seconds
 

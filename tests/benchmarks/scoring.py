@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import copykit as ck
-from copykit.portfolio import PORTFOLIO, standardise
+from copykit.classifiers import PORTFOLIO
+from copykit.portfolio import standardise
 from tests.benchmarks.tables import load
 from tests.benchmarks.timing import seconds
 

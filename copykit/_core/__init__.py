@@ -1,0 +1,1 @@
+"""What every part needs: errors, validation, seeds, progress, display, threads and files."""

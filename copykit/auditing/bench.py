@@ -1,0 +1,45 @@
+"""What every part of a diagnosis works from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from copykit._core.threads import steady
+from copykit.copying.copy import Copy
+from copykit.copying.score import Score
+from copykit.space import embed, owners
+
+_FREE_ROWS = 12_000
+_MOST_CELLS = 1_000_000
+
+
+class Bench(NamedTuple):
+    """The closest copy, its score, the scoring rows as `vectors`, and typical rows that it labelled for free."""
+
+    copy: Copy
+    score: Score
+    vectors: np.ndarray
+    free_vectors: np.ndarray
+    free_labels: np.ndarray
+    #: The run was cancelled, so each part does the least that gives an answer.
+    hurried: bool = False
+
+    @classmethod
+    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
+        space = copy.space
+        n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
+        points = copy.queries.population.draw(600 if copy.queries.cancelled else n, rng)
+        # One query of each class makes sure that none is missing.
+        firsts, classes = copy.queries.one_of_each_class()
+        points, labels = np.vstack([firsts, points]), np.r_[classes, copy.predict(space.decode(points))]
+        return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
+
+    def in_haste(self) -> "Bench":
+        return self._replace(
+            free_vectors=self.free_vectors[:600], free_labels=self.free_labels[:600], hurried=True
+        )
+
+    @steady()
+    def wrong(self, model: Any) -> np.ndarray:
+        """The scoring rows on which a classifier of vectors contradicts the original."""
+        return model.predict(self.vectors) != self.score.original_labels

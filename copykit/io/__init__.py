@@ -1,0 +1,1 @@
+"""Files: users' tables, the saved formats, and ONNX export."""
