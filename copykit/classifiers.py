@@ -15,8 +15,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import check_X_y
 
 from copykit._core.validation import check_classifier, choose
+
+#: A classifier by name, or as an estimator.
+Classifier: TypeAlias = str | BaseEstimator
 
 QDA_RIDGE, QDA_SHRINKAGE = 1e-9, 0.1
 
@@ -28,8 +32,9 @@ class ShrinkingQDA(QuadraticDiscriminantAnalysis):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        needed = max(np.shape(X)[1], 2)
+        matrix, labels = check_X_y(X, y)
+        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        needed = max(matrix.shape[1], 2)
         if counts.min() >= needed:
             return super().fit(X, y)
         # Repeating a class's rows changes neither its mean nor its covariance, and satisfies the solver.
@@ -39,7 +44,7 @@ class ShrinkingQDA(QuadraticDiscriminantAnalysis):
             reg_param=QDA_SHRINKAGE, priors=counts / len(codes) if self.priors is None else self.priors
         )
         try:
-            return super().fit(np.asarray(X)[rows], np.asarray(y)[rows])
+            return super().fit(matrix[rows], labels[rows])
         finally:
             self.set_params(**given)
 
@@ -114,7 +119,7 @@ CHALLENGERS: Role = {
 }
 
 
-def build(classifier: str | BaseEstimator, role: Role, what: str = "classifier") -> BaseEstimator:
+def build(classifier: Classifier, role: Role, what: str = "classifier") -> BaseEstimator:
     """An unfitted estimator: that of this name in this `role`, or a clone of the one given."""
     if isinstance(classifier, str):
         settings = choose(what, classifier, role)
@@ -125,13 +130,25 @@ def build(classifier: str | BaseEstimator, role: Role, what: str = "classifier")
 def make_classifier(name: Any) -> Any:
     """An unfitted estimator: the portfolio's of that name, or a clone of the one given.
 
+    Parameters
+    ----------
+    name : str or estimator
+        "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or a scikit-learn classifier.
+
+    Returns
+    -------
+    estimator
+        It is not fitted.
+
+    Examples
+    --------
     >>> make_classifier("rbf_svm")
     SVC(gamma='auto')
     """
     return build(name, PORTFOLIO)
 
 
-def name_of(classifier: Any) -> str:
+def name_of(classifier: Classifier) -> str:
     """A short name for tables and plots."""
     if isinstance(classifier, Pipeline):
         return name_of(classifier[-1])
@@ -139,13 +156,13 @@ def name_of(classifier: Any) -> str:
     return text if len(text) <= 48 else type(classifier).__name__
 
 
-def takes_any_labels(estimator: Any) -> Any:
+def takes_any_labels(estimator: BaseEstimator) -> Any:
     """XGBoost takes only the labels 0, 1, ... and CatBoost answers in a column. A vote of one mends both."""
     odd = type(estimator).__module__.startswith(("xgboost", "catboost"))
     return VotingClassifier([("model", estimator)], voting="soft") if odd else estimator
 
 
-def seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: BaseEstimator, seed: int) -> Any:
     """`estimator`, with `seed` wherever its `random_state` was left open."""
     unset = [key for key, value in estimator.get_params().items() if value is None]
     return estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})

@@ -1,9 +1,12 @@
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import copykit as ck
+from copykit.classifiers import FAMILIES, ORIGINALS, PORTFOLIO
+from copykit.datasets import DATASETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -39,3 +42,50 @@ def test_links_between_pages_lead_somewhere():
             assert anchor in ["", *(each.lower().replace("'", "").replace(" ", "-") for each in headings)], (
                 name
             )
+
+
+#: The methods that the API page lists for each class.
+METHODS = {
+    ck.FeatureSpace: "from_data edit sample to_json from_json",
+    ck.BlackBox: "predict",
+    ck.Copy: "predict score evaluate refit extend stream learning_curve generate boundary_slice save to_onnx",
+    ck.Evolved: "at draw resume to_csv save",
+    ck.InstanceSpace: "place recommend aim to_matilda",
+}
+PUBLIC = [
+    getattr(module, name) for module in (ck, ck.plots, ck.samplers, ck.widgets) for name in module.__all__
+]
+PUBLIC = [each for each in PUBLIC if inspect.isfunction(each) or inspect.isclass(each)]
+PUBLIC = [each for each in PUBLIC if not (inspect.isclass(each) and issubclass(each, BaseException))]
+PUBLIC += [getattr(owner, name) for owner, names in METHODS.items() for name in names.split()]
+
+
+def section(documented, title):
+    found = re.search(rf"^{title}\n-+\n(.*?)(\n\n|\Z)", inspect.getdoc(documented), re.MULTILINE | re.DOTALL)
+    return found[1] if found else ""
+
+
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda each: each.__qualname__)
+def test_every_public_name_explains_its_arguments_and_its_result(public):
+    if attributes := re.findall(r"^(\S.*) : ", section(public, "Attributes"), re.MULTILINE):
+        known = {*dir(public), *getattr(public, "__dataclass_fields__", ()), "space"}
+        assert set(", ".join(attributes).split(", ")) <= known
+        return
+    arguments = [name for name in inspect.signature(public).parameters if name != "self"]
+    assert re.findall(r"^\**(\w+) : .+\n    \S", section(public, "Parameters"), re.MULTILINE) == arguments
+    assert inspect.isclass(public) or section(public, "Returns")
+
+
+@pytest.mark.parametrize(
+    ("function", "names"),
+    [
+        (ck.copy_classifier, [*FAMILIES, *ck.samplers.SAMPLERS]),
+        (ck.train_original, ORIGINALS),
+        (ck.evolve_labels, PORTFOLIO),
+        (ck.load_dataset, DATASETS),
+        (ck.run_report, [each.name for each in ck.reports.list_templates()]),
+    ],
+    ids=["copies", "originals", "portfolio", "datasets", "templates"],
+)
+def test_the_help_lists_every_valid_name(function, names):
+    assert [name for name in names if f'"{name}"' not in section(function, "Parameters")] == []

@@ -7,11 +7,18 @@ import threading
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
 
 import copykit as ck
+from copykit._core import sklearn_private as private
 from copykit._core.threads import steady
 from tests.conftest import half_plane
 
@@ -79,3 +86,23 @@ def test_two_panels_at_once_leave_the_filters_as_they_were():
     for panel in panels:
         panel.wait()
     assert warnings.filters == before
+
+
+def test_scikit_learns_private_attributes_still_mean_what_copykit_takes_them_to():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = (X[:, 0] > 0.5).astype(int)
+    boosting = HistGradientBoostingClassifier(max_iter=1, max_depth=1).fit(X, y)
+    [(_, nodes)] = private.boosted_trees(boosting)  # _predictors
+    left = X[:, nodes["feature_idx"][0]] <= nodes["num_threshold"][0]
+    leaves = np.where(left, nodes["left"][0], nodes["right"][0])
+    scores = nodes["value"][leaves] + private.boosting_intercepts(boosting).item()  # _baseline_prediction
+    assert nodes["is_leaf"].tolist() == [0, 1, 1] and np.allclose(scores, boosting.decision_function(X))
+    rows, codes = private.neighbours(KNeighborsClassifier().fit(X, y))  # _fit_X and _y
+    assert np.array_equal(rows, X) and np.array_equal(codes, y)
+    assert private.kernel_gamma(SVC().fit(X, y)) == pytest.approx(1 / (2 * X.var()))  # _gamma
+    assert isinstance(RidgeClassifier(), private.LinearClassifier)  # linear_model._base
+    tree = DecisionTreeClassifier().fit(X, y)
+    flipped = private.with_tree_state(
+        tree, values=1 - private.tree_state(tree)["values"]
+    )  # tree_'s pickled state
+    assert (flipped.predict(X) != y).all() and (tree.predict(X) == y).all()

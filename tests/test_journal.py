@@ -117,7 +117,7 @@ def noisy(share, seed=0):
     return lambda rows: half_plane(rows) ^ (rng.random(len(rows)) < share)
 
 
-def test_a_wavering_model_can_resume_and_says_so(tmp_path):
+def test_a_random_model_can_resume_and_says_so(tmp_path):
     ck.copy_classifier(ck.BlackBox(noisy(0.15), journal=tmp_path / "j"), SPACE, **QUICK, random_state=0)
     with pytest.warns(ck.CopykitWarning, match="differs from itself"):
         ck.copy_classifier(
@@ -125,7 +125,7 @@ def test_a_wavering_model_can_resume_and_says_so(tmp_path):
         )
 
 
-def test_the_report_says_what_wavering_does_to_the_best_fidelity(tmp_path):
+def test_the_report_says_what_random_answers_do_to_the_best_fidelity(tmp_path):
     given = {"model": noisy(0.15), "space": SPACE, "budget": 1_600, "sampler": "normal"}
     page = ck.run_report("audit", given, output=tmp_path).html.read_text(encoding="utf-8")
     low, high = map(float, page.split("would show an error of ")[1].split("% (")[0].split("% to "))

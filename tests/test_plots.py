@@ -56,3 +56,24 @@ def test_curves_mark_their_target_or_their_plateau():
     curve = checked.extend(1_000).learning_curve(n_rows=200)
     lines = {line.get_label(): line for line in ck.plots.plot_curve(curve).axes[0].lines}
     assert lines["no clear gain beyond here"].get_xdata()[0] == curve.enough
+
+
+def test_the_dots_are_the_queries_in_their_classes_colours():
+    asked = ck.samplers.query(half_plane, ck.FeatureSpace(2), sampler="normal", n_queries=60, random_state=0)
+    [dots] = ck.plots.plot_queries(asked).axes[0].collections
+    assert sorted(map(tuple, dots.get_offsets())) == sorted(map(tuple, asked.X.to_numpy()))
+    sides = dots.get_offsets().sum(axis=1) > 0
+    assert len(set(zip(sides, map(tuple, dots.get_facecolors()), strict=True))) == 2
+
+
+def test_the_tree_shows_each_rules_conditions():
+    space = ck.FeatureSpace({"age": range(18, 91), "job": ["clerk", "nurse"]})
+    copy = ck.copy_classifier(
+        lambda rows: (rows["age"] > 64) & (rows["job"] == "nurse"),
+        space,
+        into="tree",
+        sampler="grid",
+        random_state=0,
+    )
+    texts = {text.get_text().strip() for text in ck.plots.plot_tree(copy).axes[0].texts}
+    assert {"age >= 65", "age <= 64", "job is “nurse”"} <= texts

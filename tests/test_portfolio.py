@@ -8,10 +8,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import pairwise_distances
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import copykit as ck
 from copykit.classifiers import PORTFOLIO
-from copykit.portfolio import Folds, Scorer, standardise
+from copykit.portfolio import Folds, PairwiseSVM, Scorer, standardise
 from copykit.portfolio.checking import out_of_fold
 
 
@@ -141,3 +142,8 @@ def test_comparing_the_portfolio_on_a_table_with_words_and_gaps(mixed):
 def test_bad_input_names_the_cause(arguments, cause):
     with pytest.raises(ck.CopykitError, match=cause):
         ck.score_labelings(*arguments)
+
+
+@parametrize_with_checks([PairwiseSVM(), ck.make_classifier("qda")])
+def test_our_estimators_keep_scikit_learns_contract(estimator, check):
+    check(estimator)

@@ -173,21 +173,60 @@ def test_the_primal_svm_is_libsvms(d, k):
     assert np.allclose(np.abs(ours.coef_), np.abs(theirs.coef_), atol=0.02)
 
 
+def made_up_trials(**changes):
+    """Figures on which all six conclusions hold, unless `changes` add to the errors of some trials."""
+    axes = {"problem": range(8), "pair": ["svm to svm", "svm to tree", "tree to svm"]}
+    axes |= {"sampler": ["normal", "balancer"], "size": [1, 10, 100]}
+    trials = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+    trials[["original", "family"]] = trials["pair"].str.split(" to ", expand=True)
+    trials["fidelity_error"] = trials["size"].map({1: 0.3, 10: 0.1, 100: 0.095})
+    trials["fidelity_error"] += 0.1 * (trials["pair"] != "svm to svm") - 0.05 * (
+        trials["sampler"] == "balancer"
+    )
+    trials["original_accuracy"] = 0.5 + 0.05 * trials["problem"] - 0.1 * (trials["original"] == "tree")
+    trials["p_beats_original"] = np.where(trials["pair"] == "tree to svm", 0.001, 0.5)
+    trials = trials.assign(series="overlap", level=trials["problem"], queries=100, budget=trials["size"])
+    unbalanced = trials.query("sampler == 'normal' and size == 1").assign(sampler="sphere")
+    parts = {"thesis": trials, "unbalanced": unbalanced, "equal": trials.copy()}
+    for name, (rows, amount) in changes.items():
+        for part in name.split("_and_"):
+            parts[part].loc[parts[part].eval(rows), "fidelity_error"] += amount
+    return parts
+
+
 @pytest.mark.parametrize(
-    ("errors", "verdict"),
+    ("conclusion", "changes", "verdict"),
     [
-        ((0.3, 0.1, 0.095), conclusions.HOLDS),
-        ((0.5, 0.3, 0.2), conclusions.PARTLY),
-        ((0.5, 0.45, 0.2), conclusions.FAILS),
+        (0, {"thesis": ("level == 0", 0.05)}, conclusions.PARTLY),
+        (0, {"thesis": ("level == 0", 0.2)}, conclusions.FAILS),
+        (1, {"equal": ("sampler == 'balancer'", 0.1)}, conclusions.PARTLY),
+        (1, {"thesis_and_equal_and_unbalanced": ("sampler != 'normal'", 0.1)}, conclusions.FAILS),
+        (2, {"unbalanced": ("size == 1", -0.1)}, conclusions.FAILS),
+        (3, {"thesis": ("pair == 'svm to tree'", -0.11)}, conclusions.PARTLY),
+        (3, {"thesis_and_unbalanced": ("pair == 'svm to svm'", 0.2)}, conclusions.FAILS),
+        (5, {"thesis": ("size == 100", -0.04)}, conclusions.PARTLY),
+        (5, {"thesis": ("size == 10", 0.18)}, conclusions.FAILS),
     ],
 )
-def test_a_verdict_follows_the_figures(errors, verdict):
-    trials = pd.DataFrame(
-        {"problem": "p", "pair": "a", "sampler": "normal", "size": [1, 10, 100], "fidelity_error": errors}
-    )
-    assert conclusions._plateau(trials)[0] == verdict
-    assert conclusions._lower(pd.Series([0.1] * 6), pd.Series([0.2] * 6))[0]
-    assert not conclusions._lower(pd.Series([0.1] * 4), pd.Series([0.2] * 4))[0]
+def test_each_verdict_follows_its_own_figures(conclusion, changes, verdict):
+    expected = [conclusions.HOLDS] * 6
+    assert conclusions.check_conclusions(**made_up_trials())["verdict"].tolist() == expected
+    expected[conclusion] = verdict
+    assert conclusions.check_conclusions(**made_up_trials(**changes))["verdict"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("winners", "verdict"),
+    [
+        ("pair != 'svm to svm'", conclusions.PARTLY),
+        ("pair == 'svm to tree'", conclusions.FAILS),
+        ("size < 0", conclusions.FAILS),
+    ],
+)
+def test_a_copy_that_wins_counts_only_if_its_family_wins_too(winners, verdict):
+    parts = made_up_trials()
+    parts["thesis"]["p_beats_original"] = np.where(parts["thesis"].eval(winners), 0.001, 0.5)
+    assert conclusions.check_conclusions(**parts)["verdict"][4] == verdict
 
 
 def test_a_store_tells_trials_of_old_data_or_code_from_current_ones(tmp_path, monkeypatch):

@@ -29,6 +29,11 @@ class Progress:
     """Pass one as `progress=` to follow a job, or to cancel it from any thread.
 
     A cancelled job returns what it has found so far.
+
+    Parameters
+    ----------
+    on_step : callable, optional
+        Gets each step, with its `task`, `done`, `total` and `message`.
     """
 
     def __init__(self, on_step: Callable[[Step], object] | None = None) -> None:

@@ -1,7 +1,7 @@
 """`diagnose`: one total of queries, divided before the first is sent."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
 from copykit._core.threads import or_in_haste
+from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count, check_share, several
 from copykit.auditing.bench import Bench
 from copykit.auditing.challenge import challenge
@@ -23,10 +24,11 @@ from copykit.auditing.real_rows import split_rows
 from copykit.auditing.reliance import find_reliance, leave_out
 from copykit.auditing.result import Diagnosis
 from copykit.auditing.steadiness import ask_twice
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Model
 from copykit.copying.copy import copy_classifier
 from copykit.copying.evaluation import check_same_classes, score_rows, space_of, synthetic_rows
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
+from copykit.samplers.registry import SamplerLike
 from copykit.space import INERT, FeatureSpace, as_frame, true_labels
 
 T = TypeVar("T")
@@ -37,27 +39,60 @@ _MOST_REPEATS = 60
 
 
 def diagnose(
-    box: Any,
+    box: Model,
     space: FeatureSpace | None = None,
     *,
-    X: Any = None,
-    y: Any = None,
-    group: Any = None,
-    without: Any = None,
-    categorical: Iterable[Any] = (),
+    X: Rows | None = None,
+    y: Labels | None = None,
+    group: ColumnName | Labels | None = None,
+    without: ColumnName | Sequence[ColumnName] | None = None,
+    categorical: Iterable[ColumnName] = (),
     tolerance: float = 0.05,
     budget: int = 5_000,
-    sampler: Any = DEFAULT,
+    sampler: SamplerLike = DEFAULT,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Diagnosis:
-    """What kind of model a black box is, how complex, and what it relies on, from at most `budget` queries.
+    """Find what kind of model a black box is, what it relies on, and how it treats groups.
 
-    With real rows `X` it also says where a copy fails, and compares the groups of the column `group`.
-    With their true labels `y` it tests whether a copy beats the original. `without` names features
-    to hide from a copy. A readable tree may differ from the closest copy on a share `tolerance` of rows.
-    Without a `space`, `categorical` lists the columns of `X` whose values are all categories.
+    Give a `space`, real rows `X`, or both.
 
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    space : FeatureSpace, optional
+        The rows that the model can receive. None takes it from `X`.
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        Real rows. Some score the copy, and the others steer its queries.
+    y : array-like of shape (n_rows,), optional
+        The true labels of `X`, to test whether a copy beats the original.
+    group : column name or array-like of shape (n_rows,), optional
+        The groups to compare, such as sex. It need not be an input of the model.
+    without : column name or list of them, optional
+        Features to hide from a copy, to see what is lost.
+    categorical : list of column names, optional
+        Without a `space`, the columns of `X` whose values are all categories.
+    tolerance : float, default=0.05
+        The share of rows on which a readable tree may differ from the closest copy.
+    budget : int, default=5_000
+        The most queries, for all purposes together.
+    sampler : str, Sampler or callable, default="adaptive"
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Diagnosis
+        A result for each question, with the copy that they rest on.
+
+    Examples
+    --------
     >>> diagnose(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(3), budget=1_000, random_state=0).kind
     'linear'
     """
@@ -161,7 +196,7 @@ def diagnose(
         )
 
 
-def inputs_of(space: Any, X: Any) -> FeatureSpace | pd.DataFrame:
+def inputs_of(space: Any, X: Rows) -> FeatureSpace | pd.DataFrame:
     """What describes the model's inputs: the space, or else the real rows."""
     if space is None and X is None:
         raise InputError("This needs real rows, a space or both.")

@@ -45,7 +45,7 @@ def _neighbours(k: int, task: Task) -> Any:
 
 #: Within each kind, capacity rises.
 _LADDER: dict[tuple[str, str], Callable[[Task], Any]] = {
-    ("linear", "planes"): SURROGATES["linear"],
+    ("linear", "linear model"): SURROGATES["linear"],
     ("axis-aligned", "tree, 8 leaves"): partial(_tree, 8),
     ("axis-aligned", "tree, 64 leaves"): partial(_tree, 64),
     ("axis-aligned", "annealed trees"): SURROGATES["small_trees"],
@@ -121,7 +121,7 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
         return "axis-aligned", "Thresholds on single features predict nearly every answer."
     close = fewer_mistakes(richer, linear) > _CLEAR and linear.mean() - richer.mean() < 0.03
     if linear.sum() < 0.08 * minority or (close and linear.sum() < 0.3 * minority):
-        return "linear", "Planes predict the answers about as well as any richer model does."
+        return "linear", "Linear models predict the answers about as well as any richer model does."
     if not close and fewer_mistakes(axes, curved) < _NONE and fewer_mistakes(axes, linear) < _CLEAR:
         return "axis-aligned", "Models of thresholds predict the answers best."
     # Planes that vote pair by pair leave thin ties between classes, and the queries gather just there.
@@ -130,15 +130,15 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
         if error < min(score.fidelity_error + 0.025, 0.06) and stray < 0.035 and len(labels) >= 300:
             return (
                 "linear",
-                f"A plane for each pair of classes differs on only {percent(error)} of the scoring rows.",
+                f"A linear model for each pair of classes differs on only {percent(error)} of the scoring rows.",
             )
     if fewer_mistakes(richer, linear) > _CLEAR:
-        return None, "No richer model clearly beats planes, and yet planes are not shown to fit."
+        return None, "No richer model clearly beats linear ones, and yet those are not shown to fit."
     if fewer_mistakes(curved, axes) > _NONE:
         return None, "Thresholds and curves predict the answers about equally well."
     if smooth.sum() > 1.25 * local.sum() or (smooth.sum() > 0.9 * local.sum() and smooth.mean() > 0.24):
         return "local", "Smooth models stall, and do no better than those that follow the nearest queries."
-    return "smooth", "Smooth models predict the answers well, and clearly better than planes do."
+    return "smooth", "Smooth models predict the answers well, and clearly better than linear ones do."
 
 
 @steady()

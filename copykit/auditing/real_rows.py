@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, unknown
+from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count
 from copykit.auditing.groups import as_groups, pooled
 from copykit.space import FeatureSpace, as_frame, true_labels
@@ -22,7 +23,12 @@ class Part(NamedTuple):
 
 
 def split_rows(
-    space: FeatureSpace, X: Any, y: Any, group: Any, n_scored: int, rng: np.random.Generator
+    space: FeatureSpace,
+    X: Rows,
+    y: Labels,
+    group: ColumnName | Labels,
+    n_scored: int,
+    rng: np.random.Generator,
 ) -> tuple[Part, Part]:
     """About `n_scored` rows that score, and the rest, which steer the queries. Each part is in random order."""
     table, truth, groups = as_frame(X), None if y is None else true_labels(X, y), None

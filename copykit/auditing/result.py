@@ -21,7 +21,25 @@ from copykit.copying.score import Score
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diagnosis(Result):
-    """The closest copy, its score, and a result for each question. A part that lacked its input is None."""
+    """The closest copy, its score, and a result for each question. A part that lacked its input is None.
+
+    Attributes
+    ----------
+    copy : Copy
+        The closest copy.
+    score : Score
+        Its fidelity.
+    kind : str or None
+        "linear", "axis-aligned", "smooth" or "local".
+    boundary, complexity, reliance, steadiness : result
+        Each has sentences and `to_frame()`.
+    omission, disagreements, groups, flips, challenge : result or None
+        The same, if their input was given.
+    spent : dict of str and int
+        Queries by purpose.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     copy: Copy
     score: Score

@@ -1,7 +1,7 @@
 """A whole audit from one total of queries."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,22 +12,43 @@ import pandas as pd
 from copykit._core.display import Result, html_block, percent
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
+from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count
 from copykit.auditing.diagnosing import diagnose, inputs_of
 from copykit.auditing.result import Diagnosis
-from copykit.blackbox import LOST, BlackBox, Replayed
+from copykit.blackbox import LOST, BlackBox, Model, Replayed
+from copykit.classifiers import Classifier
 from copykit.copying.copy import Copy
 from copykit.copying.curve import Curve
 from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice
 from copykit.samplers import DEFAULT
+from copykit.samplers.registry import SamplerLike
 from copykit.space import FeatureSpace
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Result):
-    """A copy and its score, the diagnosis, and a slice through the boundary."""
+    """A copy and its score, the diagnosis, and a slice through the boundary.
+
+    Attributes
+    ----------
+    copy : Copy
+        The copy of the kind that was asked for.
+    score : Score
+        Its fidelity.
+    diagnosis : Diagnosis
+        The findings on the original.
+    boundaries : BoundarySlice
+        Original and copy over two features.
+    curve : Curve
+        The copy's error against its queries.
+    spent : dict of str and int
+        Queries by purpose.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     copy: Copy
     score: Score
@@ -116,24 +137,61 @@ class Audit(Result):
 
 
 def audit(
-    box: Any,
+    box: Model,
     space: FeatureSpace | None = None,
     *,
-    X: Any = None,
-    y: Any = None,
-    group: Any = None,
-    without: Any = None,
-    categorical: Iterable[Any] = (),
+    X: Rows | None = None,
+    y: Labels | None = None,
+    group: ColumnName | Labels | None = None,
+    without: ColumnName | Sequence[ColumnName] | None = None,
+    categorical: Iterable[ColumnName] = (),
     tolerance: float = 0.05,
     budget: int = 5_000,
-    into: Any = "auto",
-    sampler: Any = DEFAULT,
+    into: Classifier = "auto",
+    sampler: SamplerLike = DEFAULT,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Audit:
-    """`diagnose`, with a copy of the kind `into` and a picture of the boundary, in at most `budget` queries.
+    """`diagnose`, with a copy of the kind `into` and a picture of the boundary.
 
-    The picture takes up to a tenth of them.
+    The picture takes up to a tenth of the budget.
+
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    space : FeatureSpace, optional
+        The rows that the model can receive. None takes it from `X`.
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        Real rows. Some score the copy, and the others steer its queries.
+    y : array-like of shape (n_rows,), optional
+        The true labels of `X`, to test whether a copy beats the original.
+    group : column name or array-like of shape (n_rows,), optional
+        The groups to compare, such as sex. It need not be an input of the model.
+    without : column name or list of them, optional
+        Features to hide from a copy, to see what is lost.
+    categorical : list of column names, optional
+        Without a `space`, the columns of `X` whose values are all categories.
+    tolerance : float, default=0.05
+        The share of rows on which a readable tree may differ from the closest copy.
+    budget : int, default=5_000
+        The most queries, for all purposes together.
+    into : str or estimator, default="auto"
+        The kind of copy: "auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", or a scikit-learn
+        classifier, which is cloned.
+    sampler : str, Sampler or callable, default="adaptive"
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Audit
+        The copy, its score and the diagnosis.
     """
     box = BlackBox.of(box)
     check_family(into, budget := check_count("budget", budget, least=100))

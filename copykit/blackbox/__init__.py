@@ -1,6 +1,6 @@
 """Asking a classifier, and counting what was asked."""
 
-from copykit.blackbox.box import LOST, BlackBox, explaining_invented_rows
+from copykit.blackbox.box import LOST, BlackBox, Model, explaining_invented_rows
 from copykit.blackbox.endpoint import Endpoint, is_address
 from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
 from copykit.blackbox.loading import load_model
@@ -11,6 +11,7 @@ __all__ = [
     "BlackBox",
     "Endpoint",
     "Ledger",
+    "Model",
     "Replayed",
     "code_labels",
     "digest",

@@ -149,9 +149,9 @@ def check_answer(answer: Any, n_rows: int) -> np.ndarray:
             "or scores. If they are, set probabilities to True. Otherwise it must give one class label."
         )
     labels = np.asarray(labels).ravel()
-    if (gaps := pd.isna(labels)).any():
+    if (missing := pd.isna(labels)).any():
         raise BoxError(
-            f"The black box gave a missing value, not a label, for {gaps.sum():,} of {n_rows:,} rows."
+            f"The black box gave a missing value, not a label, for {missing.sum():,} of {n_rows:,} rows."
         )
     content = pd.api.types.infer_dtype(labels)
     if content in ("floating", "mixed-integer-float"):

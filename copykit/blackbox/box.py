@@ -5,14 +5,16 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from copykit._core.errors import BoxError, BudgetError, resumable
 from copykit._core.progress import Cancelled, Progress
 from copykit._core.seeds import RandomState, resolve_seed
+from copykit._core.types import Rows
 from copykit._core.validation import check_count
 from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller
@@ -39,12 +41,30 @@ _NARROW_THE_SPACE = (
 
 
 class BlackBox:
-    """A classifier that can only be asked: a fitted estimator, a function of a DataFrame, or what `load_model` takes.
+    """A classifier that can only be asked, with a counter of its queries.
 
-    The box remembers every answer, so no row is paid for twice, and a `journal` keeps them on disk as they arrive.
-    Wrap a retrained model in a new box. If the model gives probabilities, set `probabilities` to True, or to
-    the classes in their order. If it gives several named things, `output` names the one that is the answer.
+    The box remembers every answer, so no row is paid for twice. Wrap a retrained model in a new box.
 
+    Parameters
+    ----------
+    model : estimator, callable, Endpoint, str or path
+        A fitted estimator, a function of a DataFrame, or what `load_model` takes.
+    budget : int, optional
+        The most rows to send. None sets no limit.
+    journal : str or path, optional
+        A file that keeps the answers as they arrive, so that a new process can carry on.
+    batch_size : int, default=10_000
+        The most rows in one call to the model.
+    probabilities : bool or list, default=False
+        True if the model gives probabilities, or its classes in their order.
+    output : str, optional
+        Which of several named outputs is the answer, if that is not plain.
+    allow_pickle : bool, default=False
+        Whether to load a pickle or joblib file, or a skops file that names foreign code. Doing so runs its
+        code.
+
+    Examples
+    --------
     >>> box = BlackBox(lambda rows: rows["x0"] > 0, budget=10)
     >>> box.predict([[1.0], [-1.0], [1.0]]).tolist(), box.n_queries, box.left
     ([True, False, True], 2, 8)
@@ -177,10 +197,22 @@ class BlackBox:
             finally:
                 self._running = False
 
-    def predict(self, X: Any, *, purpose: str = "other", again: bool = False) -> np.ndarray:
-        """The label of each row of `X`. Rows that are new to the box are counted under `purpose`.
+    def predict(self, X: Rows, *, purpose: str = "other", again: bool = False) -> np.ndarray:
+        """The label of each row. Only rows that are new to the box are sent.
 
-        With `again`, the rows are put to the model a second time, to see whether it answers alike.
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        purpose : str, default="other"
+            The name under which `counts` has them.
+        again : bool, default=False
+            Whether to ask a second time, to see if the model answers alike.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The labels.
         """
         rows = as_frame(X)
         if not hasattr(X, "columns") and len(names := self._caller.names or []) == rows.shape[1]:
@@ -334,6 +366,12 @@ class BlackBox:
         replayed = f"; {self.n_replayed:,} replayed from its journal" * (self.n_replayed > 0)
         resent = f"; {self.n_resent:,} in requests that failed" if self.n_resent else ""
         return f"BlackBox with {limit}: {self.n_queries:,} queries{uses}{replayed}{resent}"
+
+
+#: A box, or anything that one can be put around.
+Model: TypeAlias = (
+    BlackBox | BaseEstimator | Callable[[pd.DataFrame], Any] | Endpoint | str | os.PathLike[str]
+)
 
 
 @contextmanager

@@ -27,12 +27,36 @@ def is_address(name: str) -> bool:
 
 
 class Endpoint:
-    """MLflow's `/invocations`, the Open Inference Protocol's `/v2/models/NAME/infer`, or a JSON shape of your own.
+    """A model behind MLflow's `/invocations`, the Open Inference Protocol's `/v2/models/NAME/infer`, or your own API.
 
-    The address tells the `protocol`. For your own, `encode` turns a DataFrame into the request, and `decode`
-    turns the reply into labels. `token_env` names the environment variable that holds a token. Up to
-    `concurrency` requests of `batch_size` rows are out at once, and at most `rate` start in a second.
-    Each carries the further `headers`. If a reply holds several named things, `output` names the answer.
+    Parameters
+    ----------
+    url : str
+        The address. It may hold `{token}`, but no secret.
+    protocol : {"mlflow", "oip", "oip-matrix"}, optional
+        None takes it from the address.
+    encode : callable, optional
+        For your own API, turns a DataFrame into the request's JSON.
+    decode : callable, optional
+        For your own API, turns the reply's JSON into labels.
+    token_env : str, optional
+        The name of the environment variable that holds a token.
+    token_header : str, default="Authorization"
+        The token's header.
+    headers : dict of str and str, optional
+        Further headers.
+    output : str, optional
+        Which of several named outputs is the answer, if that is not plain.
+    batch_size : int, default=500
+        The most rows in a request.
+    concurrency : int, default=4
+        The most requests that are out at once.
+    rate : float, optional
+        The most requests that start in a second.
+    timeout : float, default=30
+        Seconds for a whole reply.
+    retries : int, default=6
+        How often a passing fault is tried again.
     """
 
     def __init__(

@@ -22,10 +22,21 @@ _OPT_IN = "If you trust whoever made it, set allow_pickle to True."
 
 
 def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
-    """The model in an ONNX, skops, LightGBM, XGBoost or copykit file, at an HTTP address, or at `module:attribute`.
+    """The model that a file, an address or a module holds.
 
-    Loading a pickle or joblib file runs code from it, and so needs `allow_pickle`. So does a skops file that
-    names code from outside scikit-learn. The module may be in the working folder.
+    Parameters
+    ----------
+    name : str or path
+        An ONNX, skops, LightGBM, XGBoost or copykit file, an HTTP address, or `module:attribute`. The module
+        may be in the working folder.
+    allow_pickle : bool, default=False
+        Whether to load a pickle or joblib file, or a skops file that names foreign code. Doing so runs its
+        code.
+
+    Returns
+    -------
+    object
+        A model that `BlackBox` takes.
     """
     if is_address(name := os.fspath(name)):
         return Endpoint(name)

@@ -37,12 +37,12 @@ def verify(
     pool, labels = pool.iloc[chosen], labels[chosen]
     answers = ask(pool)
     if changed := np.sum(answers != labels):
-        # A model that wavers will also differ from itself, and about as often.
+        # A random model will also differ from itself, and about as often.
         for repeats in range(1, _MOST_REPEATS + 1):
-            if wavered := np.sum(ask(pool) != answers) / repeats:
+            if self_changes := np.sum(ask(pool) != answers) / repeats:
                 break
         said = f"On a spot check, the model answered {changed} of {len(pool)} rows unlike the journal {journal.path}."
-        if not wavered or changed > wavered + 3 * np.sqrt(changed + wavered):
+        if not self_changes or changed > self_changes + 3 * np.sqrt(changed + self_changes):
             raise JournalError(
                 f"{said} It is another model, or was retrained. Name another journal, or delete it."
             )

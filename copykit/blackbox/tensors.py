@@ -28,7 +28,7 @@ def padded(rows: pd.DataFrame, n_rows: int) -> pd.DataFrame:
 
 
 def as_tensor(rows: pd.DataFrame, dtype: Any) -> np.ndarray:
-    """`rows` in the type that a model declares, unless that would change a value. Gaps in text are None."""
+    """`rows` in the type that a model declares, unless that would change a value. Missing values in text are None."""
     if dtype is object:
         texts = [
             iso_text(each) if each.dtype.kind == "M" else without_zero_decimals(each).astype("str")
@@ -46,7 +46,7 @@ def as_tensor(rows: pd.DataFrame, dtype: Any) -> np.ndarray:
                 tensor.dtype.kind == "f" or (numbers.astype(dtype) == numbers).all()
             )
         if not fits:
-            what = "text or dates" if numbers is None else "fractions, gaps or numbers out of range"
+            what = "text or dates" if numbers is None else "fractions, missing values or numbers out of range"
             raise InputError(f"The model takes {name!r} as {tensor.dtype}, but that column holds {what}.")
         tensor[:, j] = numbers
     return tensor

@@ -20,8 +20,10 @@ from copykit._core.files import write_whole
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import or_in_haste
+from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Model
+from copykit.classifiers import Classifier
 from copykit.copying import saving
 from copykit.copying.curve import Curve, stages
 from copykit.copying.evaluation import score_copy
@@ -34,16 +36,32 @@ from copykit.copying.training import predict_rows, train
 from copykit.io.saved import Saved
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import check_space
+from copykit.samplers.registry import SamplerLike
 from copykit.space import FeatureSpace
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Copy(Result):
-    """A copy of a black box. `model` is plain scikit-learn, and holds nothing of the original.
+    """A copy of a black box. It works where a fitted scikit-learn classifier would.
 
-    After `into="auto"`, `candidates` shows what it was chosen from, if anything: each surrogate's share of the
-    trust, or with another sampler each family's error on held-out queries. That is no measure of the copy:
-    `evaluate` is.
+    Attributes
+    ----------
+    model : Pipeline
+        Plain scikit-learn, encoding included. It holds nothing of the original.
+    family : str
+        The kind of copy. After `into="auto"` and the adaptive sampler, it is the name of the leading surrogate,
+        or "blend".
+    candidates : Series or None
+        What `into="auto"` chose from: each surrogate's share of the weight, or with another sampler each
+        family's error on held-out queries. That is no measure of the copy: `evaluate` is.
+    queries : Queries
+        The rows that were asked, and their labels.
+    box : BlackBox
+        The original, with its counter.
+    curve : Curve or None
+        The checks of `copy_until`.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
     """
 
     model: Pipeline
@@ -51,7 +69,7 @@ class Copy(Result):
     candidates: pd.Series | None
     queries: Queries
     box: BlackBox
-    into: Any
+    into: Classifier
     settings: dict[str, Any]
     #: The checks of `copy_until`.
     curve: Curve | None = None
@@ -83,32 +101,80 @@ class Copy(Result):
             raise AttributeError("This copy takes its columns by position.")
         return np.array(self.space.columns, dtype=object)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The copy's label for each row. It costs no query."""
+    def predict(self, X: Rows) -> np.ndarray:
+        """The copy's label for each row. It costs no query.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like, dict or Series
+            Rows, or one row as a dict or a Series.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The labels.
+        """
         return self._apply("predict", X)
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """How sure the copy is of each class. That is its doubt about the original's answer, and no risk."""
+    def predict_proba(self, X: Rows) -> np.ndarray:
+        """How sure the copy is of each class. That is its doubt about the original's answer, and no risk.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
         return self._apply("predict_proba", X)
 
     @available_if(lambda self: hasattr(self.model, "decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The copy's score for each class, or for the second of two."""
+    def decision_function(self, X: Rows) -> np.ndarray:
+        """The copy's score for each class, or for the second of two.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray
+            As the copy's estimator gives it.
+        """
         return self._apply("decision_function", X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The copy's accuracy on true labels. `evaluate` compares it with the original."""
+    def score(self, X: Rows, y: Labels, sample_weight: Any = None) -> float:
+        """The copy's accuracy on true labels. `evaluate` compares it with the original.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            The true labels of `X`.
+        sample_weight : array-like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
         return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
-    def fit(self, X: Any, y: Any) -> NoReturn:
+    def fit(self, X: Rows, y: Labels) -> NoReturn:
         """Refuse, since a copy learns only from its original. scikit-learn's tools look for this method."""
         raise InputError(
             "A copy learns from its original, and cannot be fitted on labels. Use copy.refit for another kind of "
             "copy, or FrozenEstimator(copy) where scikit-learn would fit it."
         )
 
-    def _apply(self, method: str, X: Any) -> np.ndarray:
+    def _apply(self, method: str, X: Rows) -> np.ndarray:
         rows = self.space.conform(X)
         try:
             return predict_rows(self.model, self.space, rows, method)
@@ -125,22 +191,65 @@ class Copy(Result):
         return tags
 
     def evaluate(
-        self, X: Any = None, y: Any = None, *, n_rows: int | None = None, random_state: RandomState = None
+        self,
+        X: Rows | None = None,
+        y: Labels | None = None,
+        *,
+        n_rows: int | None = None,
+        random_state: RandomState = None,
     ) -> Score:
-        """Compare copy and original on the rows `X`, and both with the true labels `y` if given.
+        """Compare the copy with the original, and both with any true labels. Each row is a query.
 
-        Without `X`, on `n_rows` fresh synthetic rows: 2,000 by default, or what the budget has left.
-        They follow from the copy's seed unless `random_state` is given. Each row is a query.
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features), optional
+            Real rows that played no part in the copy. None uses synthetic ones.
+        y : array-like of shape (n_rows,), optional
+            The true labels of `X`.
+        n_rows : int, optional
+            The number of synthetic rows, if there is no `X`. None is 2,000, or what the box's budget has left.
+        random_state : int, Generator or RandomState, optional
+            The seed of the synthetic rows. None takes the copy's.
+
+        Returns
+        -------
+        Score
+            The fidelity error, with its exact interval.
         """
         seed = self.seed if random_state is None else resolve_seed(random_state)
         return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
 
-    def refit(self, into: Any) -> "Copy":
-        """A copy of another kind from the same queries, at no further cost. Streamed rows are not among them."""
+    def refit(self, into: Classifier) -> "Copy":
+        """A copy of another kind from the same queries, at no further cost. Streamed rows are not among them.
+
+        Parameters
+        ----------
+        into : str or estimator
+            The kind of copy: "auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", or a scikit-learn
+            classifier, which is cloned.
+
+        Returns
+        -------
+        Copy
+            A new copy.
+        """
         return make_copy(self.queries, self.box, into)
 
     def extend(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
-        """A copy from these queries and up to `n_queries` more, chosen in the light of them."""
+        """A copy from these queries and up to `n_queries` more, chosen in the light of them.
+
+        Parameters
+        ----------
+        n_queries : int
+            The most further queries.
+        progress : bool or Progress, default=True
+            Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+        Returns
+        -------
+        Copy
+            A new copy.
+        """
         if self.n_streamed:
             raise InputError(
                 "Extending refits the copy, which would lose the streamed rows. Use stream again."
@@ -155,6 +264,18 @@ class Copy(Result):
         """A copy trained further on `n_queries` typical rows, through `partial_fit`, in constant memory.
 
         The rows are not kept. If the run fails or is interrupted, the exception's `copy` has what was learnt.
+
+        Parameters
+        ----------
+        n_queries : int
+            The number of further queries.
+        progress : bool or Progress, default=True
+            Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+        Returns
+        -------
+        Copy
+            A new copy.
         """
         if len(self.model) < 2 or not hasattr(self.model[-1], "partial_fit"):
             raise InputError(
@@ -177,11 +298,23 @@ class Copy(Result):
         return copy
 
     def learning_curve(
-        self, X: Any = None, *, n_rows: int | None = None, progress: Progress | bool = True
+        self, X: Rows | None = None, *, n_rows: int | None = None, progress: Progress | bool = True
     ) -> Curve:
         """The error of copies refitted on ever more of the queries.
 
-        It costs the queries of one `evaluate`, or none if `X` is a score that is at hand.
+        Parameters
+        ----------
+        X : DataFrame, array-like or Score, optional
+            What to score on, at the price of one `evaluate`. A Score that is at hand costs nothing.
+        n_rows : int, optional
+            The number of synthetic rows, if there is no `X`. None is 2,000, or what the box's budget has left.
+        progress : bool or Progress, default=True
+            Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+        Returns
+        -------
+        Curve
+            A score for each number of queries.
         """
         score = X if isinstance(X, Score) else self.evaluate(X, n_rows=n_rows)
         total, scores = len(self.queries.y), {}
@@ -198,7 +331,22 @@ class Copy(Result):
         )
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
-        """`n` synthetic rows and the copy's labels for them. It costs no query."""
+        """`n` synthetic rows and the copy's labels for them. It costs no query.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        random_state : int, Generator or RandomState, optional
+            The seed. None draws a fresh one.
+
+        Returns
+        -------
+        X : DataFrame
+            The rows.
+        y : Series
+            The copy's labels.
+        """
         rows = self.space.sample(n, random_state=random_state)
         return rows, pd.Series(self.predict(rows), name="label")
 
@@ -211,22 +359,57 @@ class Copy(Result):
         return rules_frame(self.tree())
 
     def boundary_slice(self, features: Any = None, *, resolution: int = 40) -> BoundarySlice:
-        """Both classifiers on a grid over two features. It costs up to `resolution` squared queries."""
+        """Both classifiers on a grid over two features. It costs up to `resolution` squared queries.
+
+        Parameters
+        ----------
+        features : pair of column names, optional
+            None takes the two that matter most to the copy.
+        resolution : int, default=40
+            The most values on each axis.
+
+        Returns
+        -------
+        BoundarySlice
+            For `plots.plot_boundaries`.
+        """
         return slice_boundaries(self.predict, self.box, self.space, features, resolution, self.seed)
 
     def saved(self) -> Saved:
         return saving.pack(self)
 
     def save(self, path: str | Path) -> Path:
-        """Write the copy and its queries to a file that `ck.load` opens. It holds nothing of the original."""
+        """Write the copy and its queries to a file that `ck.load` opens. It holds nothing of the original.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         return self.saved().write(path)
 
     @classmethod
-    def restore(cls, saved: Saved, box: Any) -> "Copy":
+    def restore(cls, saved: Saved, box: Model) -> "Copy":
         return cls(**saving.unpack(saved, box))
 
     def to_onnx(self, path: str | Path | None = None) -> bytes:
-        """The copy in ONNX, also written to `path` if one is given. Each named column is an input of its own."""
+        """The copy in ONNX. Each named column is an input of its own.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        bytes
+            The model.
+        """
         content = saving.checked_onnx(self.model, self.space)
         if path is not None:
             write_whole(path, content)
@@ -270,7 +453,7 @@ class Copy(Result):
         return replace(self, model=deepcopy(self.model, memo))
 
 
-def make_copy(queries: Queries, box: BlackBox, into: Any, progress: Progress | None = None) -> Copy:
+def make_copy(queries: Queries, box: BlackBox, into: Classifier, progress: Progress | None = None) -> Copy:
     """If `progress` is cancelled during the training, the copy is trained again, in haste."""
     if progress is not None and not queries.cancelled:
         progress.report(Step("Training the copy", 1, 1))
@@ -281,22 +464,47 @@ def make_copy(queries: Queries, box: BlackBox, into: Any, progress: Progress | N
 
 
 def copy_classifier(
-    box: Any,
+    box: Model,
     space: FeatureSpace,
     *,
-    into: Any = "auto",
-    sampler: Any = DEFAULT,
+    into: Classifier = "auto",
+    sampler: SamplerLike = DEFAULT,
     n_queries: int = 2_000,
-    reference: Any = None,
+    reference: Rows | None = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Copy:
-    """Ask `box` for at most `n_queries` labels, and fit a classifier that answers alike.
+    """Ask a black box for labels, and fit a classifier that answers alike.
 
-    `box` is a BlackBox, a fitted estimator or a function of a DataFrame. `into` is a family's name,
-    "auto" or a scikit-learn classifier, which is cloned. `reference` is a few unlabelled real rows: they
-    steer the queries toward where real rows lie, and are never sent or saved themselves.
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    space : FeatureSpace
+        The rows that the model can receive.
+    into : str or estimator, default="auto"
+        The kind of copy: "auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", or a scikit-learn
+        classifier, which is cloned.
+    sampler : str, Sampler or callable, default="adaptive"
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+    n_queries : int, default=2_000
+        The most rows to ask the model about.
+    reference : DataFrame or array-like, optional
+        Unlabelled real rows, 100 or so, that steer the adaptive sampler. They are never sent or saved.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
 
+    Returns
+    -------
+    Copy
+        A fitted classifier. Its `evaluate` says how faithful it is.
+
+    Examples
+    --------
     >>> space = FeatureSpace({"age": range(18, 91), "job": ["clerk", "nurse"]})
     >>> copy = copy_classifier(lambda rows: rows["age"] > 64, space, into="tree", sampler="grid")
     >>> copy.rules()[["rule", "answer"]].to_numpy().tolist()

@@ -14,7 +14,17 @@ RISK = 0.05
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Curve(Result):
-    """The score of the copy made from each number of queries."""
+    """The score of the copy made from each number of queries.
+
+    Attributes
+    ----------
+    scores : dict of int and Score
+        By the number of queries.
+    enough : int or None
+        The fewest queries that no later copy clearly beats.
+    met : bool
+        After `copy_until`, whether the error was shown to be under its target.
+    """
 
     scores: dict[int, Score]
     settings: dict[str, Any]

@@ -11,8 +11,9 @@ import pandas as pd
 
 from copykit._core.errors import CopykitWarning, InputError, listed
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count
-from copykit.blackbox import BlackBox, row_keys
+from copykit.blackbox import BlackBox, Model, row_keys
 from copykit.copying.score import Score
 from copykit.samplers import Queries, Session
 from copykit.space import FeatureSpace, as_frame, declared_categorical, true_labels
@@ -24,8 +25,8 @@ def score_copy(
     predict: Callable[[Any], np.ndarray],
     box: BlackBox,
     queries: Queries,
-    X: Any,
-    y: Any,
+    X: Rows,
+    y: Labels,
     n_rows: int | None,
     seed: int,
 ) -> Score:
@@ -121,15 +122,40 @@ def synthetic_rows(space: FeatureSpace, n: int, seed: int) -> pd.DataFrame:
 
 
 def hold_out(
-    box: Any,
-    X: Any,
-    y: Any = None,
+    box: Model,
+    X: Rows,
+    y: Labels | None = None,
     *,
     n_rows: int = 500,
-    categorical: Iterable[Any] = (),
+    categorical: Iterable[ColumnName] = (),
     random_state: RandomState = None,
 ) -> tuple[FeatureSpace, pd.DataFrame, np.ndarray | None]:
-    """The space of the columns that `box` takes, and up to `n_rows` of the rows and labels to score on."""
+    """Describe the columns that a model takes, and set rows aside to score its copy on.
+
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,), optional
+        The true labels of `X`.
+    n_rows : int, default=500
+        The most rows to set aside. They are at most half of `X`.
+    categorical : list of column names, optional
+        Columns whose values are all kept as categories, such as numeric codes.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    space : FeatureSpace
+        The columns of `X` that the model takes.
+    X_test : DataFrame
+        The rows that were set aside.
+    y_test : ndarray or None
+        Their labels.
+    """
     space, truth = space_of(BlackBox.of(box), X, categorical), None if y is None else true_labels(X, y)
     order = rng_for(resolve_seed(random_state), "split").permutation(
         check_count("The number of real rows", len(X), least=10)
@@ -138,7 +164,7 @@ def hold_out(
     return space, space.conform(X).take(held), None if truth is None else truth[held]
 
 
-def space_of(box: BlackBox, X: Any, categorical: Iterable[Any]) -> FeatureSpace:
+def space_of(box: BlackBox, X: Rows, categorical: Iterable[ColumnName]) -> FeatureSpace:
     """The space of `X`, without the columns that the model is known not to take.
 
     Every row counts: half a table would lack rare categories and far values, and make common ones look personal.
@@ -157,7 +183,7 @@ class Watch:
     So watching costs no query of its own, and changes no result.
     """
 
-    def __init__(self, box: BlackBox, space: FeatureSpace, X: Any, n_rows: int, seed: int) -> None:
+    def __init__(self, box: BlackBox, space: FeatureSpace, X: Rows, n_rows: int, seed: int) -> None:
         self._box, self._space, self._seed = box, space, seed
         self._rows = synthetic_rows(space, n_rows, seed) if X is None else space.conform(X)
         self._errors: dict[int, float] = {}

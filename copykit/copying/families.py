@@ -8,7 +8,7 @@ import pandas as pd
 from copykit._core.errors import InputError
 from copykit._core.threads import side_by_side
 from copykit._core.validation import check_classifier, choose
-from copykit.classifiers import FAMILIES, build, seeded, takes_any_labels
+from copykit.classifiers import FAMILIES, Classifier, build, seeded, takes_any_labels
 
 #: Kernel machines take quadratic time.
 MOST_RBF_ROWS = 50_000
@@ -19,7 +19,7 @@ _LARGE_MLP = {"hidden_layer_sizes": (64, 32), "solver": "adam", "alpha": 1e-5, "
 _LARGE_MLP |= {"learning_rate_init": 3e-3, "max_iter": 60}
 
 
-def check_family(into: Any, n_rows: int) -> None:
+def check_family(into: Classifier, n_rows: int) -> None:
     """Refuse a bad `into` before any query is paid for."""
     if isinstance(into, str):
         choose("family", into, {"auto": None, **FAMILIES})
@@ -31,7 +31,7 @@ def check_family(into: Any, n_rows: int) -> None:
         check_classifier("into", into)
 
 
-def make_estimator(into: Any, n_rows: int, seed: int) -> Any:
+def make_estimator(into: Classifier, n_rows: int, seed: int) -> Any:
     estimator = build(into, FAMILIES, "into")
     if into == "knn":
         estimator.set_params(n_neighbors=min(n_rows, estimator.n_neighbors))

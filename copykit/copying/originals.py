@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from copykit._core.errors import InputError
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import steady
+from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count
 from copykit.classifiers import ORIGINALS, build, seeded, takes_any_labels
 from copykit.copying.training import encodes_itself
@@ -28,19 +29,45 @@ class Original(NamedTuple):
 
 
 def train_original(
-    X: Any,
-    y: Any,
+    X: Rows,
+    y: Labels,
     kind: Any = "forest",
     *,
     n_train: int | None = None,
-    categorical: Iterable[Any] = (),
+    categorical: Iterable[ColumnName] = (),
     random_state: RandomState = None,
 ) -> Original:
     """Train a model to copy on a random half of a table. Each half has at most 5,000 rows.
 
-    `kind` is a name, or an estimator, which gets a table of plain numbers as it is. `n_train` sets the rows
-    to train on. `categorical` is as for `FeatureSpace.from_data`.
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,)
+        The class of each row.
+    kind : str or estimator, default="forest"
+        "logistic", "linear_svm", "tree", "forest", "boosting", "rbf_svm", "qda", "knn", "mlp", or a
+        scikit-learn classifier. That gets a table of plain numbers as it is.
+    n_train : int, optional
+        The rows to train on, in place of half.
+    categorical : list of column names, optional
+        Columns whose values are all kept as categories, such as numeric codes.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one.
 
+    Returns
+    -------
+    model : Pipeline
+        The fitted model.
+    space : FeatureSpace
+        The space of its training rows.
+    X_test : DataFrame
+        Rows that it has not seen.
+    y_test : Series
+        Their labels.
+
+    Examples
+    --------
     >>> model, space, X_test, y_test = train_original([[k] for k in range(20)], [0] * 10 + [1] * 10, "tree")
     >>> len(X_test), space.names
     (10, ['x0'])

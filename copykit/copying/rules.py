@@ -16,7 +16,7 @@ from copykit.space import UNITS, Feature, FeatureSpace, Scaled, layout
 
 @dataclass(frozen=True)
 class Condition:
-    """What a path allows of one feature: numbers in (low, high] or some categories, and maybe a gap."""
+    """What a path allows of one feature: numbers in (low, high] or some categories, and maybe a missing value."""
 
     feature: Feature
     low: float = -math.inf
@@ -31,7 +31,7 @@ class Condition:
         )
 
     def __str__(self) -> str:
-        name, gap = self.feature.name, self.missing and self.feature.missing > 0
+        name, or_missing = self.feature.name, self.missing and self.feature.missing > 0
         allowed = [each for each in self.feature.categories if each not in self.excluded]
         if self.feature.kind == "boolean":
             allowed = [each for each in allowed if self.low < each <= self.high]
@@ -45,7 +45,7 @@ class Condition:
             text = f"{name} is not " + " nor ".join(f"“{each}”" for each in sorted(self.excluded))
         else:
             text = f"{name} is " + " or ".join(f"“{each}”" for each in allowed)
-        return f"{name} is not missing" if not text else f"({text}, or missing)" if gap else text
+        return f"{name} is not missing" if not text else f"({text}, or missing)" if or_missing else text
 
     def _range(self) -> str:
         name, whole = self.feature.name, self.feature.whole

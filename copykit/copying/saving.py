@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from copykit._core.errors import CopykitWarning, InputError
 from copykit._core.muting import muted
 from copykit._core.threads import steady
-from copykit.blackbox import BlackBox, Replayed
+from copykit.blackbox import BlackBox, Model, Replayed
 from copykit.blackbox.calling import Caller
 from copykit.blackbox.onnx_model import OnnxModel
 from copykit.copying.curve import Curve
@@ -34,7 +34,7 @@ _ONNX_CHECKS, _LEAST_AGREEMENT = 2_000, 0.995
 
 
 def pack(copy: Any) -> Saved:
-    """The surrogates are left out, but for the trust in each: the queries fit them again when they are needed."""
+    """The surrogates are left out, but for the weight of each: the queries fit them again when they are needed."""
     queries, named = copy.queries.public(), isinstance(copy.into, str)
     facts = {
         "space": copy.space.to_json(),
@@ -49,7 +49,7 @@ def pack(copy: Any) -> Saved:
         "query_settings": queries.settings,
         "sampler": next((name for name, each in SAMPLERS.items() if each == queries.sampler), None),
         "rounds": [
-            {"n_queries": n, "weights": committee.weights, "trust": committee.trust}
+            {"n_queries": n, "weights": committee.weights, "trust": committee.shares}
             | {"leanings": population.leanings, "shares": population.shares}
             for committee, population, n in queries.teachers
         ],
@@ -73,7 +73,7 @@ def pack(copy: Any) -> Saved:
     return Saved("copy", facts, parts | (queries.reference.parts() if queries.reference else {}))
 
 
-def unpack(saved: Saved, box: Any) -> dict[str, Any]:
+def unpack(saved: Saved, box: Model) -> dict[str, Any]:
     """The fields of the copy."""
     facts, queries = saved.facts, _queries(saved)
     with muted(InconsistentVersionWarning):
@@ -129,7 +129,7 @@ def _queries(saved: Saved) -> Queries:
     reference = Reference.restore(space, settings["reference_rows"], parts) if "stand_ins" in parts else None
     teachers = tuple(
         Teacher(
-            Committee(weights=each["weights"], trust=each["trust"]),
+            Committee(weights=each["weights"], shares=each["trust"]),
             Population(space, reference, np.array(each["leanings"]), np.array(each["shares"])),
             each["n_queries"],
         )

@@ -46,7 +46,23 @@ def counted(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Score(Result):
-    """The labels of original and copy on the same rows, and what follows from them."""
+    """The labels of original and copy on the same rows, and what follows from them.
+
+    Attributes
+    ----------
+    fidelity_error : float
+        The share of rows on which the copy contradicts the original.
+    interval : (float, float)
+        Its exact 95% interval.
+    balanced_error, baseline_error : float
+        The mean error over the original's classes, and the error of always giving its commonest answer.
+    per_class, confusion : DataFrame
+        The same rows, by the original's answer and by both answers.
+    replacement_capability : float or None
+        Given true labels, the copy's accuracy over the original's.
+    synthetic : bool
+        Whether the rows were invented.
+    """
 
     rows: pd.DataFrame
     original_labels: np.ndarray

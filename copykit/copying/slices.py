@@ -18,7 +18,17 @@ from copykit.space import Feature, FeatureSpace, Points
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BoundarySlice(Result):
-    """Labels on a grid. `ticks` are each axis's codes; the label arrays have one row for each y."""
+    """The labels of original and copy on a grid over two features.
+
+    Attributes
+    ----------
+    ticks : list of ndarray
+        Each axis's values, with categories by position.
+    original_labels, copy_labels : ndarray
+        A row for each value of the second feature.
+    held : Series
+        The values of the other features.
+    """
 
     features: list[Feature]
     ticks: list[np.ndarray]

@@ -29,7 +29,7 @@ def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple
     assert queries.teacher is not None
     committee, population, _ = queries.teacher
     if into == "auto":
-        best = max(committee.trust, key=committee.trust.__getitem__)
+        best = max(committee.shares, key=committee.shares.__getitem__)
         model = committee.as_model(embed(queries.space, queries.one_of_each_class()[0]))
         return best if len(committee.surrogates) == 1 else "blend", model
     if into == "tree" and committee.trees:

@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from copykit._core.errors import BoxError, CopykitError, InputError
 from copykit._core.seeds import draw_seed, rng_for
 from copykit._core.threads import in_threads, side_by_side, steady
+from copykit.classifiers import Classifier
 from copykit.copying.families import check_family, compare_families, make_estimator
 from copykit.copying.teaching import free_rows, taught_model
 from copykit.samplers import Queries
@@ -32,7 +34,7 @@ class Trained(NamedTuple):
     candidates: pd.Series | None
 
 
-def train(queries: Queries, into: Any) -> Trained:
+def train(queries: Queries, into: Classifier) -> Trained:
     """Fit `into` on the kept queries, and on free rows if their sampler left a teacher. Their seed is its seed."""
     if queries.y.nunique() < 2:
         raise BoxError(f"There is no boundary to copy. {queries.cautions[0]}")
@@ -48,9 +50,9 @@ def train(queries: Queries, into: Any) -> Trained:
             into = "tree"  # most rows have been asked, and a tree gives back every answer
         elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
             family, estimator = taught
-            trust = pd.Series(queries.teacher.committee.trust, name="trust").rename_axis("surrogate")
+            shares = pd.Series(queries.teacher.committee.shares, name="weight").rename_axis("surrogate")
             model = _checked(estimator, queries, np.float32)
-            return Trained(model, family, trust.sort_values(ascending=False) if into == "auto" else None)
+            return Trained(model, family, shares.sort_values(ascending=False) if into == "auto" else None)
         more_points, more_y = free_rows(
             queries.teacher, make_estimator(into, len(y), seed), queries.cancelled, rng
         )
@@ -91,7 +93,7 @@ def predict_rows(
 
 
 @steady()
-def _checked(estimator: Any, queries: Queries, dtype: Any) -> Pipeline:
+def _checked(estimator: BaseEstimator, queries: Queries, dtype: Any) -> Pipeline:
     """`estimator` as a model of rows, once that answers the queries as well as it did on the vectors of its fit."""
     space, step = queries.space, len(queries.y) // _MOST_CHECKED + 1
     model, rows, labels = (
@@ -110,14 +112,14 @@ def _checked(estimator: Any, queries: Queries, dtype: Any) -> Pipeline:
     return model
 
 
-def _keeps_rows(estimator: Any) -> bool:
+def _keeps_rows(estimator: BaseEstimator) -> bool:
     """Whether a fitted estimator may hold its training rows, as neighbours and kernel machines do."""
     parts = [estimator, *estimator.get_params().values()]
     modules = {type(part).__module__ for part in parts if hasattr(part, "fit")}
     return not all(module.startswith(_FORGETFUL) for module in modules)
 
 
-def encodes_itself(estimator: Any) -> bool:
+def encodes_itself(estimator: BaseEstimator) -> bool:
     """Whether a user's estimator picks its own columns, and so needs the rows as they are."""
     while isinstance(estimator, Pipeline):
         estimator = estimator[0]

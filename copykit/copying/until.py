@@ -1,15 +1,16 @@
 """Asking for a fidelity in place of a count."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
+from copykit._core.types import Rows
 from copykit._core.validation import check_count, check_share
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Model
+from copykit.classifiers import Classifier
 from copykit.copying.copy import Copy, make_copy
 from copykit.copying.curve import RISK, Curve, stages
 from copykit.copying.evaluation import synthetic_rows
@@ -17,30 +18,62 @@ from copykit.copying.families import check_family
 from copykit.copying.score import Score
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import most_queries
+from copykit.samplers.registry import SamplerLike
 from copykit.space import FeatureSpace
 
 _FIRST_STAGE = 250
 
 
 def copy_until(
-    box: Any,
+    box: Model,
     space: FeatureSpace,
     *,
     max_error: float,
-    X: Any = None,
+    X: Rows | None = None,
     budget: int = 20_000,
-    into: Any = "auto",
-    sampler: Any = DEFAULT,
-    reference: Any = None,
+    into: Classifier = "auto",
+    sampler: SamplerLike = DEFAULT,
+    reference: Rows | None = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Copy:
     """Query until the fidelity error is at most `max_error` with 95% confidence, or `budget` is spent.
 
-    The error is checked on the real rows `X`, or else on synthetic ones, and `budget` includes those.
     The checks are planned before the first query and share the 5% risk, so stopping early is safe.
-    `copy.curve` holds them, and `copy.curve.met` says how it ended.
 
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    space : FeatureSpace
+        The rows that the model can receive.
+    max_error : float
+        The share of rows on which the copy may contradict the original.
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        Real rows to check the error on. None uses synthetic ones.
+    budget : int, default=20_000
+        The most queries, those for checking included.
+    into : str or estimator, default="auto"
+        The kind of copy: "auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", or a scikit-learn
+        classifier, which is cloned.
+    sampler : str, Sampler or callable, default="adaptive"
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+    reference : DataFrame or array-like, optional
+        Unlabelled real rows, 100 or so, that steer the adaptive sampler. They are never sent or saved.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Copy
+        Its `curve` holds the checks, and `curve.met` says how they ended.
+
+    Examples
+    --------
     >>> copy_until(lambda rows: rows["x0"] > rows["x1"], FeatureSpace(2), max_error=0.05).curve.met
     True
     """
@@ -55,7 +88,13 @@ def copy_until(
 
 
 def _grow(
-    box: BlackBox, queries: Queries, into: Any, max_error: float, X: Any, budget: int, follower: Progress
+    box: BlackBox,
+    queries: Queries,
+    into: Classifier,
+    max_error: float,
+    X: Rows,
+    budget: int,
+    follower: Progress,
 ) -> Copy:
     space = queries.space
     # Rows are set aside once. Their labels decide when to stop, and nothing else.

@@ -25,8 +25,22 @@ DATASETS = {
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and labels of a bundled table. `X.attrs["credit"]` names its makers.
+    """The features and labels of a bundled table.
 
+    Parameters
+    ----------
+    name : {"haberman", "german_credit", "iris", "wine", "breast_cancer", "digits"}
+        Which table.
+
+    Returns
+    -------
+    X : DataFrame
+        The features. `X.attrs["credit"]` names the table's makers.
+    y : Series
+        The labels.
+
+    Examples
+    --------
     >>> X, y = load_dataset("haberman")
     >>> X.shape, sorted(y.unique())
     ((306, 3), ['died', 'survived'])
@@ -56,11 +70,38 @@ def make_gaussian_classes(
     return_centers: bool = False,
     random_state: RandomState = None,
 ) -> tuple[Any, ...]:
-    """Equally large classes, each a round Gaussian. Returns X and y, then the centres if asked.
+    """Equally large classes, each a round Gaussian.
 
-    Class 0 sits at the origin. Every other lies in a random direction, at a distance drawn from
-    `center_range`. Deviations come from `scale_range`. The centres do not depend on `n_samples`.
+    Class 0 sits at the origin, and every other in a random direction. The centres do not depend on `n_samples`.
 
+    Parameters
+    ----------
+    n_samples : int, default=20_000
+        The number of rows.
+    n_features : int, default=5
+        The number of columns.
+    n_classes : int, default=20
+        The number of classes.
+    center_range : (float, float), default=(2, 10)
+        The range of the centres' distances from the origin.
+    scale_range : (float, float), default=(1, 1)
+        The range of the classes' standard deviations.
+    return_centers : bool, default=False
+        Whether to return the centres too.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    X : DataFrame
+        The rows.
+    y : Series
+        Their classes.
+    centers : DataFrame
+        Only with `return_centers`.
+
+    Examples
+    --------
     >>> X, y, centers = make_gaussian_classes(90, 2, 3, return_centers=True, random_state=0)
     >>> X.shape, centers.shape, y.value_counts().tolist()
     ((90, 2), (3, 2), [30, 30, 30])

@@ -11,7 +11,7 @@ import pandas as pd
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.validation import check_count, several
-from copykit.classifiers import make_classifier, name_of
+from copykit.classifiers import Classifier, make_classifier, name_of
 from copykit.portfolio import Folds, cross_validate, twin_groups
 
 CHECK_SPLITS = 5
@@ -75,7 +75,13 @@ class Contest:
     objective: Callable[[pd.DataFrame, pd.Series], float] | None = None
 
     @classmethod
-    def of(cls, favor: Any, against: Any, n_classes: int, objective: Any = None) -> Self:
+    def of(
+        cls,
+        favor: Classifier,
+        against: Classifier | Sequence[Classifier],
+        n_classes: int,
+        objective: Any = None,
+    ) -> Self:
         if objective is not None and not callable(objective):
             raise InputError(
                 f"objective must be a function of X and y that gives a number, not {objective!r:.60}."

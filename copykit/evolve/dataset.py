@@ -15,6 +15,7 @@ from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
 from copykit._core.threads import in_threads
 from copykit._core.validation import check_count
+from copykit.classifiers import Classifier
 from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import generations, own_operators
 from copykit.evolve.labels import common_settings
@@ -196,8 +197,8 @@ def _check_shares(given: Any, settings: dict[str, Any]) -> list[float]:
 
 def evolve_dataset(
     *,
-    favor: Any,
-    against: Any,
+    favor: Classifier,
+    against: Classifier | Sequence[Classifier],
     n_samples: int = 500,
     n_features: int = 5,
     n_classes: int = 2,
@@ -211,12 +212,45 @@ def evolve_dataset(
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Evolved:
-    """Evolve a labelled distribution on which `favor` beats `against`, which may be a list.
+    """Evolve a labelled distribution on which one classifier beats others.
 
-    The result's `gap` is measured on fresh draws of `n_samples` rows, and `draw` gives more. Classes are equal
-    unless `class_shares` says otherwise. The search stops early once its own score reaches `target_gap`.
-    `recipe="report"` is the published method, which evolves one fixed sample and by default stops at 0.25.
-    Other options are as for `evolve_labels`.
+    Parameters
+    ----------
+    favor : str or estimator
+        The classifier that should win: "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or a
+        scikit-learn classifier.
+    against : str, estimator or list of them
+        Its rivals, named as `favor` is.
+    n_samples : int, default=500
+        The rows in a draw, at which size the gap is measured.
+    n_features : int, default=5
+        The number of columns.
+    n_classes : int, default=2
+        The number of classes.
+    class_shares : list of float, optional
+        Each class's share. None makes them equal.
+    target_gap : float, optional
+        The search stops once its own score reaches this. None is nearly the widest gap possible, or 0.25 for
+        the recipe "report".
+    objective : callable, optional
+        A `function(X, y)` whose number should be small. The search seeks the gap less that number.
+    recipe : {"default", "report"}, default="default"
+        "report" is the published method, whose own score flatters.
+    algorithm : {"nsga2", "moead"}, default="nsga2"
+        The multi-objective genetic algorithm.
+    population : int, default=100
+        The most candidates in a generation.
+    effort : float, default=1
+        Scales the work. An effort of 1 takes some seconds.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Evolved
+        One draw, and the `gap` on fresh ones. Its `draw` gives more.
     """
     contest, seed, effort = (
         Contest.of(favor, against, n_classes, objective),

@@ -5,12 +5,13 @@ the rest. Either the effect is a smooth function of the row's place, or it reach
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
+
+from copykit.classifiers import Classifier
 
 #: From centred one-hot labels (class, sample, row) and rewards (sample, row), to effects (class, row).
 Influence = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -18,7 +19,7 @@ Influence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _MOST_FEATURES = 128
 
 
-def influence(classifier: Any, X: np.ndarray, rng: np.random.Generator) -> Influence:
+def influence(classifier: Classifier, X: np.ndarray, rng: np.random.Generator) -> Influence:
     n, d = X.shape
     linear = np.column_stack([np.ones(n), X / np.sqrt(d)])
     match classifier:

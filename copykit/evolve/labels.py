@@ -1,6 +1,6 @@
 """`evolve_labels`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,9 @@ import pandas as pd
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count, check_share, choose
+from copykit.classifiers import Classifier
 from copykit.evolve import report_recipe
 from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import ALGORITHMS
@@ -108,11 +110,11 @@ def common_settings(contest: Contest, recipe: str, algorithm: str, population: i
 
 
 def evolve_labels(
-    X: Any,
-    y: Any = None,
+    X: Rows,
+    y: Labels | None = None,
     *,
-    favor: Any,
-    against: Any,
+    favor: Classifier,
+    against: Classifier | Sequence[Classifier],
     n_classes: int | None = None,
     max_change: float | None = None,
     objective: Callable[[pd.DataFrame, pd.Series], float] | None = None,
@@ -123,13 +125,45 @@ def evolve_labels(
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Evolved:
-    """Find labels for the rows of `X` on which `favor` beats `against`, which may be a list.
+    """Find labels for the rows of a table on which one classifier beats others.
 
-    Classifiers are portfolio names or scikit-learn estimators. Given the original labels `y`, the result
-    uses their classes, and `max_change` caps the share of them that may change. Otherwise there are
-    `n_classes`, two by default. `effort` scales the work. `recipe="report"` is the published method.
-    `objective(X, y)` is a number to make small as well: the search seeks the gap less that number.
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,), optional
+        The original labels. The result then uses their classes.
+    favor : str or estimator
+        The classifier that should win: "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or a
+        scikit-learn classifier.
+    against : str, estimator or list of them
+        Its rivals, named as `favor` is.
+    n_classes : int, optional
+        The number of classes, if there is no `y`. None is two.
+    max_change : float, optional
+        The greatest share of `y` that may change.
+    objective : callable, optional
+        A `function(X, y)` whose number should be small. The search seeks the gap less that number.
+    recipe : {"default", "report"}, default="default"
+        "report" is the published method, whose own score flatters.
+    algorithm : {"nsga2", "moead"}, default="nsga2"
+        The multi-objective genetic algorithm.
+    population : int, default=100
+        The most candidates in a generation.
+    effort : float, default=1
+        Scales the work. An effort of 1 takes some seconds.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
 
+    Returns
+    -------
+    Evolved
+        The relabelled table, and its checked `gap`.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> evolve_labels(X, favor="knn", against="lda", effort=0.1, random_state=0).gap > 0.4
     True

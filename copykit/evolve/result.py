@@ -98,7 +98,25 @@ class Run:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evolved(Result):
-    """A dataset, and the gap that scikit-learn found on splits that played no part in the search."""
+    """A dataset, and the gap that scikit-learn found on splits that played no part in the search.
+
+    Attributes
+    ----------
+    X : DataFrame
+        The rows.
+    y : Series
+        Their evolved labels.
+    gap : float
+        The favoured accuracy, minus the best rival's or the largest class's share, whichever is higher.
+    accuracies : Series
+        Each classifier's checked accuracy.
+    preparation : Pipeline
+        From `X` to the columns on which the gap was measured.
+    front, history : DataFrame
+        The Pareto front and each generation, as the search scored them.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     X: pd.DataFrame
     y: pd.Series
@@ -181,12 +199,36 @@ class Evolved(Result):
         return self.run.seed
 
     def at(self, point: int) -> "Evolved":
-        """The dataset at another point of the front, with its own checked gap."""
+        """The dataset at another point of the front, with its own checked gap.
+
+        Parameters
+        ----------
+        point : int
+            A row of `front`.
+
+        Returns
+        -------
+        Evolved
+            The dataset there.
+        """
         point = check_count("point", point, least=0, most=len(self.run.genes) - 1)
         return self if point == self.point else self.run.result(False, point)
 
     def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
-        """Search on from this front, and check the winner on new splits."""
+        """Search on from this front, and check the winner on new splits.
+
+        Parameters
+        ----------
+        effort : float, default=1
+            Scales the work. An effort of 1 takes some seconds.
+        progress : bool or Progress, default=True
+            Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+        Returns
+        -------
+        Evolved
+            The result of the longer search.
+        """
         if "objective" in self.settings and self.run.contest.objective is None:
             raise InputError(
                 "This search had an objective, which is code and so was not saved. Start a new search."
@@ -194,7 +236,22 @@ class Evolved(Result):
         return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result(progress)
 
     def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
-        """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`."""
+        """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        random_state : int, Generator or RandomState, optional
+            The seed. None draws a fresh one.
+
+        Returns
+        -------
+        X : DataFrame
+            The rows.
+        y : Series
+            Their classes.
+        """
         rng = rng_for(resolve_seed(random_state), "draw")
         return self.run.origin.draw(self.run.genes[self.point], check_count("n", n, most=10**7), rng)
 
@@ -207,7 +264,18 @@ class Evolved(Result):
         return with_columns(self.X, {"label": self.y})
 
     def to_csv(self, path: str | Path) -> Path:
-        """Write `to_frame()`. The columns are as in `X`, and the gap holds after `preparation`."""
+        """Write `to_frame()`. The columns are as in `X`, and the gap holds after `preparation`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         return write_csv(self.to_frame(), path)
 
     def saved(self) -> Saved:
@@ -230,7 +298,18 @@ class Evolved(Result):
         return Saved("evolved", facts | {"point": self.point, "largest_class": self.largest_class}, parts)
 
     def save(self, path: str | Path) -> Path:
-        """Write the dataset, its checks and the whole front to a file that `ck.load` opens."""
+        """Write the dataset, its checks and the whole front to a file that `ck.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         return self.saved().write(path)
 
     def scores(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from copykit._core.errors import InputError
+from copykit.classifiers import Classifier
 from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.dataset import generator_of
 from copykit.evolve.labels import Relabelled
@@ -32,7 +33,7 @@ class _Unsaved(ClassifierMixin, BaseEstimator):
         return self.name
 
 
-def restore(saved: Saved, classifiers: Sequence[Any] = ()) -> Evolved:
+def restore(saved: Saved, classifiers: Sequence[Classifier] = ()) -> Evolved:
     facts, parts = saved.facts, saved.parts
     X, settings, seed = parts["X"], facts["settings"], facts["seed"]
     if saved.version == 1 and (

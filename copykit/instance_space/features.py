@@ -5,7 +5,6 @@ larger is harder.
 """
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from scipy.special import entr
 
 from copykit._core.errors import InputError
 from copykit._core.threads import steady
+from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count
 from copykit.blackbox import row_keys
 from copykit.portfolio import PairwiseSVM, code_labellings, coded_columns, standardise
@@ -37,7 +37,7 @@ MOST_ROWS = 2_000
 _BINS, _LEAST_IN_CLASS = 10, 10
 
 
-def labelled_sample(X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+def labelled_sample(X: Rows, y: Labels) -> tuple[pd.DataFrame, np.ndarray]:
     """Up to 2,000 rows and their class codes, chosen and ordered by their content, so that order does not matter."""
     table = as_frame(X)
     [codes] = code_labellings(true_labels(X, y), check_count("The number of rows", len(table), least=10))[1]
@@ -55,9 +55,23 @@ def labelled_sample(X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
     return table.iloc[chosen], codes
 
 
-def meta_features(X: Any, y: Any) -> pd.Series:
+def meta_features(X: Rows, y: Labels) -> pd.Series:
     """Eleven numbers that describe a classification problem. A table of over 2,000 rows is sampled.
 
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,)
+        The class of each row.
+
+    Returns
+    -------
+    Series
+        The value of each meta-feature.
+
+    Examples
+    --------
     >>> found = meta_features(np.arange(20.0)[:, None], np.arange(20) >= 10)
     >>> found[["class_entropy", "mutual_information", "stump_error", "N1"]].round(3).tolist()
     [1.0, 1.0, 0.0, 0.1]
@@ -102,20 +116,20 @@ def entropy_bits(counts: np.ndarray) -> float:
 
 
 def _binned(table: pd.DataFrame) -> list[tuple[np.ndarray, int]]:
-    """Each informative column's cells as codes, and how many there are. A gap is a value of its own.
+    """Each informative column's cells as codes, and how many there are. A missing value is a value of its own.
 
     Numbers with more than ten values fall into ten bins of equal width.
     """
     found = []
     for column, numeric in coded_columns(table):
         values, cells = np.unique(column, return_inverse=True)
-        size, gaps = len(values), np.isnan(column)
-        if size - gaps.any() > _BINS and numeric:
+        size, missing = len(values), np.isnan(column)
+        if size - missing.any() > _BINS and numeric:
             low, high = np.nanmin(column), np.nanmax(column)
             cells = np.where(
-                gaps, _BINS, np.minimum(_BINS * (column - low) / (high - low), _BINS - 1)
+                missing, _BINS, np.minimum(_BINS * (column - low) / (high - low), _BINS - 1)
             ).astype(int)
-            size = _BINS + gaps.any()
+            size = _BINS + missing.any()
         if size > 1:
             found.append((cells, size))
     return found

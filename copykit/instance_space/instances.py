@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from copykit._core.types import Labels, Rows
 from copykit.instance_space.features import features_of, labelled_sample
 from copykit.portfolio import compare_classifiers, standardise
 
@@ -27,7 +28,7 @@ class Instance(NamedTuple):
     sketch: str
 
 
-def describe(X: Any, y: Any, classifiers: Mapping[str, Any]) -> dict[str, Any]:
+def describe(X: Rows, y: Labels, classifiers: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of an Instance but for its names. Features and accuracies rest on the same rows."""
     table, codes = labelled_sample(X, y)
     compared = compare_classifiers(

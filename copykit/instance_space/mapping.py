@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, percent
+from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count, check_share
 from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.footprints import Footprint, expected_shortfall, footprint
@@ -23,7 +24,17 @@ _MOST_FOLDS = 100
 
 @dataclass(frozen=True, repr=False, eq=False)
 class InstanceSpace(Result):
-    """Tables on a plane. A classifier is good on one if its accuracy is within `tolerance` of the best there."""
+    """Tables on a plane. A classifier is good on one if its accuracy is within `tolerance` of the best there.
+
+    Attributes
+    ----------
+    points, features, accuracies : DataFrame
+        Each table's place, meta-features and classifiers' accuracies.
+    footprints : DataFrame
+        The area in which each classifier is good.
+    validation : DataFrame or None
+        How the recommendations fare on sources that the fit left out.
+    """
 
     instances: tuple[Instance, ...]
     tolerance: float = 0.01
@@ -66,18 +77,44 @@ class InstanceSpace(Result):
             "tolerance": self.tolerance,
         }
 
-    def place(self, X: Any, y: Any) -> pd.Series:
-        """Where a labelled table lies."""
+    def place(self, X: Rows, y: Labels) -> pd.Series:
+        """Where a labelled table lies.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+
+        Returns
+        -------
+        Series
+            Its two coordinates.
+        """
         return self.locate([meta_features(X, y).to_dict()]).iloc[0].rename("place")
 
-    def describe(self, X: Any, y: Any, *, name: str = "table") -> Instance:
+    def describe(self, X: Rows, y: Labels, *, name: str = "table") -> Instance:
         """A table as one of the map's own: its features, and the classifiers' accuracies on it."""
         return Instance(
             name, name, **describe(X, y, self.classifiers or {each: each for each in self.accuracies})
         )
 
-    def explain(self, X: Any, y: Any) -> pd.DataFrame:
-        """A table's meta-features beside the map's median, with their weights on each axis and their meanings."""
+    def explain(self, X: Rows, y: Labels) -> pd.DataFrame:
+        """A table's meta-features beside the map's median, with their weights on each axis and their meanings.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+
+        Returns
+        -------
+        DataFrame
+            A row for each meta-feature.
+        """
         columns = {"this table": meta_features(X, y), "median": self.features.median()}
         return (
             pd.DataFrame(columns)
@@ -96,8 +133,21 @@ class InstanceSpace(Result):
         found = expected_shortfall(self.points.to_numpy(), self.accuracies.to_numpy(), np.atleast_2d(places))
         return pd.DataFrame(found, columns=self.accuracies.columns)
 
-    def recommend(self, X: Any, y: Any) -> "Recommendation":
-        """The classifier that does best on tables near this one. None is trained on it."""
+    def recommend(self, X: Rows, y: Labels) -> "Recommendation":
+        """The classifier that does best on tables near this one. None is trained on it.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+
+        Returns
+        -------
+        Recommendation
+            Each classifier's expected shortfall from the best.
+        """
         place = self.place(X, y)
         nearest = ((self.points - place) ** 2).sum(axis=1).nsmallest(5).index.tolist()
         return Recommendation(place, self.shortfall(place).iloc[0].sort_values(kind="stable"), nearest, self)
@@ -151,7 +201,20 @@ class InstanceSpace(Result):
         return self.points.min().to_numpy() + (np.asarray(cells) + 0.5) * self.cell_size
 
     def aim(self, z1: float, z2: float) -> "Aim":
-        """An `objective` for `evolve_dataset` or `evolve_labels` that draws the search toward a place."""
+        """An `objective` for `evolve_dataset` or `evolve_labels` that draws the search toward a place.
+
+        Parameters
+        ----------
+        z1 : float
+            The place across the map.
+        z2 : float
+            The place up the map.
+
+        Returns
+        -------
+        callable
+            A `function(X, y)` that grows with the distance from the place.
+        """
         return Aim(self.projection, np.array([z1, z2], dtype=float), self.cell_size)
 
     def to_frame(self) -> pd.DataFrame:
@@ -160,7 +223,18 @@ class InstanceSpace(Result):
         return table.join(self.points).assign(best=self.best)
 
     def to_matilda(self, path: str | Path = "metadata.csv") -> Path:
-        """Write the file that MATILDA reads. Its performance is the error, as lower must be better."""
+        """Write the file that MATILDA reads. Its performance is the error, as lower must be better.
+
+        Parameters
+        ----------
+        path : str or path, default="metadata.csv"
+            The file.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         return write_csv(self.matilda_frame(), path)
 
     def matilda_frame(self) -> pd.DataFrame:
@@ -202,7 +276,7 @@ class Aim(NamedTuple):
     place: np.ndarray
     cell_size: np.ndarray
 
-    def __call__(self, X: Any, y: Any) -> float:
+    def __call__(self, X: Rows, y: Labels) -> float:
         found = self.projection(meta_features(X, y).to_frame().T).to_numpy()[0]
         return 0.3 * max(float(np.linalg.norm((found - self.place) / self.cell_size)) - 0.25, 0)
 
@@ -212,7 +286,19 @@ class Aim(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recommendation(Result):
-    """A table's `place`, each classifier's expected `shortfall` from the best there, and the `nearest` tables."""
+    """The classifier that suits a table, by its place on the map.
+
+    Attributes
+    ----------
+    classifier : str
+        The one that is expected to fall least short of the best.
+    place : Series
+        The table's coordinates.
+    shortfall : Series
+        Each classifier's expected shortfall from the best.
+    nearest : DataFrame
+        The tables that lie nearest.
+    """
 
     place: pd.Series
     shortfall: pd.Series

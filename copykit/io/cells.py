@@ -11,9 +11,25 @@ import pandas as pd
 from copykit._core.dates import date_formats, parse_dates
 from copykit._core.errors import InputError, listed
 
-#: Gaps among numbers, booleans and dates. Among words, "NA" and "None" may be categories.
-GAPS = ["", "?", "-", ".", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "<null>", "<na>", "\\n", "none"]
-GAPS += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+#: Missing values among numbers, booleans and dates. Among words, "NA" and "None" may be categories.
+MISSING_MARKS = [
+    "",
+    "?",
+    "-",
+    ".",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "nat",
+    "null",
+    "<null>",
+    "<na>",
+    "\\n",
+    "none",
+]
+MISSING_MARKS += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _SPACES = " \u00a0\u202f'\u2019"
 _CURRENCIES = "$€£¥"
 
@@ -36,7 +52,7 @@ def _all_match(values: pd.Series, pattern: str) -> bool:
 
 
 class _Column:
-    """Each distinct cell is looked at once. `values` are those that are no gap, by their position in `distinct`."""
+    """Each distinct cell is looked at once. `values` are those that are present, by their place in `distinct`."""
 
     def __init__(self, name: str, cells: pd.Series, gaps: Collection[str], spaced: bool) -> None:
         self.name, (self.codes, distinct) = name, cells.factorize()
@@ -44,7 +60,7 @@ class _Column:
         self.distinct = trimmed.mask(pd.Series(distinct).isin(["", *gaps]))
         #: The same, with any spaces that the cells came with.
         self.verbatim = pd.Series(distinct).where(self.distinct.notna())
-        self.values = self.distinct[~self.distinct.str.lower().isin(GAPS)].dropna()
+        self.values = self.distinct[~self.distinct.str.lower().isin(MISSING_MARKS)].dropna()
         self.percent = len(self.values) > 0 and _all_match(self.values, ".*%")
         self.bare = self._undressed()
         #: The decimal marks with which every value is a number.
@@ -99,7 +115,7 @@ class Typing:
         as_text = column.name in self.text
         if not as_text and len(values) and _all_match(values, "(?i:true|false)"):
             return column.spread(values.str.lower() == "true")
-        # A column of nothing but "None" is one of categories, whereas R writes a column of gaps as "NA".
+        # A column of nothing but "None" is one of categories, whereas R writes a column of missing values as "NA".
         if not as_text and column.marks and (len(values) or not column.distinct.isin(["None", "none"]).any()):
             numbers = self._numbers(column)
             if numbers is not None:
@@ -110,7 +126,7 @@ class Typing:
                     )
                 if len(unsure := words[words.str.strip().str.lower() == "none"] if len(values) else words):
                     self.notes.append(
-                        f"In {column.name!r}, {listed(unsure)} is read as a gap. If it is a category, pass "
+                        f"In {column.name!r}, {listed(unsure)} is read as a missing value. If it is a category, pass "
                         f"text={column.name!r}."
                     )
                 return column.spread(numbers)
@@ -120,7 +136,7 @@ class Typing:
             _refuse_stray_text(column)
         if len(words) and not as_text:
             self.notes.append(
-                f"In {column.name!r}, {listed(words)} is read as a category. If it is a gap, pass "
+                f"In {column.name!r}, {listed(words)} is read as a category. If it is a missing value, pass "
                 f"gaps={words.iloc[0]!r}."
             )
         return column.spread(column.verbatim)
@@ -145,7 +161,9 @@ class Typing:
                 power, 100, 1
             )
         if len(plain) and _all_match(plain, "-?[0-9]+"):
-            if plain.str.len().max() > (18 if len(plain) == len(column.distinct) else 15):  # gaps make floats
+            if plain.str.len().max() > (
+                18 if len(plain) == len(column.distinct) else 15
+            ):  # missing values make floats
                 return None
             whole = plain.astype("int64[pyarrow]").astype(np.int64)
             if plain.str.match("0[0-9]").any():
@@ -179,6 +197,6 @@ def _refuse_stray_text(column: _Column) -> None:
     if len(words) <= min(max(10, len(column.bare) // 50), len(column.bare) // 4):
         raise InputError(
             f"column {column.name!r} holds numbers, but data row {column.row_of(odd.index[0]):,} holds "
-            f"{odd.iloc[0]!r}. Correct that cell, pass gaps={odd.iloc[0]!r} if it stands for a gap, or pass "
+            f"{odd.iloc[0]!r}. Correct that cell, pass gaps={odd.iloc[0]!r} if it stands for a missing value, or pass "
             f"text={column.name!r} if the numbers are codes."
         )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from copykit._core.dates import date_formats
 from copykit._core.errors import InputError, listed
-from copykit.io.cells import GAPS, is_number
+from copykit.io.cells import MISSING_MARKS, is_number
 from copykit.io.lines import Lines
 
 _HEAD = 200
@@ -100,7 +100,12 @@ def _count_titles(head: list[list[str]], width: int, header: bool | None) -> int
         filled == 1 and header is not False
     ):  # in a single column of numbers, only the last word above is its name
         words = next(
-            (k for k, line in enumerate(head) if _is_value("".join(line)) or "".join(line).lower() in GAPS), 0
+            (
+                k
+                for k, line in enumerate(head)
+                if _is_value("".join(line)) or "".join(line).lower() in MISSING_MARKS
+            ),
+            0,
         )
         return (
             words - 1
@@ -151,9 +156,9 @@ def _could_be_data(column: list[str]) -> bool:
 
 def _names_values(column: list[str]) -> bool:
     """Whether a word stands above numbers or dates."""
-    rest = [cell for cell in column[1:] if cell.lower() not in GAPS][:20]
+    rest = [cell for cell in column[1:] if cell.lower() not in MISSING_MARKS][:20]
     return (
-        column[0].lower() not in GAPS
+        column[0].lower() not in MISSING_MARKS
         and not _could_be_data(column)
         and sum(map(_is_value, rest)) > len(rest) / 2
     )

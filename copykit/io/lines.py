@@ -32,7 +32,7 @@ class Lines:
         used = pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False)
         if not len(kept := np.flatnonzero(widths)) or not used.any():
             raise InputError("it is empty.")
-        if widths.max() > 1:  # in a single column, "" is a gap and no empty row
+        if widths.max() > 1:  # in a single column, "" is a missing value and no empty row
             kept = kept[np.logical_or.reduceat(used, starts[kept])]
         else:
             kept = kept[kept >= kept[np.argmax(used)]]

@@ -16,7 +16,6 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model._base import LinearClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -25,6 +24,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from copykit._core import sklearn_private as private
 from copykit._core.errors import InputError, listed, needing
 from copykit.space import UNITS, FeatureSpace, Scaled, layout
 
@@ -86,7 +86,7 @@ class _Graph:
         return self.op("Cast", value, to=TensorProto.DOUBLE)
 
     def encode(self, space: FeatureSpace) -> str:
-        """What `embed` gives. Text is a string, "" for a gap; anything else is a double, NaN for a gap."""
+        """What `embed` gives. Text is a string, "" if missing. Anything else is a double, NaN if missing."""
         numbers, missing, one_hot, tails = layout(space)
         columns = self._columns(space)
 
@@ -94,10 +94,10 @@ class _Graph:
             joined = self.op("Concat", *(columns[space.names[j]] for j in block.features), axis=1)
             value = self.op("Div", self.op("Sub", joined, block.centre), block.scale)
             value = self.op("Min", self.op("Max", value, block.least), block.most)
-            return self.op("Where", self._gaps(joined), 0.0, value)
+            return self.op("Where", self._missing(joined), 0.0, value)
 
         parts = [scaled(numbers)] if len(numbers.features) else []
-        parts += [self.double(self._gaps(columns[space.names[j]])) for j in missing]
+        parts += [self.double(self._missing(columns[space.names[j]])) for j in missing]
         for j, codes in one_hot.items():
             feature = space.features[j]
             if feature.columns:
@@ -128,7 +128,7 @@ class _Graph:
         codes = self.op("LabelEncoder", column, domain="ai.onnx.ml", **options)
         return self.double(self.op("Equal", codes, np.arange(len(categories))))
 
-    def _gaps(self, value: str) -> str:
+    def _missing(self, value: str) -> str:
         return self.op("Not", self.op("Equal", value, value))
 
     def apply(self, step: Any, value: str) -> str:
@@ -148,7 +148,7 @@ class _Graph:
                 return self.op("Concat", *(self.apply(each, value) for each in step.estimators_), axis=1)
             case FunctionTransformer():
                 return self._function(step.func, step.kw_args or {}, value)
-            case LinearClassifierMixin():
+            case private.LinearClassifier():
                 scores = self._linear(value, np.atleast_2d(step.coef_).T, step.intercept_)
                 return self._softmax(scores, len(step.classes_))
             case MLPClassifier() if step.activation == "relu":
@@ -165,11 +165,11 @@ class _Graph:
                 trees = [_plain_tree(each.tree_) for each in getattr(step, "estimators_", [step])]
                 return self.op("Div", self._summed_trees(value, trees, len(step.classes_)), float(len(trees)))
             case HistGradientBoostingClassifier():
-                trees = [
-                    _boosted_tree(each.nodes, k) for stage in step._predictors for k, each in enumerate(stage)
-                ]
+                trees = [_boosted_tree(nodes, k) for k, nodes in private.boosted_trees(step)]
                 summed = self._summed_trees(value, trees, step.n_trees_per_iteration_)
-                return self._softmax(self.op("Add", summed, step._baseline_prediction), len(step.classes_))
+                return self._softmax(
+                    self.op("Add", summed, private.boosting_intercepts(step)), len(step.classes_)
+                )
         raise InputError(
             f"This {type(step).__name__} has no ONNX form here. Use save, or refit into a named family."
         )
@@ -199,10 +199,11 @@ class _Graph:
 
     def _votes(self, model: KNeighborsClassifier, value: str) -> str:
         squares, places = next(self._names), next(self._names)
-        inputs = [self._squared_distances(value, model._fit_X), self.constant([model.n_neighbors])]
+        rows, codes = private.neighbours(model)
+        inputs = [self._squared_distances(value, rows), self.constant([model.n_neighbors])]
         self.nodes.append(helper.make_node("TopK", inputs, [squares, places], largest=0))
         weights = self.op("Pow", self.op("Add", squares, 1e-30), -0.5 if model.weights == "distance" else 0.0)
-        votes = self.op("Gather", np.eye(len(model.classes_))[model._y], places)
+        votes = self.op("Gather", np.eye(len(model.classes_))[codes], places)
         return self.op(
             "ReduceSum", self.op("Mul", votes, self.op("Unsqueeze", weights, [2])), [1], keepdims=0
         )
@@ -223,7 +224,9 @@ class _Graph:
         for pair, (a, b) in enumerate(zip(first, second, strict=True)):
             for own, row in [(a, b - 1), (b, a)]:
                 weights[ends[own] : ends[own + 1], pair] = model.dual_coef_[row, ends[own] : ends[own + 1]]
-        kernel = self._function(rbf_kernel, {"Y": model.support_vectors_, "gamma": model._gamma}, value)
+        kernel = self._function(
+            rbf_kernel, {"Y": model.support_vectors_, "gamma": private.kernel_gamma(model)}, value
+        )
         sign = -1 if k == 2 else 1  # scikit-learn turns a lone machine toward the second class
         wins = self.double(
             self.op("Greater", self._linear(kernel, sign * weights, sign * model.intercept_), 0.0)

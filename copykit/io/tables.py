@@ -40,10 +40,35 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet, ARFF or KEEL file, as a program or a spreadsheet saved it.
 
-    The format and the options are found from the file. Where it is ambiguous, the error names the one to pass.
-    `gaps` are the words that stand for a gap in any column, and `text` the columns to leave as text.
-    Without `trim`, text keeps the spaces around it, as it does in pandas.
-    The result's `attrs["notes"]` says what was decided on the way.
+    An option that is None is found from the file. Where that is ambiguous, the error names the one to pass.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    sep : str, optional
+        The sign between cells.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : bool, optional
+        Whether the first line holds the columns' names.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February.
+    gaps : str or list of str, default="?"
+        The words that stand for a missing value in any column.
+    text : str or list of str, optional
+        Columns to leave as text.
+    trim : bool, default=True
+        Whether to drop the spaces around text, which pandas keeps.
+    sheet : str, optional
+        Which sheet of a workbook.
+    encoding : str, optional
+        An encoding other than UTF-8, UTF-16 and Windows-1252.
+
+    Returns
+    -------
+    DataFrame
+        Its `attrs["notes"]` says what was decided on the way.
     """
     _check_options(sep, decimal, encoding)
     typing = Typing(decimal, dayfirst, several(gaps), [name for name in several(text) if name != ""], trim)
@@ -54,7 +79,7 @@ def read_table(
         if start == b"PAR1":
             if typing.text or typing.gaps != ["?"]:
                 raise InputError(
-                    "a Parquet file has its own types and gaps, so it takes neither text nor gaps."
+                    "a Parquet file has its own types and missing values, so it takes neither text nor gaps."
                 )
             return formats.read_parquet(file)
         if start in _WORKBOOKS:

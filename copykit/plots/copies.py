@@ -1,8 +1,9 @@
 """Pictures of queries, boundaries and fidelity."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -25,8 +26,25 @@ _MOST_DOTS = 5_000
 _MOST_BARS = 40
 
 
-def plot_queries(result: Copy | Queries, *, view: str = "auto", ax: Any = None) -> Figure:
-    """The queries by class: a scatter "matrix" of up to five features, or their "pca" plane."""
+def plot_queries(
+    result: Copy | Queries, *, view: str = "auto", ax: Axes | Sequence[Axes] | None = None
+) -> Figure:
+    """The queries by class: a scatter "matrix" of up to five features, or their "pca" plane.
+
+    Parameters
+    ----------
+    result : Copy or Queries
+        Whose queries to draw.
+    view : {"auto", "matrix", "pca"}, default="auto"
+        "auto" is the matrix for up to four features.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     queries = (result.queries if isinstance(result, Copy) else result).public()
     space, rng = queries.space, np.random.default_rng(0)
     few = len(space) == 2 or (2 < len(space) <= 4 and ax is None)
@@ -58,8 +76,21 @@ def plot_queries(result: Copy | Queries, *, view: str = "auto", ax: Any = None) 
     return figure
 
 
-def plot_boundaries(result: BoundarySlice | Copy, *, ax: Any = None) -> Figure:
-    """Original and copy side by side, darker where they disagree. Given a copy, it asks for a slice."""
+def plot_boundaries(result: BoundarySlice | Copy, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Original and copy side by side, darker where they disagree. Given a copy, it asks for a slice.
+
+    Parameters
+    ----------
+    result : BoundarySlice or Copy
+        A slice, or a copy whose slice is then paid for.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, axes = panels(ax, (9, 3.9), 1, 2, sharey=True)
     cut = result.boundary_slice() if isinstance(result, Copy) else result
     colours = class_colours([*cut.original_labels.ravel().tolist(), *cut.copy_labels.ravel().tolist()])
@@ -96,8 +127,21 @@ def _edges(centres: np.ndarray) -> np.ndarray:
     return (padded[1:] + padded[:-1]) / 2
 
 
-def plot_fidelity(score: Score, *, ax: Any = None) -> Figure:
-    """The fidelity error within each of the original's classes, with exact 95% intervals."""
+def plot_fidelity(score: Score, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The fidelity error within each of the original's classes, with exact 95% intervals.
+
+    Parameters
+    ----------
+    score : Score
+        From `Copy.evaluate`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     table = score.per_class
     if cut := len(table) > _MOST_BARS:
         table = table.nlargest(_MOST_BARS, "fidelity_error")

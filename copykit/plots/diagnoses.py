@@ -1,5 +1,6 @@
 """Pictures of a diagnosis, and of error against queries."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,8 +43,21 @@ def _falling(ax: Axes, table: pd.DataFrame, label: str) -> None:
     percent_ticks(ax.yaxis)
 
 
-def plot_curve(curve: Curve, *, ax: Any = None) -> Figure:
-    """Error against queries, with the point where more stops helping, or the target and its bound."""
+def plot_curve(curve: Curve, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Error against queries, with the point where more stops helping, or the target and its bound.
+
+    Parameters
+    ----------
+    curve : Curve
+        From `Copy.learning_curve` or `copy_until`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 3.6))
     table = curve.to_frame()
     _falling(ax, table, f"on {'synthetic' if curve.last.synthetic else 'real'} rows")
@@ -64,14 +78,27 @@ def plot_curve(curve: Curve, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_complexity(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
-    """The error of trees of rising size, beside that of the closest copy."""
+def plot_complexity(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The error of trees of rising size, beside that of the closest copy.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        From `diagnose`, or an audit's `diagnosis`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 3.6))
     found = diagnosis.complexity
     _falling(ax, found.curve, "trees")
     ax.axhline(found.closest_error, color=GREY, linestyle="--", linewidth=1, label="closest copy")
     label = "smallest within the tolerance" if found.within else "short summary"
-    ring = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.5}
+    ring: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.5}
     ax.plot(
         len(found.tree.rules()),
         found.score.fidelity_error,
@@ -86,8 +113,21 @@ def plot_complexity(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_kinds(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
-    """Each model's error on held-out queries, by kind and rising capacity."""
+def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Each model's error on held-out queries, by kind and rising capacity.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        From `diagnose`, or an audit's `diagnosis`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     ladder = diagnosis.boundary.ladder
     figure, [ax] = panels(ax, (7.5, 1.1 + 0.26 * len(ladder)))
     kinds = ladder.index.get_level_values("kind")
@@ -100,8 +140,21 @@ def plot_kinds(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_reliance(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
-    """How often the answer changes when a feature is swapped, for the original and for the copy."""
+def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """How often the answer changes when a feature is swapped, for the original and for the copy.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        From `diagnose`, or an audit's `diagnosis`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     table = diagnosis.reliance.table
     shown = table.head(_MOST_FEATURES)
     figure, [ax] = panels(ax, (7.5, 1.4 + 0.26 * len(shown)))
@@ -123,8 +176,21 @@ def plot_reliance(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_groups(diagnosis: Diagnosis, *, ax: Any = None) -> Figure:
-    """For each group, how often the original gives each answer, and how often the copy differs."""
+def plot_groups(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """For each group, how often the original gives each answer, and how often the copy differs.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        From `diagnose`, or an audit's `diagnosis`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     if (groups := diagnosis.groups) is None:
         raise InputError("This diagnosis compares no groups. Pass real rows as X, and a column as group.")
     totals = groups.outcomes["count"].groupby("answer").sum().nlargest(_MOST_ANSWERS)

@@ -1,8 +1,10 @@
 """Pictures of searches and of the datasets that they found."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -30,8 +32,21 @@ def _players(found: Evolved) -> tuple[str, str]:
     return plain(favoured), plain(rivals[0]) if len(rivals) == 1 else "the best rival"
 
 
-def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
-    """The Pareto front as the search scored it, with the chosen point and where the check put that."""
+def plot_front(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The Pareto front as the search scored it, with the chosen point and where the check put that.
+
+    Parameters
+    ----------
+    found : Evolved
+        From `evolve_labels` or `evolve_dataset`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 4.2))
     front, (favoured, rival) = found.front, _players(found)
     x, y = front["rival_accuracy"], front["favored_accuracy"]
@@ -39,7 +54,7 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
         x = np.maximum(x, front["largest_class"])
     checked = found.rival_accuracy if found.run.raw else max(found.rival_accuracy, found.largest_class)
     ax.plot(x, y, "o-", color=BLUE, markersize=4, linewidth=1, label="front, by the search's own score")
-    ring = {"markersize": 13, "markerfacecolor": "none", "markeredgewidth": 2}
+    ring: dict[str, Any] = {"markersize": 13, "markerfacecolor": "none", "markeredgewidth": 2}
     ax.plot(x[found.point], y[found.point], "o", color=ORANGE, **ring, label="chosen")
     ax.plot(
         checked,
@@ -49,9 +64,9 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
         markersize=11,
         label=f"chosen, checked: gap {found.gap:.3f}",
     )
-    for limit, values in [(ax.set_xlim, [*x, checked]), (ax.set_ylim, [*y, found.favored_accuracy])]:
+    for limit, values in [("xlim", [*x, checked]), ("ylim", [*y, found.favored_accuracy])]:
         room = max(0.12 * np.ptp(values), 0.03)
-        limit(min(values) - room, min(max(values) + room, 1.005))
+        ax.set(**{limit: (min(values) - room, min(max(values) + room, 1.005))})
     if not found.run.raw:
         level = np.array(ax.get_xlim())
         ax.plot(level, level + found.gap, ":", color=GREY, linewidth=1, label="the same gap")
@@ -67,8 +82,21 @@ def plot_front(found: Evolved, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_history(found: Evolved, *, ax: Any = None) -> Figure:
-    """The best and mean gap of each generation, by the search's own score, with its stages shaded in turn."""
+def plot_history(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The best and mean gap of each generation, by the search's own score, with its stages shaded in turn.
+
+    Parameters
+    ----------
+    found : Evolved
+        From `evolve_labels` or `evolve_dataset`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (8, 3.8))
     history = found.history
     ax.plot(history["mean_gap"], color=tint(BLUE, 0.5), linewidth=1, label="population's mean")
@@ -92,8 +120,21 @@ def plot_history(found: Evolved, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_labels(found: Evolved, *, ax: Any = None) -> Figure:
-    """The chosen dataset between those at the two ends of the front, each on its principal plane."""
+def plot_labels(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The chosen dataset between those at the two ends of the front, each on its principal plane.
+
+    Parameters
+    ----------
+    found : Evolved
+        From `evolve_labels` or `evolve_dataset`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, axes = panels(ax, (10, 3.7), 1, 3)
     favoured, rival = _players(found)
     shown = {
@@ -112,8 +153,21 @@ def plot_labels(found: Evolved, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_regions(found: Evolved, *, ax: Any = None) -> Figure:
-    """Each classifier's boundary on one plane through the data. Rings mark rows that it got wrong."""
+def plot_regions(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Each classifier's boundary on one plane through the data. Rings mark rows that it got wrong.
+
+    Parameters
+    ----------
+    found : Evolved
+        From `evolve_labels` or `evolve_dataset`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     count = len(found.accuracies)
     figure, axes = panels(ax, (min(4 * count + 1.5, 14), 4.2), 1, count, sharey=True)
     cut, colours = found.regions(), class_colours(found.y.unique().tolist())

@@ -1,10 +1,10 @@
 """Pictures of jobs that are under way, and of problems."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copykit.evolve.contest import CandidateScores
@@ -18,8 +18,23 @@ from copykit.samplers import Queries
 _MOST_DOTS = 3_000
 
 
-def plot_problem(X: pd.DataFrame, y: pd.Series, *, ax: Any = None) -> Figure:
-    """Labelled rows: as they are if they have two numeric features, and else on their principal plane."""
+def plot_problem(X: pd.DataFrame, y: pd.Series, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Labelled rows: as they are if they have two numeric features, and else on their principal plane.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,)
+        The class of each row.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 4.2))
     if X.shape[1] == X.select_dtypes("number").shape[1] == 2:
         plane, names = X.to_numpy(dtype=float), [plain(name) for name in X.columns]
@@ -36,7 +51,22 @@ def plot_problem(X: pd.DataFrame, y: pd.Series, *, ax: Any = None) -> Figure:
 
 
 def plot_copying(queries: Queries, errors: Mapping[str, pd.Series], n_planned: int) -> Figure:
-    """The queries so far, beside each run's error against its queries. The last run is drawn boldest."""
+    """The queries so far, beside each run's error against its queries. The last run is drawn boldest.
+
+    Parameters
+    ----------
+    queries : Queries
+        The queries so far.
+    errors : dict of str and Series
+        For each run, its error at each number of queries.
+    n_planned : int
+        The queries that the last run may spend.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [left, right] = panels(None, (10, 3.9), 1, 2)
     plot_queries(queries, ax=left)
     for (name, error), colour in zip(errors.items(), class_colours(range(len(errors))).values(), strict=True):
@@ -60,7 +90,24 @@ def plot_copying(queries: Queries, errors: Mapping[str, pd.Series], n_planned: i
 
 
 def plot_search(standing: CandidateScores, front: CandidateScores, favor: str, against: str) -> Figure:
-    """A generation's candidates, and the `front` of all so far, by the search's own scores."""
+    """A generation's candidates, and the `front` of all so far, by the search's own scores.
+
+    Parameters
+    ----------
+    standing : CandidateScores
+        The latest generation, as a step of the search reports it.
+    front : CandidateScores
+        The best so far.
+    favor : str
+        The favoured classifier's name.
+    against : str
+        The rivals' names.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(None, (7, 3.9))
     ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="no gap")
     ax.scatter(

@@ -1,6 +1,6 @@
 """Pictures of an instance space."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,25 @@ def _mark(ax: Axes, marks: Mapping[str, Any] | None) -> None:
         )
 
 
-def plot_map(space: InstanceSpace, marks: Mapping[str, Any] | None = None, *, ax: Any = None) -> Figure:
-    """Tables coloured by their best classifier, on regions shaded by the recommended one. `marks` are named places."""
+def plot_map(
+    space: InstanceSpace, marks: Mapping[str, Any] | None = None, *, ax: Axes | Sequence[Axes] | None = None
+) -> Figure:
+    """Tables coloured by their best classifier, on regions shaded by the recommended one. `marks` are named places.
+
+    Parameters
+    ----------
+    space : InstanceSpace
+        From `map_instances`.
+    marks : dict of str and place, optional
+        Further places to mark, such as those from `InstanceSpace.place`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7.5, 4.8))
     names = list(space.accuracies)
     ranked = space.accuracies.mean().sort_values(ascending=False).index  # the palest colours come last
@@ -73,7 +90,18 @@ def _small_maps(n: int) -> tuple[Any, list[Axes]]:
 
 
 def plot_footprints(space: InstanceSpace) -> Figure:
-    """For each classifier, the tables on which it is good, and its footprint."""
+    """For each classifier, the tables on which it is good, and its footprint.
+
+    Parameters
+    ----------
+    space : InstanceSpace
+        From `map_instances`.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, axes = _small_maps(len(space.shapes))
     for ax, (name, shape) in zip(axes, space.shapes.items(), strict=True):
         ax.add_collection(PolyCollection(list(shape.triangles), color=tint(BLUE, 0.3), linewidths=0.3))
@@ -90,7 +118,18 @@ def plot_footprints(space: InstanceSpace) -> Figure:
 
 
 def plot_features(space: InstanceSpace) -> Figure:
-    """Each meta-feature across the map, darker where it is larger, with the variance that the plane explains."""
+    """Each meta-feature across the map, darker where it is larger, with the variance that the plane explains.
+
+    Parameters
+    ----------
+    space : InstanceSpace
+        From `map_instances`.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, axes = _small_maps(space.features.shape[1])
     for ax, (name, values) in zip(axes, space.features.items(), strict=True):
         ax.scatter(
@@ -102,10 +141,26 @@ def plot_features(space: InstanceSpace) -> Figure:
     return figure
 
 
-def plot_cohort(cohort: Cohort, marks: Mapping[str, Any] | None = None, *, ax: Any = None) -> Figure:
+def plot_cohort(
+    cohort: Cohort, marks: Mapping[str, Any] | None = None, *, ax: Axes | Sequence[Axes] | None = None
+) -> Figure:
     """Evolved datasets among the real tables, on the grid that coverage counts.
 
     Lines show how relabelling moved a table.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        From `evolve_cohort`.
+    marks : dict of str and place, optional
+        Further places to mark, such as those from `InstanceSpace.place`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
     """
     figure, [ax] = panels(ax, (7.5, 4.8))
     space, table = cohort.space, cohort.to_frame()
@@ -137,7 +192,18 @@ def plot_cohort(cohort: Cohort, marks: Mapping[str, Any] | None = None, *, ax: A
 
 
 def plot_instance(instance: Instance) -> Figure:
-    """A table's thumbnail, beside each classifier's accuracy on it."""
+    """A table's thumbnail, beside each classifier's accuracy on it.
+
+    Parameters
+    ----------
+    instance : Instance
+        One of a map's `instances`, or from its `describe`.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [left, right] = panels(None, (7.5, 2.7), 1, 2)
     x, y, labels = unpack_sketch(instance.sketch).T
     dots(left, x, y, labels.tolist(), class_colours(labels.tolist()))

@@ -1,8 +1,9 @@
 """Pictures that compare many classifiers."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -11,8 +12,21 @@ from copykit.portfolio import Comparison
 from copykit.studies import PairTable
 
 
-def plot_accuracies(comparison: Comparison, *, ax: Any = None) -> Figure:
-    """Each classifier's cross-validated accuracy, with its range over the splits."""
+def plot_accuracies(comparison: Comparison, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Each classifier's cross-validated accuracy, with its range over the splits.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare_classifiers`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     table = comparison.to_frame()
     figure, [ax] = panels(ax, (7, 1.1 + 0.3 * len(table)))
     accuracy, places = table["accuracy"], np.arange(len(table))
@@ -20,7 +34,7 @@ def plot_accuracies(comparison: Comparison, *, ax: Any = None) -> Figure:
     ax.hlines(places, table["lowest"], table["highest"], color=INK)
     ax.axvline(comparison.largest_class, color=GREY, linestyle="--", linewidth=1)
     for place, value in zip(places, accuracy, strict=True):
-        ax.text(0.01, place, f"{value:.1%}", va="center")
+        ax.text(0.01, float(place), f"{value:.1%}", va="center")
     ax.set_yticks(places, [plain(name) for name in table.index])
     ax.set(
         xlim=(0, 1),
@@ -31,8 +45,21 @@ def plot_accuracies(comparison: Comparison, *, ax: Any = None) -> Figure:
     return figure
 
 
-def plot_pairs(table: PairTable, *, ax: Any = None) -> Figure:
-    """The checked gap of every pair as a heat map, beside the published table if there is one."""
+def plot_pairs(table: PairTable, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The checked gap of every pair as a heat map, beside the published table if there is one.
+
+    Parameters
+    ----------
+    table : PairTable
+        From `evolve_pairs`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     maps = {"Checked gap": table.gaps}
     if table.published is not None:
         maps["Published, by its search's own score"] = table.published.reindex_like(table.gaps)

@@ -1,9 +1,10 @@
 """The figures of the thesis's study."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copykit._core.validation import choose
@@ -20,7 +21,20 @@ def _level(series: str, level: float) -> str:
 
 
 def plot_problems(study: ThesisStudy, series: str) -> Figure:
-    """The first, middle and last problem of the series "overlap" or "dimensions", on two features."""
+    """The first, middle and last problem of the series "overlap" or "dimensions", on two features.
+
+    Parameters
+    ----------
+    study : ThesisStudy
+        From `thesis_study`.
+    series : {"overlap", "dimensions"}
+        Which series of problems.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     choose("series", series, _AXES)
     problems = [each for each in study.problems.values() if each.series == series]
     figure, axes = panels(None, (9, 3.1), 1, 3, sharex=True, sharey=True)
@@ -32,8 +46,21 @@ def plot_problems(study: ThesisStudy, series: str) -> Figure:
     return figure
 
 
-def plot_precision(study: ThesisStudy, *, ax: Any = None) -> Figure:
-    """The linear SVM's precision on each class, against that class's distance from the origin."""
+def plot_precision(study: ThesisStudy, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The linear SVM's precision on each class, against that class's distance from the origin.
+
+    Parameters
+    ----------
+    study : ThesisStudy
+        From `thesis_study`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 3.8))
     table = study.precisions()
     shown = ax.scatter(
@@ -46,7 +73,22 @@ def plot_precision(study: ThesisStudy, *, ax: Any = None) -> Figure:
 
 
 def plot_series(study: ThesisStudy, series: str, figure_name: str = "fidelity_error") -> Figure:
-    """The copies' "fidelity_error" or "copy_accuracy" along a series: samplers down, pairs of families across."""
+    """The copies' "fidelity_error" or "copy_accuracy" along a series: samplers down, pairs of families across.
+
+    Parameters
+    ----------
+    study : ThesisStudy
+        From `thesis_study`.
+    series : {"overlap", "dimensions"}
+        Which series of problems.
+    figure_name : {"fidelity_error", "copy_accuracy"}, default="fidelity_error"
+        What to draw.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     label = choose("figure", figure_name, {"fidelity_error": "Fidelity error", "copy_accuracy": "Accuracy"})
     trials = study.part("thesis").query("series == @series")
     figure, axes = panels(None, (9, 5), 2, 3, sharex=True, sharey=True)
@@ -74,7 +116,20 @@ def plot_series(study: ThesisStudy, series: str, figure_name: str = "fidelity_er
 
 
 def plot_samples(study: ThesisStudy, series: str) -> Figure:
-    """The rows that each sampler gave a copy of the SVM, at both ends of a series."""
+    """The rows that each sampler gave a copy of the SVM, at both ends of a series.
+
+    Parameters
+    ----------
+    study : ThesisStudy
+        From `thesis_study`.
+    series : {"overlap", "dimensions"}
+        Which series of problems.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     choose("series", series, _AXES)
     trials = study.part("thesis").query("series == @series and pair == 'svm to svm'")
     trials = trials[
@@ -92,8 +147,21 @@ def plot_samples(study: ThesisStudy, series: str) -> Figure:
     return figure
 
 
-def plot_study(study: Study, *, ax: Any = None) -> Figure:
-    """The mean fidelity error against the budget, with a line for each sampler and family."""
+def plot_study(study: Study, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """The mean fidelity error against the budget, with a line for each sampler and family.
+
+    Parameters
+    ----------
+    study : Study
+        From `study_copies`.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     figure, [ax] = panels(ax, (7, 3.8))
     errors = study.means()
     for k, ((sampler, family), line) in enumerate(errors.items()):

@@ -1,8 +1,9 @@
 """A tree copy as a picture."""
 
+from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copykit._core.validation import check_count
@@ -20,8 +21,23 @@ def _grown(root: Node, most: int) -> list[tuple[Node, int]]:
     return tips
 
 
-def plot_tree(copy: Copy, *, max_leaves: int = 12, ax: Any = None) -> Figure:
-    """A tree copy as an outline: follow the conditions that hold, from the top down, to an answer."""
+def plot_tree(copy: Copy, *, max_leaves: int = 12, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """A tree copy as an outline: follow the conditions that hold, from the top down, to an answer.
+
+    Parameters
+    ----------
+    copy : Copy
+        A copy of the kind tree.
+    max_leaves : int, default=12
+        The most leaves to draw.
+    ax : Axes, or array of Axes for several panels, optional
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook.
+    """
     root = copy.tree()
     tips = _grown(root, check_count("max_leaves", max_leaves, least=2, most=100))
     stops, lines = {id(node) for node, _ in tips}, count(1)

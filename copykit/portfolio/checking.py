@@ -16,14 +16,15 @@ from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import side_by_side
+from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count, several
-from copykit.classifiers import PORTFOLIO, make_classifier, name_of, seeded, takes_any_labels
+from copykit.classifiers import PORTFOLIO, Classifier, make_classifier, name_of, seeded, takes_any_labels
 from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
 from copykit.portfolio.table import code_labellings, standardise
 from copykit.space import true_labels
 
 
-def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
+def out_of_fold(classifier: Classifier, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
     """Each row's prediction by the fit that left it out. A failure is an error, never a low score."""
     with muted(
         ConvergenceWarning
@@ -31,7 +32,7 @@ def out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> 
         return _out_of_fold(classifier, X, y, folds)
 
 
-def _out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
+def _out_of_fold(classifier: Classifier, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
     predicted = np.zeros_like(y)
     for f, (train, test) in enumerate(folds.splits()):
         if (y[train] == y[train[0]]).all():
@@ -49,7 +50,7 @@ def _out_of_fold(classifier: Any, X: np.ndarray, y: np.ndarray, folds: Folds) ->
 
 
 def cross_validate(
-    classifiers: Sequence[Any],
+    classifiers: Sequence[Classifier],
     trials: Sequence[tuple[np.ndarray, np.ndarray, Folds]],
     progress: Progress | bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +84,17 @@ def convergence_cautions(names: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """Accuracies on one table: a row for each classifier, a column for each shuffled split."""
+    """Cross-validated accuracies on one table.
+
+    Attributes
+    ----------
+    accuracies : DataFrame
+        A row for each classifier, and a column for each shuffled split.
+    largest_class : float
+        The accuracy of always guessing it.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     accuracies: pd.DataFrame
     largest_class: float
@@ -112,15 +123,36 @@ class Comparison(Result):
 
 
 def compare_classifiers(
-    X: Any,
-    y: Any,
-    classifiers: Sequence[Any] = tuple(PORTFOLIO),
+    X: Rows,
+    y: Labels,
+    classifiers: Sequence[Classifier] = tuple(PORTFOLIO),
     *,
     n_splits: int = 5,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Comparison:
-    """The cross-validated accuracy of the portfolio, or of other classifiers, on any table."""
+    """The cross-validated accuracy of the portfolio, or of other classifiers, on any table.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    y : array-like of shape (n_rows,)
+        The class of each row.
+    classifiers : list of str or estimator, default=all seven
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+    n_splits : int, default=5
+        The number of shuffled 10-fold splits. Identical rows share a fold.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Comparison
+        Each classifier's accuracy on each split.
+    """
     matrix, seed = standardise(X), resolve_seed(random_state)
     classes, [codes] = code_labellings(true_labels(X, y), len(matrix))
     if len(classes) < 2:

@@ -10,6 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from copykit.classifiers import Classifier
+
 LANES = 128
 
 
@@ -18,7 +20,7 @@ def add_at_most(
     _: Any,
     cells: Any,
     at: Any,
-    into: Any,
+    into: Classifier,
     tiles: Any,
     offset: Any,
     rows: Any,

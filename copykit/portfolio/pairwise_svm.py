@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from copykit._core.validation import check_count
+from copykit._core.errors import InputError
 from copykit.portfolio.linear_svm import planes
 
-_CHUNK = 10_000
+_CHUNK, _MOST_CLASSES = 10_000, 256
 
 
 class PairwiseSVM(ClassifierMixin, BaseEstimator):
@@ -24,8 +25,12 @@ class PairwiseSVM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        check_count("The number of classes", len(self.classes_), least=2, most=256)
+        if not 2 <= len(self.classes_) <= _MOST_CLASSES:
+            raise InputError(
+                f"An SVM takes 2 to {_MOST_CLASSES} classes, and y has {len(self.classes_)} class labels."
+            )
         mean = X.mean(axis=0)  # the bias is free, so centring changes only the rounding
         found = planes(
             np.ascontiguousarray(np.c_[np.ones(len(X)), X - mean]), codes.astype(np.uint8), len(self.classes_)

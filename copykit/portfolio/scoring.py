@@ -9,14 +9,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from copykit._core.threads import cores, steady
-from copykit.classifiers import make_classifier
+from copykit._core.types import Rows
+from copykit.classifiers import Classifier, make_classifier
 from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
 from copykit.portfolio.checking import out_of_fold
 from copykit.portfolio.folds import Folds
 from copykit.portfolio.table import code_labellings, standardise
 
 
-def cost(classifier: Any, n: int, d: int) -> float:
+def cost(classifier: Classifier, n: int, d: int) -> float:
     """About how many microseconds of one core it takes to cross-validate one labelling.
 
     Searches divide their effort by this formula, not by the clock, so that one seed gives one result.
@@ -81,7 +82,7 @@ class Scorer:
                 return linear_svm.linear_svm, self._linear
         return rbf_svm.rbf_svm, self._kernel_matrix
 
-    def predict(self, classifier: Any, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, classifier: Classifier, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
         """For labellings `Y` of uint8 codes: each row's prediction, and the margin by which it won."""
         if not isinstance(classifier, str):
             jobs = (delayed(out_of_fold)(classifier, self.X, y, folds) for y in Y)
@@ -102,13 +103,30 @@ class Scorer:
         return predicted, margins
 
 
-def score_labelings(X: Any, labelings: Any, classifier: Any, *, folds: Any = None) -> np.ndarray:
-    """The cross-validated accuracy of `classifier` on `X` under each row of `labelings`.
+def score_labelings(X: Rows, labelings: Any, classifier: Classifier, *, folds: Any = None) -> np.ndarray:
+    """The cross-validated accuracy of one classifier under each of many labellings of a table.
 
-    Each is the mean over folds, as `cross_val_score(...).mean()` gives it on the standardised table.
-    `folds` names each row's fold; by default row i is in fold i % 10. `classifier` is a name from the
-    portfolio, or any scikit-learn classifier, which takes the ordinary slow route.
+    Each is what `cross_val_score(...).mean()` gives on the standardised table.
 
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The rows.
+    labelings : array-like of shape (n_labelings, n_rows)
+        A class for each row, in each labelling.
+    classifier : str or estimator
+        "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or any scikit-learn classifier, which takes
+        the ordinary slow route.
+    folds : array-like of shape (n_rows,), optional
+        Each row's fold. None puts row i in fold i % 10.
+
+    Returns
+    -------
+    ndarray of shape (n_labelings,)
+        The accuracies.
+
+    Examples
+    --------
     >>> X = np.r_[0:10, 100:110].reshape(-1, 1)
     >>> score_labelings(X, [X[:, 0] > 50], "lda").round(2).tolist()
     [1.0]

@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.utils import check_array
 
 from copykit._core.errors import InputError, listed
+from copykit._core.types import Rows
 from copykit._core.validation import check_count
 from copykit.space import UNITS, as_frame
 from copykit.space.personal import inert_kind, is_key
@@ -24,7 +25,7 @@ MAX_COLUMNS = 500
 MAX_CLASSES = 50
 
 
-def standardise(X: Any) -> np.ndarray:
+def standardise(X: Rows) -> np.ndarray:
     """Columns of mean 0 and deviation 1. No label takes part.
 
     A missing number becomes its column's mean. A categorical becomes a 0/1 column for each category,

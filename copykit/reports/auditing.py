@@ -14,6 +14,7 @@ from IPython.utils.capture import capture_output
 
 from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress
+from copykit._core.types import Labels
 from copykit.auditing import Audit, audit
 from copykit.auditing.diagnosing import inputs_of
 from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
@@ -46,7 +47,7 @@ class _Inputs(NamedTuple):
     model: Any
     space: FeatureSpace | None
     X: pd.DataFrame | None
-    y: Any
+    y: Labels
     description: list[str]
     columns: pd.DataFrame | None
 

@@ -5,11 +5,12 @@ from importlib.resources import files
 from typing import Any
 
 from nbconvert import HTMLExporter
+from nbformat import NotebookNode
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def titled(notebook: Any, title: str) -> Any:
+def titled(notebook: NotebookNode, title: str) -> Any:
     """`notebook` with its first line replaced. Within an HTML block, neither Markdown nor mathematics is read."""
     _, *rest = notebook.cells[0].source.split("\n")
     heading = f'<h1 class="tex2jax_ignore mathjax_ignore">{escape(title).replace("$", "&#36;")}</h1>'
@@ -17,7 +18,7 @@ def titled(notebook: Any, title: str) -> Any:
     return notebook
 
 
-def to_html(notebook: Any, title: str) -> str:
+def to_html(notebook: NotebookNode, title: str) -> str:
     """The prose, tables and figures. The code stays in the notebook."""
     exporter = HTMLExporter(
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True

@@ -20,6 +20,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 
 from copykit._core import errors
 from copykit._core.errors import InputError, ReportError
@@ -35,7 +36,15 @@ _DRAFT, _ABANDONED = ".copykit-", 600
 
 @dataclass(frozen=True)
 class Report:
-    """The files that a template wrote."""
+    """The files that a template wrote.
+
+    Attributes
+    ----------
+    html, notebook : Path
+        The page, and the executed notebook.
+    tables : list of Path
+        The CSV files, and any saved copy or dataset.
+    """
 
     html: Path
     notebook: Path
@@ -53,9 +62,26 @@ def run_report(
     output: str | Path = "out",
     progress: Progress | bool = True,
 ) -> Report:
-    """Run a template, and write its page, executed notebook and tables into the folder `output`.
+    """Run a template, and write its page, executed notebook and tables.
 
-    `model`, `space`, `data` and `target` may be objects. Files are replaced only when the whole run has succeeded.
+    Files are replaced only when the whole run has succeeded.
+
+    Parameters
+    ----------
+    template : {"audit", "relabel", "generate", "copy_study", "instance_space"}
+        Which report.
+    parameters : dict, optional
+        The template's parameters, which `copykit templates` lists. `model`, `space`, `data` and `target` may be
+        objects.
+    output : str or path, default="out"
+        The folder to write into.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Report
+        The paths of the files.
     """
     found, folder = find_template(template), Path(output)
     given = {} if parameters is None else parameters
@@ -100,7 +126,7 @@ def _audited(template: Template, given: dict[str, Any], folder: Path, progress: 
     return run
 
 
-def _take_messages(notebook: Any) -> list[dict[str, str]]:
+def _take_messages(notebook: NotebookNode) -> list[dict[str, str]]:
     """Take out the outputs that stand for files. Drop all that was printed, since a model may print real rows."""
     messages = []
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
@@ -137,7 +163,7 @@ def _is_object(value: Any) -> bool:
 
 
 def _execute(
-    notebook: Any, parameters: dict[str, Any], variables: dict[str, str], shown: Progress | bool
+    notebook: NotebookNode, parameters: dict[str, Any], variables: dict[str, str], shown: Progress | bool
 ) -> Any:
     progress = shown if isinstance(shown, Progress) else Progress()
     # Kernel specs expand $NAME, hence the doubling.

@@ -78,11 +78,11 @@ def _round(
     # Trees that nearly agree differ only in thin slabs, so it takes more candidates to fill a round with doubts.
     doubts = np.sum(softmax(scores, axis=1).max(axis=1) < 0.8)
     more = min(int(size * (n / (doubts + 1) - 1)), 9 * size, room // 2)
-    if committee.trust["small_trees"] > 0.5 and more > 100:
+    if committee.shares["small_trees"] > 0.5 and more > 100:
         pool = pooled(np.vstack([pool, population.draw(more, rng)]), more // 2)
         scores = committee.scores(embed(space, pool, np.float32))
     order = choosing.most_doubtful(scores, counts, rng)
-    smooth = (1 - committee.trust["boosting"] - committee.trust["small_trees"]) ** 2
+    smooth = (1 - committee.shares["boosting"] - committee.shares["small_trees"]) ** 2
     most_ties = min(7, len(counts), space.numeric.sum() // 4)
     parts: list[Points] = []
 
@@ -108,11 +108,12 @@ def _round(
     if hunting := share(0.85 / (1 + (doubt / known) ** 2)):
         parts.append(choosing.unexplored(space, typical, asked, hunting, 2, rng))
 
-    # Junctions pay when the boundary is flat, or when the queries can pin down no more than planes anyway.
-    # Once each weight of those planes has had an answer, the boundaries that typical rows meet matter more.
+    # Junctions pay when the boundary is flat, or when the queries can pin down no more than a linear model anyway.
+    # Once each weight of that model has had an answer, the boundaries that typical rows meet matter more.
     weights = len(counts) * space.numeric.sum()
     flat = min(
-        max(1.4 * (committee.trust["linear"] + committee.trust["radial"]), 2 * weights / session.n_queries), 1
+        max(1.4 * (committee.shares["linear"] + committee.shares["radial"]), 2 * weights / session.n_queries),
+        1,
     )
     if most_ties > 2 and (
         tied := share(0.9 * flat * smooth * np.clip(2 - 2 * len(codes) / weights, 0.25, 1))

@@ -15,11 +15,17 @@ from copykit.space import FeatureSpace, Points
 
 @dataclass(frozen=True)
 class Balanced(Sampler):
-    """Run `sampler`, and set aside each class's rows beyond a quota. They still count as queries.
+    """Run a sampler, and set aside each class's rows beyond a quota. They still count as queries.
 
-    With `n_rows`, the quota is an equal share of it, and asking stops once every class seen has its
-    share. Give `n_classes`, if you know it, to go on until that many are seen. Without `n_rows`, the
-    whole budget is spent and the quota is the size of the median class.
+    Parameters
+    ----------
+    sampler : Sampler, default=Sphere()
+        The sampler to balance.
+    n_rows : int, optional
+        The quota is an equal share of this, and asking stops once every class seen has its share. None spends
+        the whole budget, and the quota is the size of the median class.
+    n_classes : int, default=2
+        Asking goes on until so many classes are seen.
     """
 
     sampler: Sampler = field(default_factory=Sphere)
@@ -76,6 +82,15 @@ class SeededBalancer(Balanced):
     Exploring takes half the budget, or three times `n_rows`. Its rows are kept first, so a common
     class gets just what rejection would give it. A scarce class gets twice its quota and keeps the
     latest, which have forgotten the few rows that they started from.
+
+    Parameters
+    ----------
+    sampler : Sampler, default=Normal()
+        A blind sampler to explore with.
+    n_rows : int, optional
+        As for `Balanced`.
+    n_classes : int, default=2
+        As for `Balanced`.
     """
 
     sampler: Sampler = field(default_factory=Normal)

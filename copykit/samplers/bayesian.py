@@ -22,8 +22,13 @@ _MOST_REOPTIMISED = 5_000
 class Bayesian(Sampler):
     """Each round, ask the candidates whose variance is high and whose mean is near a class change.
 
-    The process regresses one-hot labels. The fast form fits a random 500 rows with a fixed length
-    scale. The `reoptimised` form fits every row, and moves the length scale up the marginal likelihood.
+    A Gaussian process regresses one-hot labels.
+
+    Parameters
+    ----------
+    reoptimised : bool, default=False
+        Whether to fit every row, and move the length scale up the marginal likelihood. Otherwise a random 500
+        rows are fitted, with a fixed length scale.
     """
 
     reoptimised: bool = False

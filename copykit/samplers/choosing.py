@@ -84,12 +84,12 @@ def junctions(
     space: FeatureSpace, committee: Committee, points: Points, ties: np.ndarray, counts: np.ndarray,
     rng: np.random.Generator,
 ) -> Points:  # fmt: skip
-    """Move each point to where `ties` classes meet, scarce ones above all, by the more trusted flat surrogate.
+    """Move each point to where `ties` classes meet, scarce ones above all, by the better linear surrogate.
 
     An answer there chooses among many classes, and so tells several times as much as one on a boundary.
     A point where all known classes tie is where an unknown one would show.
     """
-    name, columns = max(["radial", "linear"], key=committee.trust.__getitem__), np.flatnonzero(space.numeric)
+    name, columns = max(["radial", "linear"], key=committee.shares.__getitem__), np.flatnonzero(space.numeric)
     surrogate = committee.surrogates[name]
     slopes = (surrogate[-1] if name == "radial" else surrogate).coef_[
         :, np.searchsorted(layout(space).numbers.features, columns)

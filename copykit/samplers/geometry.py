@@ -6,14 +6,14 @@ from copykit.space import FeatureSpace, Points
 
 
 def between(space: FeatureSpace, a: Points, b: Points, rng: np.random.Generator) -> Points:
-    """Halfway from each of `a` to its partner in `b`. Categories and gaps come from either at random."""
+    """Halfway from each of `a` to its partner in `b`. Categories and missing values come from either at random."""
     middle = (a + b) / 2
     either = np.where(rng.random(a.shape) < 0.5, a, b)
     return space.snap(np.where(space.numeric & ~np.isnan(middle), middle, either))
 
 
 def jitter(space: FeatureSpace, points: Points, step: float | np.ndarray, rng: np.random.Generator) -> Points:
-    """Move numbers by about `step` deviations, and draw a like share of categories and gaps afresh."""
+    """Move numbers by about `step` deviations, and draw a like share of categories and missing values afresh."""
     step = np.reshape(step, (-1, 1))
     moved = points + step * space.std * rng.standard_normal(points.shape) * space.numeric
     fresh = space.draw(len(points), rng)

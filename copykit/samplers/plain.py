@@ -59,7 +59,10 @@ class Uniform(Sampler):
 class Sphere(Sampler):
     """A random direction from the mean, at a uniformly random distance, measured in deviations.
 
-    `radius` is the greatest distance. It defaults to two more than that of a typical row.
+    Parameters
+    ----------
+    radius : float, optional
+        The greatest distance. None is two more than that of a typical row.
     """
 
     radius: float | None = None

@@ -12,12 +12,13 @@ from copykit._core.display import Result
 from copykit._core.errors import CopykitError, InputError
 from copykit._core.progress import Cancelled, Progress, following
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit._core.types import Rows
 from copykit._core.validation import check_count
-from copykit.blackbox import BlackBox, Replayed
+from copykit.blackbox import BlackBox, Model, Replayed
 from copykit.io.writing import with_columns
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import LostSampler, Sampler
-from copykit.samplers.registry import DEFAULT, SAMPLERS, as_sampler
+from copykit.samplers.registry import DEFAULT, SAMPLERS, SamplerLike, as_sampler
 from copykit.samplers.session import Session, SessionOver
 from copykit.samplers.surrogates.models import Task
 from copykit.samplers.surrogates.population import Population, Teacher, studied
@@ -30,9 +31,18 @@ MAX_CELLS = 200_000_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Queries(Result):
-    """Every row that was asked, with its label. `kept` marks those that balancing did not set aside.
+    """Every row that was asked, with its label.
 
-    `private` marks those that resemble a reference row. No table, plot, file or pickle holds them.
+    Attributes
+    ----------
+    X : DataFrame
+        The rows.
+    y : Series
+        The model's answers.
+    kept : ndarray of bool
+        The rows that balancing did not set aside.
+    private : ndarray of bool
+        Those that resemble a reference row. No table, plot, file or pickle holds them.
     """
 
     X: pd.DataFrame
@@ -60,7 +70,12 @@ class Queries(Result):
 
     @classmethod
     def begin(
-        cls, space: FeatureSpace, sampler: Any, n_planned: int, reference: Any, random_state: RandomState
+        cls,
+        space: FeatureSpace,
+        sampler: SamplerLike,
+        n_planned: int,
+        reference: Rows,
+        random_state: RandomState,
     ) -> "Queries":
         """No queries yet, and settings that have been checked."""
         chosen, seed, stand_ins = as_sampler(sampler), resolve_seed(random_state), None
@@ -152,11 +167,11 @@ class Queries(Result):
 
     @cached_property
     def teacher(self) -> Teacher | None:
-        """The adaptive sampler's trusted surrogates, fitted thoroughly on all the queries."""
+        """The adaptive sampler's leading surrogates, fitted thoroughly on all the queries."""
         if not self.teachers:
             return None
         if self.cancelled and len(self.teachers[-1].committee.classes) == self.y.nunique():
-            return self.teachers[-1]._replace(committee=self.teachers[-1].committee.trusted())
+            return self.teachers[-1]._replace(committee=self.teachers[-1].committee.leading())
         rng, rows, (committee, population, _) = (
             rng_for(self.seed, "teacher"),
             studied(self.y.to_numpy()),
@@ -217,17 +232,43 @@ class Queries(Result):
 
 
 def query(
-    box: Any,
+    box: Model,
     space: FeatureSpace,
     *,
-    sampler: Any = DEFAULT,
+    sampler: SamplerLike = DEFAULT,
     n_queries: int = 2_000,
-    reference: Any = None,
+    reference: Rows | None = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Queries:
     """Draw rows and have the box label them, without making a copy.
 
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path
+        The model, or anything that `BlackBox` takes.
+    space : FeatureSpace
+        The rows that the model can receive.
+    sampler : str, Sampler or callable, default="adaptive"
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+    n_queries : int, default=2_000
+        The most rows to ask the model about.
+    reference : DataFrame or array-like, optional
+        Unlabelled real rows, 100 or so, that steer the adaptive sampler. They are never sent or saved.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Queries
+        The rows and their labels.
+
+    Examples
+    --------
     >>> query(lambda rows: rows["x0"] > 0, FeatureSpace(3), sampler="grid", n_queries=1_000)
     The grid sampler spent 1,000 queries on 2 classes.
     """

@@ -1,8 +1,12 @@
 """Samplers by name."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
 
 from copykit._core.errors import InputError
+from copykit._core.types import Rows
 from copykit._core.validation import choose
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
@@ -10,6 +14,7 @@ from copykit.samplers.base import FromFunction, Sampler
 from copykit.samplers.bayesian import Bayesian
 from copykit.samplers.plain import Grid, Marginal, Normal, Sphere, Uniform
 from copykit.samplers.walking import Boundary, Jacobian
+from copykit.space import FeatureSpace
 
 SAMPLERS: dict[str, Sampler] = {
     "adaptive": Adaptive(),
@@ -25,10 +30,25 @@ SAMPLERS: dict[str, Sampler] = {
     "jacobian": Jacobian(),
 }
 DEFAULT = "adaptive"
+#: A sampler by name, as an object, or as a function that returns rows.
+SamplerLike: TypeAlias = str | Sampler | Callable[[FeatureSpace, int, np.random.Generator], Rows]
 
 
-def as_sampler(sampler: Any) -> Sampler:
-    """A sampler from a name, a `function(space, n, rng)` that returns rows, or a sampler."""
+def as_sampler(sampler: SamplerLike) -> Sampler:
+    """A sampler from a name, a `function(space, n, rng)` that returns rows, or a sampler.
+
+    Parameters
+    ----------
+    sampler : str, Sampler or callable
+        How the queries are chosen: "adaptive", "grid", "uniform", "normal", "marginal", "spherical", "seeded",
+        "boundary", "bayesian", "bayesian_reoptimised", "jacobian", a `Sampler`, or a `function(space, n, rng)`
+        that returns rows.
+
+    Returns
+    -------
+    Sampler
+        The sampler as an object.
+    """
     if isinstance(sampler, Sampler):
         return sampler
     if isinstance(sampler, type):

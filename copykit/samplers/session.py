@@ -21,7 +21,19 @@ class SessionOver(Exception):
 
 
 class Session:
-    """The distinct points asked so far, their classes, and how many more may be asked."""
+    """A sampler's line to the box.
+
+    Attributes
+    ----------
+    space : FeatureSpace
+        It can `draw`, `encode` and `decode` points.
+    points : ndarray
+        The distinct points that were asked so far.
+    codes : ndarray
+        The class of each, as a number.
+    left : int
+        How many more may be asked.
+    """
 
     def __init__(self, box: BlackBox, space: FeatureSpace, n_queries: int, progress: Progress) -> None:
         self.space, self.n_queries = space, n_queries

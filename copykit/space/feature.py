@@ -15,7 +15,7 @@ MAX_CATEGORIES = 1_000
 #: Dates are coded as whole days since 1970, and times as whole seconds.
 UNITS = {"date": "D", "time": "s"}
 #: Kinds that are not sampled. Every query holds their one invented value, and no copy looks at them.
-INERT = ("identifier", "text")
+INERT: tuple[str, ...] = ("identifier", "text")
 
 
 class FarRange(NamedTuple):

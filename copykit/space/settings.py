@@ -157,19 +157,19 @@ def _categories(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _wide_enough(dtype: str, kind: str, summary: dict[str, Any], missing: float) -> str:
-    """`dtype`, unless it cannot hold the feature's fractions, gaps or range."""
+    """`dtype`, unless it cannot hold the feature's fractions, missing values or range."""
     if dtype == "ordered":
         return dtype
     try:
         actual = pd.api.types.pandas_dtype(dtype)
     except TypeError:
         raise InputError(f"{dtype!r} is not a pandas dtype.") from None
-    holds_gaps = not isinstance(actual, np.dtype) or actual.kind not in "iub"
+    holds_missing = not isinstance(actual, np.dtype) or actual.kind not in "iub"
     if actual.kind in "iu" and "quantiles" in summary:
         limits = np.iinfo(getattr(actual, "numpy_dtype", actual))
         if kind == "real" or not limits.min <= summary["low"] <= summary["high"] <= limits.max:
             return "float64"
-    if missing and not holds_gaps:
+    if missing and not holds_missing:
         return "object" if actual.kind == "b" else "float64"
     return dtype
 

@@ -13,6 +13,7 @@ from copykit._core.display import html_block, number
 from copykit._core.errors import InputError, listed, unknown
 from copykit._core.files import write_whole
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
+from copykit._core.types import ColumnName, Rows
 from copykit._core.validation import check_count
 from copykit.space.dummies import dummy_features
 from copykit.space.feature import INERT, UNITS, Feature
@@ -20,7 +21,7 @@ from copykit.space.personal import once_for_each_person
 from copykit.space.settings import describe, edited
 from copykit.space.summarise import declared_categorical, summarise
 
-#: Rows as a float matrix: numbers as they are, categories by position, gaps as NaN.
+#: Rows as a float matrix: numbers as they are, categories by position, missing values as NaN.
 Points: TypeAlias = np.ndarray
 
 MAX_FEATURES = 5_000
@@ -29,7 +30,7 @@ FORMAT_VERSION = 2
 _LEAST_FAR_RATE, _MOST_ADDED_FAR_RATE = 0.005, 0.1
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Rows) -> pd.DataFrame:
     """`X` as a DataFrame with at least one cell. The columns of an array are named x0, x1, ..."""
     if hasattr(X, "toarray"):
         raise InputError("The rows are a sparse matrix, and copykit takes dense tables. Pass X.toarray().")
@@ -56,6 +57,18 @@ def as_frame(X: Any) -> pd.DataFrame:
 class FeatureSpace:
     """Names, types, ranges and categories of a model's inputs. It holds no rows.
 
+    Parameters
+    ----------
+    features : int or dict
+        A number of standard normal features, or for each name a `(low, high)` pair, a `range`, `bool`, a list
+        of categories, or a dict of settings such as `mean`, `std` and `missing`.
+    named : bool, default=True
+        False if the model takes its columns by position.
+    columns : list of column names, optional
+        The order in which the model takes its columns, if dummy columns make it differ from the features'.
+
+    Examples
+    --------
     >>> space = FeatureSpace({"age": range(18, 91), "income": {"mean": 30, "std": 8, "low": 0},
     ...                       "ratio": (0, 1), "owner": bool, "job": ["clerk", "nurse"]})
     >>> [feature.kind for feature in space]
@@ -82,11 +95,23 @@ class FeatureSpace:
         self.named = named and all(isinstance(name, str) for name in self.columns)
 
     @classmethod
-    def from_data(cls, X: Any, *, categorical: Iterable[Any] = ()) -> Self:
-        """Summarise each column of `X`. Those listed as `categorical` keep all their values as categories.
+    def from_data(cls, X: Rows, *, categorical: Iterable[ColumnName] = ()) -> Self:
+        """Summarise each column of a table.
 
-        A set of dummy columns is one feature. Identifiers and free text are not sampled, and values that
-        might point to a person are rounded or left out.
+        A set of dummy columns is one feature. Identifiers and free text are not sampled, and values that might
+        point to a person are rounded or left out.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+        categorical : list of column names, optional
+            Columns whose values are all kept as categories, such as numeric codes.
+
+        Returns
+        -------
+        FeatureSpace
+            It holds no rows.
         """
         table = as_frame(X)
         check_count("The number of features", table.shape[1], most=MAX_FEATURES)
@@ -103,6 +128,20 @@ class FeatureSpace:
     def edit(self, name: Any, **settings: Any) -> Self:
         """A space in which one feature has other settings. A new range keeps the shape of the column within it.
 
+        Parameters
+        ----------
+        name : column name
+            The feature.
+        **settings : dict
+            Such as `low`, `high`, `categories` or `missing`.
+
+        Returns
+        -------
+        FeatureSpace
+            A new space.
+
+        Examples
+        --------
         >>> FeatureSpace({"age": (0, 120)}).edit("age", low=18)["age"].low
         18.0
         """
@@ -126,10 +165,23 @@ class FeatureSpace:
         return said
 
     def sample(self, n: int, *, random_state: RandomState = None) -> pd.DataFrame:
-        """`n` synthetic rows. Each column follows its own summary, independently of the others."""
+        """`n` synthetic rows. Each column follows its own summary, independently of the others.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        random_state : int, Generator or RandomState, optional
+            The seed. None draws a fresh one.
+
+        Returns
+        -------
+        DataFrame
+            The rows.
+        """
         return self.decode(self.draw(check_count("n", n), rng_for(resolve_seed(random_state), "sample")))
 
-    def conform(self, X: Any) -> pd.DataFrame:
+    def conform(self, X: Rows) -> pd.DataFrame:
         """The space's columns of `X`, in the space's order. Values are left as they are."""
         if isinstance(X, Mapping | pd.Series):
             X = pd.DataFrame({name: _as_column(value) for name, value in X.items()})
@@ -191,8 +243,8 @@ class FeatureSpace:
             columns |= feature.decode_columns(points[:, j])
         return pd.DataFrame({name: columns[name] for name in self.columns})
 
-    def encode(self, X: Any) -> Points:
-        """Rows as points. A category that the space lacks becomes a gap."""
+    def encode(self, X: Rows) -> Points:
+        """Rows as points. A category that the space lacks becomes a missing value."""
         table = self.conform(X)
         return np.array([feature.encode(table[feature.source]) for feature in self]).T
 
@@ -227,7 +279,18 @@ class FeatureSpace:
         return pd.DataFrame([_row(feature) for feature in self], index=pd.Index(self.names, name="feature"))
 
     def to_json(self, path: str | Path | None = None) -> str:
-        """The space as JSON text, also written to `path` if one is given."""
+        """The space as JSON.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        str
+            The text.
+        """
         features = [{"name": feature.name} | feature.to_dict() for feature in self]
         lines = ",\n".join(f"  {json.dumps(feature, ensure_ascii=False)}" for feature in features)
         head: dict[str, Any] = {"version": FORMAT_VERSION, "named": self.named}
@@ -240,7 +303,18 @@ class FeatureSpace:
 
     @classmethod
     def from_json(cls, source: str | Path) -> Self:
-        """A space from the text of `to_json`, or from a file that holds it."""
+        """A space that `to_json` wrote.
+
+        Parameters
+        ----------
+        source : str or path
+            The text, or a file that holds it.
+
+        Returns
+        -------
+        FeatureSpace
+            The space.
+        """
         is_text = isinstance(source, str) and source.lstrip().startswith("{")
         what = "the space" if is_text else source
         try:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from copykit._core.dates import date_formats, parse_dates
 from copykit._core.errors import InputError, unknown
+from copykit._core.types import ColumnName
 from copykit._core.validation import several
 from copykit.space.feature import MAX_CATEGORIES, UNITS, date_codes
 from copykit.space.numbers import are_codes, summarise_numbers
@@ -60,7 +61,7 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
     )
 
 
-def declared_categorical(table: pd.DataFrame, categorical: Iterable[Any]) -> list[Any]:
+def declared_categorical(table: pd.DataFrame, categorical: Iterable[ColumnName]) -> list[Any]:
     """The columns that the user lists as `categorical`, once they are known to be in `table`."""
     names = several(categorical)
     for name in set(names) - set(table.columns):
@@ -74,9 +75,23 @@ def date_format(counts: pd.Series) -> str | None:
     return formats[0] if len(formats) == 1 else None
 
 
-def column_kinds(table: pd.DataFrame, *, categorical: Iterable[Any] = ()) -> pd.DataFrame:
-    """What each column is taken to be, with those in `categorical` as categories.
+def column_kinds(table: pd.DataFrame, *, categorical: Iterable[ColumnName] = ()) -> pd.DataFrame:
+    """What each column is taken to be.
 
+    Parameters
+    ----------
+    table : DataFrame
+        The table.
+    categorical : list of column names, optional
+        Columns whose values are all kept as categories, such as numeric codes.
+
+    Returns
+    -------
+    DataFrame
+        For each column, its kind and the numbers of its distinct and its missing values.
+
+    Examples
+    --------
     >>> column_kinds(pd.DataFrame({"id": range(20), "job": ["clerk", None] * 10})).to_dict("list")
     {'kind': ['identifier', 'categorical'], 'distinct': [20, 1], 'gaps': [0, 10]}
     """

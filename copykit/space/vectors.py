@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -143,7 +144,7 @@ def _scaling(space: FeatureSpace, block: Scaled, mark_missing: bool) -> Pipeline
     return make_pipeline(*steps, fill)
 
 
-def on_rows(encoder: ColumnTransformer, classifier: Any) -> Pipeline:
+def on_rows(encoder: ColumnTransformer, classifier: BaseEstimator) -> Pipeline:
     """A fitted classifier of vectors, as one of rows."""
     return Pipeline([("encode", encoder), ("classify", classifier)])
 
@@ -177,4 +178,9 @@ def _dates_to_numbers(features: list[Feature]) -> list[ColumnTransformer]:
 
 def model_input(space: FeatureSpace, rows: pd.DataFrame) -> Any:
     """A copy of a model that takes arrays takes arrays too."""
+    texts = [each.name for each in space if not each.columns and str in map(type, each.categories[:1])]
+    empty = [
+        name for name in texts if rows[name].dtype.kind == "f"
+    ]  # pandas holds a column of NaN alone as floats
+    rows = rows.astype(dict.fromkeys(empty, object)) if empty else rows
     return rows if space.named else rows.to_numpy()

@@ -35,7 +35,17 @@ _SCOUTS = 20
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Cohort(Result):
-    """`found` holds each evolved dataset by name, and `origins` the places of the tables that were relabelled."""
+    """Evolved datasets on an instance space.
+
+    Attributes
+    ----------
+    found : dict of str and Evolved
+        Each dataset by name.
+    origins : DataFrame
+        The places of the tables that were relabelled.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     space: InstanceSpace
     trials: pd.DataFrame
@@ -131,10 +141,34 @@ def evolve_cohort(
     n_jobs: int | None = None,
     progress: Progress | bool = True,
 ) -> Cohort:
-    """Evolve `n_datasets`, by default as many as `space` has tables, and place them on it.
+    """Evolve many datasets, and place them on an instance space.
 
-    The share `aimed` are generated with an objective that draws each to a cell that is still empty. The others go
-    through the ordered pairs of the space's classifiers, and in turn relabel one of `tables` and start from scratch.
+    Parameters
+    ----------
+    space : InstanceSpace, optional
+        The map. None is that of the shipped tables.
+    tables : list of str, or dict of str and (X, y), default=("haberman", "iris", "wine")
+        The tables to relabel. Names are those of `load_dataset`.
+    n_datasets : int, optional
+        How many to evolve. None is as many as `space` has tables.
+    aimed : float, default=0.7
+        The share that is drawn toward empty cells of the map. The others go through the ordered pairs of
+        classifiers, and in turn relabel one of `tables` and start from scratch.
+    effort : float, default=0.3
+        Scales the work. An effort of 1 takes some seconds.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    store : str or path, optional
+        A file that keeps finished trials, so that a later call runs only the new ones.
+    n_jobs : int, optional
+        Trials to run at once. None uses every core, or the joblib backend that is active.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Cohort
+        The datasets, and how much of the map they cover.
     """
     space, seed, effort = (
         map_instances() if space is None else space,

@@ -22,6 +22,7 @@ from copykit.copying.families import check_family
 from copykit.copying.originals import Original
 from copykit.copying.score import fewer_mistakes
 from copykit.samplers import DEFAULT, Queries, as_sampler, query
+from copykit.samplers.registry import SamplerLike
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import MAX_TRIALS, named, named_tables
 from copykit.studies.runner import Runner, Trial, running, unfinished
@@ -36,7 +37,15 @@ Measure = Callable[[Copy, Score], dict[str, Any]]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study(Result):
-    """`trials` has a row for each trial. One that failed has its cause under `error`, and no figures."""
+    """The trials of `study_copies`.
+
+    Attributes
+    ----------
+    trials : DataFrame
+        A row for each. One that failed has its cause under `error`, and no figures.
+    n_reused : int
+        How many came from the store.
+    """
 
     trials: pd.DataFrame
     n_planned: int
@@ -85,11 +94,41 @@ def study_copies(
 ) -> Study:
     """Train each original on each problem, copy it in every way, and score each copy on held-out real rows.
 
-    `problems` are bundled tables' names, or a dict of names and (X, y). The other axes take one value or a list, and
-    a dict may name originals, families and samplers. Each of `budgets` is a copy's `n_queries`, and its scoring rows
-    come on top. `measure(copy, score)` may add columns. With a `store`, trials are kept in that file as they finish,
-    and only new ones are run.
+    Each axis takes one value or a list. A dict may name originals, families and samplers.
 
+    Parameters
+    ----------
+    problems : str, list of str, or dict of str and (X, y)
+        The tables. Names are those of `load_dataset`.
+    originals : str, estimator, list or dict, default="forest"
+        "logistic", "linear_svm", "tree", "forest", "boosting", "rbf_svm", "qda", "knn", "mlp", or scikit-learn
+        classifiers.
+    families : str, estimator, list or dict, default="auto"
+        "auto", "tree", "linear", "rbf_svm", "knn", "boosting", "mlp", or scikit-learn classifiers.
+    samplers : str, Sampler, callable, list or dict, default="adaptive"
+        As for the `sampler` of `copy_classifier`.
+    budgets : int or list of int, default=2_000
+        Each copy's `n_queries`. Its scoring rows come on top.
+    seeds : int or list of int, default=0
+        Each seed has its own split, original and queries.
+    n_train : int, optional
+        The rows that train an original, in place of half.
+    measure : callable, optional
+        A `function(copy, score)` that returns a dict of further columns.
+    store : str or path, optional
+        A file that keeps finished trials, so that a later call runs only the new ones.
+    n_jobs : int, optional
+        Trials to run at once. None uses every core, or the joblib backend that is active.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    Study
+        A row for each trial.
+
+    Examples
+    --------
     >>> study = study_copies("iris", families=["tree", "linear"], samplers="normal", budgets=200, n_jobs=1)
     >>> study.to_frame()[["family", "queries"]].to_numpy().tolist()
     [['tree', 200], ['linear', 200]]
@@ -162,7 +201,7 @@ class TrialPlan:
         return table.reindex(columns=[*first, *last]).astype(dict.fromkeys(["error", *AXES[:4]], "str"))
 
 
-def _ask(sampler: Any, budget: int, seed: int, original: Original) -> tuple[Queries, BlackBox]:
+def _ask(sampler: SamplerLike, budget: int, seed: int, original: Original) -> tuple[Queries, BlackBox]:
     box = BlackBox(original.model)
     return query(
         box, original.space, sampler=sampler, n_queries=budget, random_state=seed, progress=False

@@ -15,7 +15,8 @@ from copykit._core.display import Result
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
-from copykit.classifiers import PORTFOLIO
+from copykit._core.types import Rows
+from copykit.classifiers import PORTFOLIO, Classifier
 from copykit.datasets import load_dataset
 from copykit.evolve.contest import Contest
 from copykit.evolve.dataset import evolve_dataset
@@ -46,7 +47,17 @@ PUBLISHED = pd.DataFrame(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PairTable(Result):
-    """A search for each ordered pair. `found["knn", "lda"]` favours k-NN over LDA."""
+    """A search for each ordered pair of classifiers.
+
+    Attributes
+    ----------
+    found : dict of (str, str) and Evolved
+        `found["knn", "lda"]` favours k-NN over LDA.
+    gaps : DataFrame
+        The favoured classifier down, and the rival across.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     found: dict[tuple[str, str], Evolved]
     trials: pd.DataFrame
@@ -97,8 +108,8 @@ class PairTable(Result):
 
 
 def evolve_pairs(
-    X: Any = None,
-    classifiers: Sequence[Any] = tuple(PORTFOLIO),
+    X: Rows | None = None,
+    classifiers: Sequence[Classifier] = tuple(PORTFOLIO),
     *,
     recipe: str = "default",
     algorithm: str = "nsga2",
@@ -108,9 +119,35 @@ def evolve_pairs(
     n_jobs: int | None = None,
     progress: Progress | bool = True,
 ) -> PairTable:
-    """`evolve_labels` on `X` for each ordered pair, in parallel. Without `X`, `evolve_dataset`.
+    """Run a search for each ordered pair of classifiers, in parallel.
 
-    A cancelled run returns the pairs that have finished. `store` and `n_jobs` are as for `study_copies`.
+    A cancelled run returns the pairs that have finished.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        A table to relabel with `evolve_labels`. None generates data with `evolve_dataset`.
+    classifiers : list of str or estimator, default=all seven
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+    recipe : {"default", "report"}, default="default"
+        "report" is the published method, whose own score flatters.
+    algorithm : {"nsga2", "moead"}, default="nsga2"
+        The multi-objective genetic algorithm.
+    effort : float, default=1
+        Scales the work. An effort of 1 takes some seconds.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    store : str or path, optional
+        A file that keeps finished trials, so that a later call runs only the new ones.
+    n_jobs : int, optional
+        Trials to run at once. None uses every core, or the joblib backend that is active.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    PairTable
+        Each pair's dataset and gap.
     """
     if isinstance(classifiers, str) or len(classifiers) < 2:
         raise InputError(f"classifiers must list at least two, not {classifiers!r}.")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from copykit._core.errors import CopykitError, InputError
+from copykit.blackbox import Model
 from copykit.io.databases import DAMAGED, claim_database
 from copykit.io.saved import Saved
 from copykit.io.writing import with_columns
@@ -112,11 +113,20 @@ class Store:
             raise InputError(f"Cannot use {self.path} as a study's store: {cause}.") from None
 
 
-def load(path: str | Path, box: Any = None) -> Any:
-    """The copy or the evolved dataset that was saved at `path`, or every trial in a study's store.
+def load(path: str | Path, box: Model | None = None) -> Any:
+    """Open a saved copy, a saved dataset or a study's store. No code from the file is run.
 
-    Loading runs no code from the file. A saved copy holds nothing of its original. To evaluate or extend it,
-    pass that again as `box`.
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    box : BlackBox, estimator, callable, str or path, optional
+        A saved copy's original, which it needs only to be evaluated or extended.
+
+    Returns
+    -------
+    Copy, Evolved or DataFrame
+        For a store, a row for each trial.
     """
     if _is_database(path):
         return Store(path).to_frame()

@@ -7,6 +7,7 @@ from typing import Any
 
 from copykit._core.errors import CopykitError, InputError, unknown
 from copykit._core.progress import Progress
+from copykit._core.types import Labels, Rows
 from copykit.classifiers import PORTFOLIO, make_classifier
 from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
 from copykit.studies.fingerprints import fingerprint
@@ -25,10 +26,32 @@ def map_instances(
     n_jobs: int | None = None,
     progress: Progress | bool = True,
 ) -> InstanceSpace:
-    """The instance space of the real tables that ship with copykit, or of `tables`, a dict of names and (X, y).
+    """Fit an instance space: a plane on which alike tables lie together.
 
-    `sources` maps each variant's name to the table that it came from, so that validation keeps them together.
+    Parameters
+    ----------
+    tables : dict of str and (X, y), optional
+        At least 8 tables. None takes the real ones that ship with copykit.
+    classifiers : list of str or estimator, default=all seven
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+    sources : dict of str and str, optional
+        For each variant, the table that it came from, so that validation keeps them together.
+    tolerance : float, default=0.01
+        A classifier is good on a table if its accuracy is within this of the best.
+    store : str or path, optional
+        A file that keeps finished trials, so that a later call runs only the new ones.
+    n_jobs : int, optional
+        Trials to run at once. None uses every core, or the joblib backend that is active.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
 
+    Returns
+    -------
+    InstanceSpace
+        The map.
+
+    Examples
+    --------
     >>> space = map_instances()
     >>> len(space.points) > 100, list(space.footprints)
     (True, ['good', 'area', 'purity', 'tables'])
@@ -84,5 +107,5 @@ def _root(name: str, sources: Mapping[str, str]) -> str:
     return min(chain[chain.index(parent) :])
 
 
-def _described(X: Any, y: Any, players: dict[str, Any]) -> Outcome:
+def _described(X: Rows, y: Labels, players: dict[str, Any]) -> Outcome:
     return Outcome(describe(X, y, players))

@@ -75,7 +75,17 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ThesisStudy(Result):
-    """`part` tells the trials apart: "thesis", "unbalanced", "equal queries" and "real tables"."""
+    """The trials of `thesis_study`.
+
+    Attributes
+    ----------
+    trials : DataFrame
+        Its column `part` is "thesis", "unbalanced", "equal queries" or "real tables".
+    conclusions : DataFrame
+        Each conclusion of the thesis, with a verdict and its evidence.
+    settings : dict
+        What it takes to repeat the run, with `seed`.
+    """
 
     trials: pd.DataFrame
     problems: dict[str, Problem]
@@ -181,7 +191,26 @@ def thesis_study(
     n_jobs: int | None = None,
     progress: Progress | bool = True,
 ) -> ThesisStudy:
-    """Copy linear SVMs and trees on Gaussian problems of rising overlap and width. "full" is the thesis's own size."""
+    """Copy linear SVMs and trees on Gaussian problems of rising overlap and width, as the thesis did.
+
+    Parameters
+    ----------
+    preset : {"quick", "full"}, default="quick"
+        "full" is the thesis's own size.
+    random_state : int, Generator or RandomState, optional
+        The seed. None draws a fresh one, which the result records.
+    store : str or path, optional
+        A file that keeps finished trials, so that a later call runs only the new ones.
+    n_jobs : int, optional
+        Trials to run at once. None uses every core, or the joblib backend that is active.
+    progress : bool or Progress, default=True
+        Whether to draw a progress bar, or a `Progress` by which to follow or cancel the job.
+
+    Returns
+    -------
+    ThesisStudy
+        The trials, and a verdict on each of the six conclusions.
+    """
     plan, seed = choose("preset", preset, PRESETS), resolve_seed(random_state)
     shapes = [("overlap", each, 5, each) for each in plan.distances] + [
         ("dimensions", d, d, 10) for d in plan.dimensions

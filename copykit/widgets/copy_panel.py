@@ -12,8 +12,9 @@ from copykit._core.display import html_block, percent
 from copykit._core.errors import CopykitWarning, InputError
 from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step
+from copykit._core.types import Labels, Rows
 from copykit.auditing import Diagnosis
-from copykit.blackbox import BlackBox
+from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import FAMILIES, ORIGINALS
 from copykit.copying import Copy, Score
 from copykit.copying.evaluation import Watch
@@ -43,10 +44,26 @@ class CopyPanel(Panel):
     """Train an original and copy it, or copy your own `box` over `space`, scored on real rows `X` if given.
 
     `result` is the latest Copy, `runs` those made of the same original, and `diagnosis` its Diagnosis.
+
+    Parameters
+    ----------
+    box : BlackBox, estimator, callable, str or path, optional
+        Your own model. None offers tables and originals to choose from.
+    space : FeatureSpace, optional
+        The rows that the model can receive.
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        Real rows that played no part in the copy. None uses synthetic ones.
+    y : array-like of shape (n_rows,), optional
+        The true labels of `X`.
     """
 
     def __init__(
-        self, box: Any = None, space: FeatureSpace | None = None, *, X: Any = None, y: Any = None
+        self,
+        box: Model | None = None,
+        space: FeatureSpace | None = None,
+        *,
+        X: Rows | None = None,
+        y: Labels | None = None,
     ) -> None:
         if (
             (box is None) != (space is None)

@@ -8,6 +8,7 @@ from copykit import plots
 from copykit._core.display import html_block
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress, Step
+from copykit._core.types import Rows
 from copykit.classifiers import PORTFOLIO
 from copykit.evolve import Evolved
 from copykit.evolve.contest import CandidateScores
@@ -23,9 +24,15 @@ RELABEL, GENERATE = "relabel a table", "generate data"
 
 
 class EvolvePanel(Panel):
-    """Relabel a table, which may be your own `X`, or generate data. `result` is the dataset on show."""
+    """Relabel a table, which may be your own `X`, or generate data. `result` is the dataset on show.
 
-    def __init__(self, X: Any = None) -> None:
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_rows, n_features), optional
+        Your own table. None offers bundled ones and an upload.
+    """
+
+    def __init__(self, X: Rows | None = None) -> None:
         super().__init__("Evolve a dataset", "Search for data on which one classifier beats another.")
         self._given = {} if X is None else {"X": as_frame(X)}
         self._search: Script | None = None

@@ -22,6 +22,11 @@ class MapPanel(Panel):
     """The shipped instance space, or your own `space`. Click a point, or name it in `dataset`, to see it.
 
     `result` is the space, or the Cohort once one has been evolved. `chosen` is the Instance on show.
+
+    Parameters
+    ----------
+    space : InstanceSpace, optional
+        None is that of the shipped tables.
     """
 
     def __init__(self, space: InstanceSpace | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The surrogates together, each trusted as far as it predicted answers that it had not yet seen."""
+"""The surrogates together, each weighted as far as it predicted answers that it had not yet seen."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -15,8 +15,8 @@ from copykit._core.threads import side_by_side, steady
 from copykit.samplers.surrogates.models import SURROGATES, Task
 from copykit.samplers.surrogates.softmax import softmax_layer
 
-#: Below this share of trust a surrogate is left out of the vote, and refitted only now and then.
-_LEAST_TRUST = 0.03
+#: Below this share of the weight a surrogate is left out of the vote, and refitted only now and then.
+_LEAST_SHARE = 0.03
 #: Above this share a surrogate chooses most of the queries, and is worth a thorough fit in every round.
 _LEADING = 0.45
 _MEMORY = 0.75
@@ -42,7 +42,7 @@ class Committee:
     surrogates: dict[str, Any] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=lambda: dict.fromkeys(SURROGATES, 1 / len(SURROGATES)))
     #: Each surrogate's share in the spread of the summed scores.
-    trust: dict[str, float] = field(default_factory=lambda: dict.fromkeys(SURROGATES, 1 / len(SURROGATES)))
+    shares: dict[str, float] = field(default_factory=lambda: dict.fromkeys(SURROGATES, 1 / len(SURROGATES)))
     record: tuple[Forecast, ...] = ()
     #: Added to each class's score.
     offsets: np.ndarray | None = None
@@ -53,12 +53,12 @@ class Committee:
 
     @property
     def voters(self) -> list[str]:
-        return [name for name in self.surrogates if self.trust[name] >= _LEAST_TRUST]
+        return [name for name in self.surrogates if self.shares[name] >= _LEAST_SHARE]
 
     @property
     def trees(self) -> Any:
         """The annealed trees, if the original seems to be a tree itself."""
-        return self.surrogates["small_trees"] if self.trust.get("small_trees", 0) > 0.7 else None
+        return self.surrogates["small_trees"] if self.shares.get("small_trees", 0) > 0.7 else None
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """For each row and class, a log probability up to a constant."""
@@ -79,7 +79,7 @@ class Committee:
 
     def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
         def fit(name: str) -> Any:
-            thorough = task.thorough or self.trust[name] > _LEADING
+            thorough = task.thorough or self.shares[name] > _LEADING
             return SURROGATES[name](task._replace(earlier=self.surrogates.get(name), thorough=thorough))
 
         return dict(zip(names, side_by_side(fit, names), strict=True))
@@ -94,26 +94,26 @@ class Committee:
         record = (*self.record, Forecast(scores, np.searchsorted(self.classes, labels[known])))
         found = _stack(record[-8:])
         spread = found * (np.sqrt(scores.var(axis=2).mean(axis=1)) + 1e-9)
-        weights, trust = (
+        weights, shares = (
             dict(zip(SURROGATES, each.tolist(), strict=True)) for each in (found, spread / spread.sum())
         )
-        return replace(self, weights=weights, trust=trust, record=record)
+        return replace(self, weights=weights, shares=shares, record=record)
 
-    def trusted(self) -> Self:
-        """The most trusted surrogates alone."""
-        names = [name for name in SURROGATES if self.trust[name] >= 0.2 * max(self.trust.values())]
-        total = sum(self.trust[name] for name in names)
-        trust = {name: self.trust[name] / total for name in names}
+    def leading(self) -> Self:
+        """The leading surrogates alone."""
+        names = [name for name in SURROGATES if self.shares[name] >= 0.2 * max(self.shares.values())]
+        total = sum(self.shares[name] for name in names)
+        shares = {name: self.shares[name] / total for name in names}
         return replace(
             self,
             surrogates={name: self.surrogates[name] for name in names if name in self.surrogates},
-            trust=trust,
+            shares=shares,
         )
 
     def finished(self, task: Task) -> Self:
-        """The most trusted surrogates, fitted thoroughly."""
-        few = self.trusted()
-        return replace(few, surrogates=self._fit(list(few.trust), task._replace(thorough=True, final=True)))
+        """The leading surrogates, fitted thoroughly."""
+        few = self.leading()
+        return replace(few, surrogates=self._fit(list(few.shares), task._replace(thorough=True, final=True)))
 
     def evened(self, typical: np.ndarray, most: float) -> Self:
         """The committee that favours large classes less, the more it is in doubt on `typical` synthetic rows.

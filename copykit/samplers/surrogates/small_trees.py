@@ -1,13 +1,11 @@
 """Annealed trees, to and from scikit-learn's."""
 
-from copy import copy
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from copykit._core.sklearn_private import tree_state, with_tree_state
 from copykit.blackbox import row_keys
 
 _CHAINS, _SNAPSHOTS, _HEAT = 2, 6, 0.45
@@ -53,7 +51,7 @@ def small_trees(
 def smallest(forest: RandomForestClassifier, vectors: np.ndarray) -> DecisionTreeClassifier:
     """The forest's smallest tree, with the share of `vectors` and of each class at every node."""
     chosen = min(forest.estimators_, key=DecisionTreeClassifier.get_n_leaves)
-    state = chosen.tree_.__getstate__()
+    state = tree_state(chosen)
     nodes, values = state["nodes"].copy(), state["values"].copy()
     counts = values[:, 0] * (np.bincount(chosen.apply(vectors), minlength=len(nodes)) + 1e-9)[:, None]
     for at in np.flatnonzero(nodes["left_child"] >= 0)[::-1]:
@@ -61,7 +59,7 @@ def smallest(forest: RandomForestClassifier, vectors: np.ndarray) -> DecisionTre
     nodes["weighted_n_node_samples"] = counts.sum(axis=1)
     nodes["n_node_samples"], values[:, 0] = counts.sum(axis=1), counts / counts.sum(axis=1, keepdims=True)
     nodes["impurity"] = 1 - (values[:, 0] ** 2).sum(axis=1)
-    tree = _changed(chosen, nodes=nodes, values=values)
+    tree = with_tree_state(chosen, nodes=nodes, values=values)
     tree.classes_ = forest.classes_  # a forest's trees know only the classes' positions
     return tree
 
@@ -81,7 +79,7 @@ def _stump_forest(classes: np.ndarray, width: int) -> RandomForestClassifier:
 
 def _estimator(nodes: np.ndarray, cuts: np.ndarray, stump: DecisionTreeClassifier) -> DecisionTreeClassifier:
     features, lefts, rights, _ = nodes.T
-    leaf, state = features < 0, stump.tree_.__getstate__()
+    leaf, state = features < 0, tree_state(stump)
     stored = state["nodes"][np.where(leaf, -1, 0)]
     for field, column in {
         "feature": features,
@@ -94,12 +92,6 @@ def _estimator(nodes: np.ndarray, cuts: np.ndarray, stump: DecisionTreeClassifie
     values[leaf, 0, lefts[leaf]] = 1
     for at in np.flatnonzero(~leaf).tolist():
         depths[lefts[at]] = depths[rights[at]] = depths[at] + 1
-    return _changed(stump, max_depth=int(depths.max()), node_count=len(nodes), nodes=stored, values=values)
-
-
-def _changed(pattern: DecisionTreeClassifier, **changes: Any) -> DecisionTreeClassifier:
-    """scikit-learn can be handed a finished tree only in the way that unpickling does it."""
-    estimator, (kind, arguments, state) = copy(pattern), pattern.tree_.__reduce__()
-    estimator.tree_, estimator.max_depth = kind(*arguments), None
-    estimator.tree_.__setstate__(state | changes)
-    return estimator
+    return with_tree_state(
+        stump, max_depth=int(depths.max()), node_count=len(nodes), nodes=stored, values=values
+    )

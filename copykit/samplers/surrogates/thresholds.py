@@ -7,6 +7,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from copykit._core.sklearn_private import boosted_trees
+
 #: About halfway between two neighbouring values. Exactly halfway between 3 and 5 would be a value again.
 _HALFWAY = 0.4871
 
@@ -35,8 +37,8 @@ def clear_thresholds(model: Any, X: Any) -> Any:
 
 
 def _clear(model: HistGradientBoostingClassifier, X: np.ndarray) -> None:
-    trees = [tree for stage in model._predictors for tree in stage]
-    nodes = np.concatenate([tree.nodes for tree in trees])
+    trees = [nodes for _, nodes in boosted_trees(model)]
+    nodes = np.concatenate(trees)
     features, cuts = np.where(nodes["is_leaf"], -1, nodes["feature_idx"]), nodes["num_threshold"].copy()
     for j in np.unique(features[features >= 0]):
         values, own = np.unique(X[~np.isnan(X[:, j]), j]), np.flatnonzero(features == j)
@@ -44,7 +46,5 @@ def _clear(model: HistGradientBoostingClassifier, X: np.ndarray) -> None:
         inner = (above > 0) & (above < len(values))
         low, high = values[above[inner] - 1], values[above[inner]]
         cuts[own[inner]] = low + _HALFWAY * (high - low)
-    for tree, part in zip(
-        trees, np.split(cuts, np.cumsum([len(tree.nodes) for tree in trees])), strict=False
-    ):
-        tree.nodes["num_threshold"] = part
+    for tree, part in zip(trees, np.split(cuts, np.cumsum([len(tree) for tree in trees])), strict=False):
+        tree["num_threshold"] = part
