@@ -160,7 +160,12 @@ def test_reference_rows_of_categories_are_avoided_unless_the_space_is_tiny():
     assert copy.queries.X.merge(reference).empty
     assert not stored & {row.tobytes() for row in copy.model[0].transform(reference)}
     tiny = ck.FeatureSpace({"a": bool, "b": list("xyz")})
-    assert ck.samplers.query(lambda r: r["a"], tiny, reference=tiny.sample(4), n_queries=100).n_queries == 6
+    assert (
+        ck.samplers.query(
+            lambda r: r["a"], tiny, reference=tiny.sample(4), n_queries=100, random_state=0
+        ).n_queries
+        == 6
+    )
 
 
 def test_stand_ins_keep_the_correlations():
@@ -262,7 +267,7 @@ def test_a_failed_run_can_be_repeated_without_paying_again():
 
     spy = Spy(flaky)
     with pytest.raises(ck.CopykitError) as caught:
-        ck.copy_classifier(spy, ck.FeatureSpace(2), n_queries=200)
+        ck.copy_classifier(spy, ck.FeatureSpace(2), n_queries=200, random_state=0)
     copy = ck.copy_classifier(
         caught.value.box, ck.FeatureSpace(2), n_queries=200, random_state=caught.value.seed
     )

@@ -75,7 +75,10 @@ def test_a_model_that_changes_its_input_does_not_change_the_queries():
         return rows["x0"] > 0
 
     assert (
-        ck.samplers.query(careless, ck.FeatureSpace(2), sampler="normal", n_queries=50).X["x0"].abs().max()
+        ck.samplers.query(careless, ck.FeatureSpace(2), sampler="normal", n_queries=50, random_state=0)
+        .X["x0"]
+        .abs()
+        .max()
         <= 3
     )
 

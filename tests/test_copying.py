@@ -83,8 +83,10 @@ def test_rows_that_do_not_fit_name_the_cause(tree, mixed):
 
 def test_one_estimator_for_two_copies():
     estimator = DecisionTreeClassifier()
-    first = ck.copy_classifier(half_plane, PLANE, into=estimator, n_queries=200)
-    second = ck.copy_classifier(lambda rows: 1 - half_plane(rows), PLANE, into=estimator, n_queries=200)
+    first = ck.copy_classifier(half_plane, PLANE, into=estimator, n_queries=200, random_state=0)
+    second = ck.copy_classifier(
+        lambda rows: 1 - half_plane(rows), PLANE, into=estimator, n_queries=200, random_state=0
+    )
     assert (first.predict([[2, 2]])[0], second.predict([[2, 2]])[0]) == (1, 0)
     assert not hasattr(estimator, "tree_") and estimator.random_state is None
 

@@ -136,7 +136,9 @@ def test_cancelling_ends_a_wait():
 
     with serving(half_plane, {3: pause}) as server:
         endpoint = ck.Endpoint(server.url, batch_size=32, concurrency=1)
-        found = ck.copy_classifier(endpoint, ck.FeatureSpace(2), sampler="normal", progress=progress)
+        found = ck.copy_classifier(
+            endpoint, ck.FeatureSpace(2), sampler="normal", progress=progress, random_state=0
+        )
     assert found.n_queries == 64
 
 

@@ -43,7 +43,11 @@ print(ck.score_labelings(X, [X[:, 0] > 50], "knn").round(2))
 
 def test_rules_and_messages_fit_windows_1252():
     copy = ck.copy_classifier(
-        half_plane, ck.FeatureSpace({"x0": range(-5, 5), "x1": (-5, 5)}), into="tree", sampler="grid"
+        half_plane,
+        ck.FeatureSpace({"x0": range(-5, 5), "x1": (-5, 5)}),
+        into="tree",
+        sampler="grid",
+        random_state=0,
     )
     assert b"x0 <= " in copy.rules().to_string().encode("cp1252")
     for path in PACKAGE.rglob("*.py"):

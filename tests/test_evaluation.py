@@ -83,7 +83,7 @@ def test_rows_that_are_paid_for_score_another_copy_too():
 def test_labels_under_other_names_are_refused_before_training(mixed):
     box = ck.BlackBox(three_way)
     with pytest.raises(ck.CopykitError, match="share no class"):
-        ck.diagnose(box, X=mixed, y=np.zeros(600))
+        ck.diagnose(box, X=mixed, y=np.zeros(600), random_state=0)
     assert box.n_queries <= 50
 
 

@@ -199,7 +199,10 @@ def test_all_pairs_beside_the_published_table(pairs):
 
 def test_every_plot_renders(found, generated, pairs):
     plots = ck.plots
-    figures = [plots.plot_pairs(pairs), plots.plot_accuracies(ck.compare_classifiers(X, Y, n_splits=1))]
+    figures = [
+        plots.plot_pairs(pairs),
+        plots.plot_accuracies(ck.compare_classifiers(X, Y, n_splits=1, random_state=0)),
+    ]
     for plot in (plots.plot_front, plots.plot_history, plots.plot_labels, plots.plot_regions):
         figures += [plot(found), plot(generated)]
     assert all(figure.to_png().startswith(b"\x89PNG") for figure in figures)

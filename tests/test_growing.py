@@ -43,7 +43,9 @@ def test_copying_stops_at_the_target():
 
 
 def test_a_target_out_of_reach_ends_with_the_budget():
-    copy = ck.copy_until(wavy, PLANE, max_error=0.02, into="linear", sampler="normal", budget=1_500)
+    copy = ck.copy_until(
+        wavy, PLANE, max_error=0.02, into="linear", sampler="normal", budget=1_500, random_state=0
+    )
     assert not copy.curve.met and copy.box.n_queries == 1_500 and repr(copy).startswith("Caution")
 
 
@@ -134,5 +136,7 @@ def test_the_budget_that_a_refusal_names_is_enough():
     with pytest.raises(ck.CopykitError) as caught:
         ck.copy_until(half_plane, PLANE, max_error=0.01, budget=1_000)
     budget = int(re.search(r"budget to ([\d,]+)", str(caught.value))[1].replace(",", ""))
-    copy = ck.copy_until(half_plane, PLANE, max_error=0.01, budget=budget, into="linear", sampler="normal")
+    copy = ck.copy_until(
+        half_plane, PLANE, max_error=0.01, budget=budget, into="linear", sampler="normal", random_state=0
+    )
     assert copy.box.n_queries <= budget

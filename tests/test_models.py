@@ -158,7 +158,9 @@ def test_a_grid_search_loads_from_skops_without_an_opt_in(tmp_path):
 
 
 def test_columns_that_the_model_does_not_take_stay_out_of_the_space():
-    space, rows, labels = ck.hold_out(pipeline(), X.assign(sex="f", ref=range(300)), Y, n_rows=40)
+    space, rows, labels = ck.hold_out(
+        pipeline(), X.assign(sex="f", ref=range(300)), Y, n_rows=40, random_state=0
+    )
     assert space.names == list(X) == list(rows) and len(labels) == 40
 
 

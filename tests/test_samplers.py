@@ -38,7 +38,11 @@ class TestContract:
     def test_a_box_with_one_answer_is_not_a_success(self, name):
         with pytest.raises(ck.CopykitError, match=r"answered 'no' to all .*other units"):
             ck.copy_classifier(
-                lambda rows: ["no"] * len(rows), ck.FeatureSpace(2), sampler=name, n_queries=100
+                lambda rows: ["no"] * len(rows),
+                ck.FeatureSpace(2),
+                sampler=name,
+                n_queries=100,
+                random_state=0,
             )
 
     def test_can_be_balanced(self, name):
@@ -51,11 +55,15 @@ class TestContract:
     def test_can_be_cancelled(self, name):
         progress = ck.Progress(lambda step: progress.cancel())
         box = ck.BlackBox(half_plane, batch_size=50)
-        assert 0 < query(box, ck.FeatureSpace(2), sampler=name, progress=progress).n_queries <= 50
+        assert (
+            0
+            < query(box, ck.FeatureSpace(2), sampler=name, progress=progress, random_state=0).n_queries
+            <= 50
+        )
 
 
 def test_a_grid_of_1000_in_three_dimensions():
-    asked = query(half_plane, ck.FeatureSpace(3), sampler="grid", n_queries=1_000)
+    asked = query(half_plane, ck.FeatureSpace(3), sampler="grid", n_queries=1_000, random_state=0)
     assert asked.n_queries == 1_000 and asked.X.nunique().tolist() == [10, 10, 10]
 
 
@@ -112,7 +120,7 @@ def test_a_users_sampler_is_a_function():
     def diagonal(space, n, rng):
         return pd.DataFrame({"x1": (t := rng.uniform(-1, 1, n)), "x0": t})
 
-    X = query(half_plane, ck.FeatureSpace(2), sampler=diagonal, n_queries=50).X
+    X = query(half_plane, ck.FeatureSpace(2), sampler=diagonal, n_queries=50, random_state=0).X
     assert len(X) == 50 and X["x0"].equals(X["x1"])
     with pytest.raises(ck.CopykitError, match="gave 'z' for 'a'"):
         query(half_plane, ck.FeatureSpace({"a": ["x", "y"]}), sampler=lambda space, n, rng: [["z"]] * n)

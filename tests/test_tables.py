@@ -258,7 +258,10 @@ def test_identifiers_text_and_dates_are_recognised_and_dates_are_copied(tmp_path
     assert copy.evaluate(X).fidelity_error < 0.01
     assert copy.rules()["rule"].str.contains("opened >= 2021-06-1").any()
     assert ck.load(copy.save(tmp_path / "c")).predict(X).tolist() == copy.predict(X).tolist()
-    assert ck.compare_classifiers(X, recent(X), "cart", n_splits=1).to_frame()["accuracy"].item() > 0.9
+    assert (
+        ck.compare_classifiers(X, recent(X), "cart", n_splits=1, random_state=0).to_frame()["accuracy"].item()
+        > 0.9
+    )
 
 
 def test_arff_keeps_its_declared_types_its_quotes_and_none_of_its_comments(tmp_path):

@@ -86,7 +86,7 @@ def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
     queries = bench.copy.queries
     labels = queries.y.to_numpy()
     taught, held = hold_back(labels, 0.3, 30 if bench.hurried else _MOST_ROWS, rng)
-    vectors = embed(queries.space, queries.space.encode(queries.X.iloc[np.r_[taught, held]]), np.float32)
+    vectors = embed(queries.space, queries.points[np.r_[taught, held]], np.float32)
     careful = not bench.hurried
     task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=careful, final=careful)
 

@@ -16,7 +16,7 @@ from copykit.auditing.bench import Bench
 from copykit.blackbox import row_keys
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.copying.slices import changed_by_swapping
-from copykit.samplers.geometry import one_of_each
+from copykit.samplers.base import one_of_each
 from copykit.space import INERT, Points, embed, owners
 
 _LEAST_ROWS = 40

@@ -2,9 +2,8 @@
 
 from copykit.blackbox.box import LOST, BlackBox, Model, explaining_invented_rows
 from copykit.blackbox.endpoint import Endpoint, is_address
-from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
+from copykit.blackbox.ledger import Ledger, Replayed, code_labels, digest, row_keys
 from copykit.blackbox.loading import load_model
-from copykit.blackbox.replays import Replayed
 
 __all__ = [
     "LOST",

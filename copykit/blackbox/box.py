@@ -17,14 +17,20 @@ from copykit._core.seeds import RandomState, resolve_seed
 from copykit._core.types import Rows
 from copykit._core.validation import check_count
 from copykit.blackbox.answers import check_classes
-from copykit.blackbox.calling import Caller
+from copykit.blackbox.calling import Caller, send
 from copykit.blackbox.endpoint import Endpoint
-from copykit.blackbox.journal import AGAIN, Journal
-from copykit.blackbox.keys import Ledger, code_labels, digest, row_keys
+from copykit.blackbox.journal import AGAIN, Journal, checks_due, verify
+from copykit.blackbox.ledger import (
+    Ledger,
+    ReplayCounter,
+    code_labels,
+    digest,
+    now,
+    row_keys,
+    stamped,
+    unstamped,
+)
 from copykit.blackbox.loading import file_digest, load_model
-from copykit.blackbox.replays import ReplayCounter, now, stamped, unstamped
-from copykit.blackbox.sending import send
-from copykit.blackbox.spot_checks import checks_due, verify
 from copykit.space import as_frame
 
 #: A model that answers in the wrong form is found out at this price.

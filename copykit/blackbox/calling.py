@@ -1,8 +1,11 @@
-"""Handing rows to a model in the form that it declares, and reading its reply as labels."""
+"""Handing rows to a model in the form that it declares, one batch after another or several at once."""
 
 import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,11 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from copykit._core.errors import BoxError, CopykitError, InputError, listed
+from copykit._core.progress import Cancelled, Progress
 from copykit.blackbox.answers import read_labels
 from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster, with_categoricals
 from copykit.blackbox.endpoint import Endpoint
-from copykit.blackbox.onnx_model import OnnxModel
+from copykit.blackbox.tensors import OnnxModel
 from copykit.space import INERT, column_kinds
 
 
@@ -130,3 +134,43 @@ def _matched(names: list[str], columns: pd.Index) -> list[Any]:
     if absent := [name for name in names if name not in found]:
         raise InputError(f"The model needs the columns {listed(absent)}. The rows have {listed(columns)}.")
     return [found[name] for name in names]
+
+
+def send(
+    caller: Caller,
+    rows: pd.DataFrame,
+    batches: list[slice],
+    receive: Callable[[slice, Any], None],
+    on_failure: Callable[[int, bool], None],
+    threads: int,
+    progress: Progress | None,
+) -> None:
+    """`receive` gets each batch's answer, on this thread. With no `threads`, the model is called on it too.
+
+    `on_failure` gets the number of rows in each request that fails, and whether they may have been charged for.
+    """
+    progress, halt, waiting = progress or Progress(), threading.Event(), list(reversed(batches))
+
+    def ask(batch: slice, **options: Any) -> Any:
+        return caller.ask(rows.iloc[batch].reset_index(drop=True), **options)
+
+    if not threads:
+        for batch in batches:
+            progress.check()
+            receive(batch, ask(batch))
+        return
+    under_way: dict[Any, slice] = {}
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            while waiting or under_way:
+                progress.check()
+                while waiting and len(under_way) < threads:
+                    under_way[pool.submit(ask, waiting[-1], halt=halt, on_failure=on_failure)] = waiting[-1]
+                    waiting.pop()
+                for done in wait(under_way, 0.1, FIRST_COMPLETED).done:
+                    receive(under_way.pop(done), done.result())
+        finally:
+            halt.set()  # ends waits and retries; requests that are out already will be charged for
+            for request, batch in under_way.items():
+                with suppress(CopykitError, Cancelled):
+                    receive(batch, request.result())

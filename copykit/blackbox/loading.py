@@ -13,7 +13,7 @@ import joblib
 from copykit._core.errors import CopykitError, InputError
 from copykit.blackbox.boosters import booster_from_file
 from copykit.blackbox.endpoint import Endpoint, is_address
-from copykit.blackbox.onnx_model import OnnxModel
+from copykit.blackbox.tensors import OnnxModel
 from copykit.io.estimators import UntrustedError, estimator_from, without_distributions
 from copykit.io.saved import MANIFEST, Saved
 

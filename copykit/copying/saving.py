@@ -15,7 +15,7 @@ from copykit._core.muting import muted
 from copykit._core.threads import steady
 from copykit.blackbox import BlackBox, Model, Replayed
 from copykit.blackbox.calling import Caller
-from copykit.blackbox.onnx_model import OnnxModel
+from copykit.blackbox.tensors import OnnxModel
 from copykit.copying.curve import Curve
 from copykit.copying.score import Score
 from copykit.copying.training import predict_rows, train
@@ -65,7 +65,7 @@ def pack(copy: Any) -> Saved:
     parts = {
         "model": estimator_bytes(copy.model),
         "into": None if named else estimator_bytes(clone(copy.into)),
-        "points": copy.space.encode(queries.X),
+        "points": queries.points,
         "labels": np.array(queries.y.tolist()),
         "kept": queries.kept,
         "witnessed": np.array(copy.predict(_witnesses(queries)).tolist()),
@@ -136,11 +136,21 @@ def _queries(saved: Saved) -> Queries:
         for each in facts["rounds"]
     )
     sampler = SAMPLERS.get(facts["sampler"], LostSampler())
-    X, y = space.decode(parts["points"]), pd.Series(parts["labels"], name="label")
+    points, y = parts["points"], pd.Series(parts["labels"], name="label")
     return Queries(
-        X, y, parts["kept"], np.zeros(len(y), dtype=bool), space, settings, facts["seed"], sampler, reference, teachers,
-        replayed=Replayed(*facts.get("replayed", ())), n_withheld=facts.get("n_withheld", 0),
-    )  # fmt: skip
+        points,
+        y,
+        parts["kept"],
+        np.zeros(len(y), dtype=bool),
+        space,
+        settings,
+        facts["seed"],
+        sampler,
+        reference,
+        teachers,
+        replayed=Replayed(*facts.get("replayed", ())),
+        n_withheld=facts.get("n_withheld", 0),
+    )
 
 
 def _witnesses(queries: Queries) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def train(queries: Queries, into: Classifier) -> Trained:
     check_family(into, queries.n_kept)
     space, rng = queries.space, rng_for(queries.seed, "training")
     seed, candidates = draw_seed(rng), None
-    points, y = space.encode(queries.X[queries.kept]), queries.y.to_numpy()[queries.kept]
+    points, y = queries.points[queries.kept], queries.y.to_numpy()[queries.kept]
     if queries.teacher is not None:
         if (
             into == "auto"
@@ -96,12 +96,9 @@ def predict_rows(
 def _checked(estimator: BaseEstimator, queries: Queries, dtype: Any) -> Pipeline:
     """`estimator` as a model of rows, once that answers the queries as well as it did on the vectors of its fit."""
     space, step = queries.space, len(queries.y) // _MOST_CHECKED + 1
-    model, rows, labels = (
-        on_rows(make_encoder(space), estimator),
-        queries.X.iloc[::step],
-        queries.y.to_numpy()[::step],
-    )
-    learnt = np.sum(estimator.predict(embed(space, space.encode(rows), dtype)) == labels)
+    points, labels = queries.points[::step], queries.y.to_numpy()[::step]
+    model, rows = on_rows(make_encoder(space), estimator), space.decode(points)
+    learnt = np.sum(estimator.predict(embed(space, points, dtype)) == labels)
     kept = np.sum(predict_rows(model, space, rows) == labels)
     if learnt - kept > 2 + _MOST_LOST * len(labels):
         raise CopykitError(

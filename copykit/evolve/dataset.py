@@ -36,7 +36,7 @@ def _named(X: np.ndarray, y: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Distribution:
+class _Distribution(Origin):
     """The default: a candidate is a distribution, and every judging draws new rows from it."""
 
     contest: Contest
@@ -141,12 +141,9 @@ class _Distribution:
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         return _named(*self.mixture.draw(genes, n, rng))
 
-    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {}, {}
-
 
 @dataclass(frozen=True, eq=False)
-class _LabelledSample:
+class _LabelledSample(Origin):
     """The report's recipe: a candidate is one sample from a mixture, with a label for each row."""
 
     contest: Contest
@@ -165,14 +162,6 @@ class _LabelledSample:
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         X, y = self.problem.table(genes)
         return [_named(X, y)], [(zscores(X), y)] * CHECK_SPLITS
-
-    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
-        raise InputError(
-            "The report's recipe labels one sample, so no more can be drawn. Use the default recipe."
-        )
-
-    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {}, {}
 
 
 def generator_of(contest: Contest, settings: dict[str, Any], seed: int) -> Origin:

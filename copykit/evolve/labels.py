@@ -18,7 +18,7 @@ from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import is_reports
-from copykit.evolve.result import Evolved, Run, check_effort, conclude, search_stream
+from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude, search_stream
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
 from copykit.portfolio import code_labellings, standardise
@@ -28,7 +28,7 @@ RECIPES = ("default", "report")
 
 
 @dataclass(frozen=True, eq=False)
-class Relabelled:
+class Relabelled(Origin):
     """A table to relabel. A candidate's genes are its class codes."""
 
     X: pd.DataFrame
@@ -85,11 +85,6 @@ class Relabelled:
 
     def _labels(self, genes: np.ndarray) -> pd.Series:
         return pd.Series(self.classes[genes], self.X.index, name="label")
-
-    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
-        raise InputError(
-            "Evolved labels belong to these very rows, so no more can be drawn. Use evolve_dataset."
-        )
 
     def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"classes": self.classes, "most_changed": self.most_changed}, {"original": self.original}

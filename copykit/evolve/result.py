@@ -1,10 +1,11 @@
 """An evolved dataset."""
 
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,24 +31,30 @@ SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_
 _LEAST_CLEAR_GAP = 0.02
 
 
-class Origin(Protocol):
+class Origin(ABC):
     """The problem that a result came from. It turns a candidate's genes back into a table."""
 
-    @property
-    def contest(self) -> Contest: ...
+    contest: Contest
+    settings: dict[str, Any]
 
-    @property
-    def settings(self) -> dict[str, Any]: ...
-
+    @abstractmethod
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
         """The rows and labels of one or more samples, and the standardised tables and codes on which to check."""
 
-    def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run": ...
+    @abstractmethod
+    def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run":
+        """A new search, or one that goes on from the `earlier` one's front."""
 
-    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]: ...
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+        """Fresh rows, which only a distribution has."""
+        raise InputError(
+            "These labels belong to these very rows, so no more can be drawn. "
+            "Use evolve_dataset with its default recipe."
+        )
 
     def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The facts and parts that a saved result needs to build it again, besides the settings."""
+        return {}, {}
 
 
 @dataclass(frozen=True, eq=False)

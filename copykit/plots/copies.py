@@ -50,7 +50,7 @@ def plot_queries(
     few = len(space) == 2 or (2 < len(space) <= 4 and ax is None)
     matrix = choose("view", view, {"auto": few, "matrix": len(space) > 1, "pca": False})
     shown = rng.permutation(len(queries.y))[:_MOST_DOTS]
-    points, labels = space.encode(queries.X.iloc[shown]), queries.y.iloc[shown].tolist()
+    points, labels = queries.points[shown], queries.y.iloc[shown].tolist()
     colours = class_colours(queries.y.unique().tolist())
     side = min(len(space), 5) - 1 if matrix else 1
     size = (7, 4.4) if side == 1 else (2.1 * side + 2.5, 2.1 * side + 0.6)

@@ -1,4 +1,4 @@
-"""Running a template in a kernel of its own, and putting its files in place."""
+"""Running a template in a kernel of its own, and putting its page and files in place."""
 
 import json
 import logging
@@ -10,6 +10,8 @@ import time
 from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from html import escape
+from importlib.resources import files
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,13 +22,13 @@ import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
 from copykit._core import errors
 from copykit._core.errors import InputError, ReportError
 from copykit._core.progress import Progress
 from copykit.reports.handover import handing_over
-from copykit.reports.page import titled, to_html
 from copykit.reports.templates import FILE_TYPE, HANDED, OUTPUT_VARIABLE, Template, find_template
 
 _OBJECTS = ["model", "space", "data", "target"]
@@ -224,3 +226,29 @@ def _end_if_cancelled(provisioner: Any, progress: Progress) -> None:
         if progress.cancelled:
             process.kill()
         time.sleep(0.1)
+
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def titled(notebook: NotebookNode, title: str) -> Any:
+    """`notebook` with its first line replaced. Within an HTML block, neither Markdown nor mathematics is read."""
+    _, *rest = notebook.cells[0].source.split("\n")
+    heading = f'<h1 class="tex2jax_ignore mathjax_ignore">{escape(title).replace("$", "&#36;")}</h1>'
+    notebook.cells[0].source = "\n".join([heading, "", *rest])
+    return notebook
+
+
+def to_html(notebook: NotebookNode, title: str) -> str:
+    """The prose, tables and figures. The code stays in the notebook."""
+    exporter = HTMLExporter(
+        template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
+    )
+    body, _ = exporter.from_notebook_node(notebook)
+    style = (files(__package__) / "page.css").read_text(encoding="utf-8")
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n{body}\n</body>\n</html>\n"
+    )

@@ -6,8 +6,7 @@ import numpy as np
 
 from copykit._core.errors import InputError
 from copykit._core.validation import check_count
-from copykit.samplers.base import Sampler
-from copykit.samplers.geometry import between, jitter, one_of_each
+from copykit.samplers.base import Sampler, between, jitter, one_of_each
 from copykit.samplers.plain import Normal, Sphere
 from copykit.samplers.session import Session
 from copykit.space import FeatureSpace, Points

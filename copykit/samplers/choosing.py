@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
-from copykit.samplers.geometry import jitter, one_of_each
+from copykit.samplers.base import jitter, one_of_each
 from copykit.samplers.plain import Uniform
 from copykit.samplers.surrogates.committee import Committee
 from copykit.space import FeatureSpace, Points, embed, layout

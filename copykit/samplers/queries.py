@@ -36,7 +36,7 @@ class Queries(Result):
     Attributes
     ----------
     X : DataFrame
-        The rows.
+        The rows. `points` are the same as numbers.
     y : Series
         The model's answers.
     kept : ndarray of bool
@@ -45,7 +45,7 @@ class Queries(Result):
         Those that resemble a reference row. No table, plot, file or pickle holds them.
     """
 
-    X: pd.DataFrame
+    points: Points
     y: pd.Series
     kept: np.ndarray
     private: np.ndarray
@@ -64,9 +64,11 @@ class Queries(Result):
     @classmethod
     def during(cls, session: Session) -> "Queries":
         """What a session has asked so far, to be looked at."""
-        X, y = session.space.decode(session.points), pd.Series(session.labels, name="label")
+        y = pd.Series(session.labels, name="label")
         kept, settings = np.ones(len(y), dtype=bool), {"n_queries": session.n_queries}
-        return cls(X, y, kept, session.private.copy(), session.space, settings, 0, Sampler())
+        return cls(
+            session.points.copy(), y, kept, session.private.copy(), session.space, settings, 0, Sampler()
+        )
 
     @classmethod
     def begin(
@@ -88,8 +90,12 @@ class Queries(Result):
                 )
             stand_ins = Reference(space, space.encode(reference), n_planned, rng_for(seed, "reference"))
             settings["reference_rows"] = stand_ins.n_rows
-        X, no_rows = space.decode(np.empty((0, len(space)))), np.empty(0, dtype=bool)
-        return cls(X, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen, stand_ins)
+        points, no_rows = np.empty((0, len(space))), np.empty(0, dtype=bool)
+        return cls(points, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen, stand_ins)
+
+    @cached_property
+    def X(self) -> pd.DataFrame:
+        return self.space.decode(self.points.copy())
 
     def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
         """These queries and up to `n_more` others, chosen by the same sampler."""
@@ -104,13 +110,14 @@ class Queries(Result):
             session = Session(box, self.space, total - self.n_withheld, follower)
             session.reference, session.teachers = self.reference, list(self.teachers)
             if self.n_queries:
-                session.recall(self.X, self.y.to_numpy(), self.private)
+                session.recall(self.points, self.y.to_numpy(), self.private)
             self.sampler.run(session, rng_for(self.seed, f"queries{self.n_queries or ''}"))
         if not session.classes:
             raise CopykitError("The run ended before its first query.")
         return replace(
             self,
-            X=self.space.decode(session.points),
+            # A column's type may round its values, and a copy must learn from what the model was shown.
+            points=self.space.encode(self.space.decode(session.points)),
             y=pd.Series(session.labels, name="label"),
             kept=self.sampler.keep(session),
             private=session.private,
@@ -134,8 +141,10 @@ class Queries(Result):
         )
 
     def _taken(self, rows: np.ndarray, **changes: Any) -> "Queries":
-        X, y = (each.take(rows).reset_index(drop=True) for each in (self.X, self.y))
-        return replace(self, X=X, y=y, kept=self.kept[rows], private=self.private[rows], **changes)
+        y = self.y.take(rows).reset_index(drop=True)
+        return replace(
+            self, points=self.points[rows], y=y, kept=self.kept[rows], private=self.private[rows], **changes
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A sampler of the user's own might hold real rows, or the original."""
@@ -147,12 +156,12 @@ class Queries(Result):
         """Which of `points` were asked."""
         return np.isin(point_keys(points), self._keys)
 
-    _keys = cached_property(lambda self: point_keys(self.space.encode(self.X)))
+    _keys = cached_property(lambda self: point_keys(self.points))
 
     def one_of_each_class(self) -> tuple[Points, np.ndarray]:
         """The first query of each class, and its label."""
         labels, firsts = np.unique(self.y, return_index=True)
-        return self.space.encode(self.X.iloc[firsts]), labels
+        return self.points[firsts], labels
 
     def steered_by(self, rows: pd.DataFrame) -> np.ndarray:
         """Which of `rows` were given as the reference."""
@@ -177,7 +186,7 @@ class Queries(Result):
             studied(self.y.to_numpy()),
             self.teachers[-1],
         )
-        vectors = embed(self.space, self.space.encode(self.X.iloc[rows]), np.float32)
+        vectors = embed(self.space, self.points[rows], np.float32)
         committee = committee.finished(
             Task(vectors, self.y.to_numpy()[rows], draw_seed(rng), private=self.private[rows])
         )

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from copykit._core.progress import Progress, Step
 from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
@@ -80,9 +79,9 @@ class Session:
         """The distinct new ones among valid `points`, in their order."""
         return points[self._code_of.unseen(row_keys(self.space.decode(points)))]
 
-    def recall(self, rows: pd.DataFrame, labels: np.ndarray, private: np.ndarray) -> None:
+    def recall(self, points: Points, labels: np.ndarray, private: np.ndarray) -> None:
         """Take in an earlier session's queries. They count toward `n_queries`."""
-        self._record(self.space.encode(rows), row_keys(rows), labels, private)
+        self._record(points, row_keys(self.space.decode(points)), labels, private)
 
     def _record(self, points: Points, keys: np.ndarray, labels: np.ndarray, private: np.ndarray) -> None:
         codes = code_labels(labels, self.classes)

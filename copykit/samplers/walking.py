@@ -12,8 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 from copykit._core.seeds import draw_seed
 from copykit._core.threads import steady
-from copykit.samplers.base import Sampler
-from copykit.samplers.geometry import between, jitter, one_of_each
+from copykit.samplers.base import Sampler, between, jitter, one_of_each
 from copykit.samplers.plain import Normal, Uniform
 from copykit.samplers.session import Session
 from copykit.space import FeatureSpace, Points, embed, layout, owners

@@ -20,11 +20,9 @@ from copykit.copying import Copy, Score
 from copykit.copying.evaluation import Watch
 from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
 from copykit.space import FeatureSpace, as_frame
-from copykit.widgets.own_model import OwnModel
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, button, download, menu, number, row, show
-from copykit.widgets.script import Script, Variable
-from copykit.widgets.source import GAUSSIAN, Source
+from copykit.widgets.parts import Canvas, Script, Variable, button, download, menu, number, row, show
+from copykit.widgets.source import GAUSSIAN, OwnModel, Source
 
 _SCORING_ROWS = 500
 _MOST_COMPARED = 7

@@ -16,8 +16,7 @@ from copykit.evolve.genetic import ALGORITHMS, pareto_set
 from copykit.io.writing import csv_text
 from copykit.space import as_frame
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, button, download, menu, number, row, show
-from copykit.widgets.script import Script, Variable
+from copykit.widgets.parts import Canvas, Script, Variable, button, download, menu, number, row, show
 from copykit.widgets.source import Source
 
 RELABEL, GENERATE = "relabel a table", "generate data"

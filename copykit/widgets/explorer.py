@@ -6,8 +6,7 @@ import ipywidgets as w
 
 from copykit import plots
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, number, row
-from copykit.widgets.script import Script
+from copykit.widgets.parts import Canvas, Script, number, row
 
 
 class ProblemExplorer(Panel):

@@ -13,8 +13,7 @@ from copykit.instance_space import Instance, InstanceSpace
 from copykit.io.writing import csv_text
 from copykit.studies import Cohort
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, button, download, number, row
-from copykit.widgets.script import Script, Variable
+from copykit.widgets.parts import Canvas, Script, Variable, button, download, number, row
 from copykit.widgets.source import Source
 
 

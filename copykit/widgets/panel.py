@@ -15,8 +15,7 @@ from copykit import reports
 from copykit._core.errors import CopykitError
 from copykit._core.muting import FILTERS_KEPT
 from copykit._core.progress import Progress, Step
-from copykit.widgets.parts import button, download, row, show
-from copykit.widgets.script import Script
+from copykit.widgets.parts import Script, button, download, row, show
 
 #: Jupyter's server passes only so many messages a second.
 _PAUSE = 0.3
