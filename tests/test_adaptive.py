@@ -150,6 +150,15 @@ def test_no_family_holds_a_reference_row(digits, family):
             assert not any(row.tobytes() in stored for row in form.astype(dtype))
 
 
+def test_a_reference_that_fills_the_space_does_not_bar_it():
+    real = pd.DataFrame(np.random.default_rng(0).integers(3, size=(300, 4)), columns=list("abcd"))
+    space = ck.FeatureSpace.from_data(real)
+    copy = ck.copy_classifier(
+        lambda r: r["a"] + r["b"] > 2, space, reference=real, n_queries=100, random_state=0
+    )
+    assert (copy.predict(real) == (real["a"] + real["b"] > 2)).all()
+
+
 def test_reference_rows_of_categories_are_avoided_unless_the_space_is_tiny():
     space = ck.FeatureSpace({f"c{j}": list("abc") for j in range(8)})
     reference = space.sample(60, random_state=0)

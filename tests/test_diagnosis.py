@@ -94,6 +94,11 @@ def test_numbers_fall_into_quarters_and_gaps_into_their_own_group():
     }
 
 
+def test_groups_take_an_infinite_number_and_values_of_mixed_types():
+    assert as_groups(pd.Series([*[0] * 100, *range(19), np.inf])).value_counts().tolist() == [101, 19]
+    assert as_groups(pd.Series([1, "1", None])).tolist() == ["1", "1", "(missing)"]
+
+
 def test_disagreements_are_found_where_the_copy_cannot_follow():
     X = pd.DataFrame(np.random.default_rng(0).random((2_000, 3)), columns=list("abc"))
 

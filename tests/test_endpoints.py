@@ -279,6 +279,31 @@ def test_lost_requests_keep_within_the_total_of_a_diagnosis(at):
     assert rows_received(server) == sum(found.spent.values()) <= 400 and LOST in found.spent
 
 
+def test_an_audit_ends_within_its_total_whichever_request_is_lost():
+    table = ROWS.assign(sex=["f", "m"] * 50)
+
+    def audit(faults):
+        with serving(half_plane, faults) as server:
+            found = ck.audit(server.url, X=table, group="sex", budget=200, sampler="normal", random_state=0)
+        assert rows_received(server) == sum(found.spent.values()) <= 200
+        return found, len(server.requests)
+
+    whole, n_requests = audit({})
+    assert not whole.cautions
+    for at in range(2, n_requests + 1):
+        found, _ = audit({at: status(504, Retry_After="0")})
+        assert found.boundaries is None or "got no answer" in found.cautions[-1]
+        assert "changed none" not in str(found)
+
+
+@pytest.mark.parametrize("at", [2, 3, 4])
+def test_copy_until_keeps_its_budget_when_a_request_is_lost(at):
+    with serving(half_plane, {at: status(504, Retry_After="0")}) as server:
+        options = {"budget": 900, "sampler": "uniform", "into": "tree", "random_state": 0}
+        copy = ck.copy_until(server.url, ck.FeatureSpace(2), max_error=0.02, **options)
+    assert rows_received(server) == copy.box.n_queries <= 900 and LOST in copy.box.counts
+
+
 def test_further_headers_are_sent_and_a_secret_one_is_masked():
     def echo(handler):
         handler.reply(400, handler.headers["X-Api-Key"])

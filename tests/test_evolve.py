@@ -249,6 +249,24 @@ def test_twins_do_not_teach_each_other_random_labels():
     assert compared.to_frame()["accuracy"].item() < 0.65
 
 
+def test_a_contingency_table_is_compared_on_plain_folds_and_too_small_to_relabel():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sex": rng.choice(["m", "f"], 600), "deck": rng.choice(list("abcdef"), 600)})
+    y = (table["sex"] == "f") ^ (table["deck"] < "c") ^ (rng.random(600) < 0.1)
+    compared = ck.compare_classifiers(table, y, "cart", n_splits=1, random_state=0)
+    assert compared.to_frame()["accuracy"].item() == pytest.approx(0.9, abs=0.03)
+    with pytest.raises(ck.InputError, match="only 6 distinct rows"):
+        ck.evolve_labels(table[["deck"]], favor="cart", against="knn", random_state=0)
+
+
+def test_the_preparation_takes_column_names_of_mixed_types():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=[3, "b"])
+    found = ck.evolve_labels(table, favor="nb", against="lda", effort=0.02, random_state=0)
+    assert found.preparation.transform(table) == pytest.approx(
+        ((table - table.mean()) / table.std(ddof=0)).values
+    )
+
+
 def test_a_classifier_that_did_not_converge_heads_the_result(tmp_path):
     rival = LogisticRegression(max_iter=1)
     found = ck.evolve_dataset(favor="knn", against=rival, n_samples=60, effort=0.02, random_state=0)

@@ -180,6 +180,12 @@ def test_a_classifier_that_version_1_saved_under_another_module_is_found():
     assert loaded.resume(effort=0.01).X.shape == loaded.X.shape
 
 
+def test_a_gap_that_version_1_checked_on_twins_is_doubted_until_it_is_checked_again(tmp_path):
+    loaded = ck.load(ck.load(RELEASED / "twins-1.copykit").save(tmp_path / "again"))
+    assert "repeats rows" in loaded.cautions[0] and "share a fold" not in str(loaded)
+    assert not loaded.resume(effort=0.02).cautions
+
+
 def test_codes_that_version_1_knew_from_an_arff_file_stay_categories():
     loaded = ck.load(RELEASED / "qda-1.copykit")
     assert loaded.preparation.transform(loaded.X).shape[1] == 1 + 3

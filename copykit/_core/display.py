@@ -12,7 +12,7 @@ def percent(share: float) -> str:
     >>> percent(0.1234), percent(0.0002), percent(0.9998), percent(1.0)
     ('12.3%', '0.02%', '99.98%', '100.0%')
     """
-    digits = 1
+    digits, share = 1, round(share, 12)  # beyond that is the rounding of sums
     while 0 < min(share, 1 - share) * 100 < 0.5 * 10**-digits:
         digits += 1
     return f"{share:.{digits}%}"

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from copykit._core.errors import InputError, listed
+from copykit._core.errors import BudgetError, InputError, listed
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
 from copykit._core.threads import or_in_haste
@@ -27,6 +27,7 @@ from copykit.auditing.steadiness import ask_twice
 from copykit.blackbox import BlackBox, Model
 from copykit.copying.copy import copy_classifier
 from copykit.copying.evaluation import check_same_classes, score_rows, space_of, synthetic_rows
+from copykit.copying.score import affordable
 from copykit.samplers import DEFAULT, Adaptive, as_sampler
 from copykit.samplers.registry import SamplerLike
 from copykit.space import INERT, FeatureSpace, as_frame, true_labels
@@ -129,7 +130,6 @@ def diagnose(
             raise InputError("without must leave the copy at least one feature.")
         n_swapped = min(budget // 5, len(space) * min(n_scoring, 1_000))
         n_repeats = min(budget // 40, _MOST_REPEATS, n_scoring)
-        groups = scored.groups if scored else None
         is_input = isinstance(group, str | int) and group in [*space.names, *space.columns]
         n_flipped = min(budget // 12, n_scoring) if is_input else 0
         n_groups = scored.groups.cat.categories.size if scored and scored.groups is not None else 0
@@ -153,10 +153,14 @@ def diagnose(
         follower.report(Step("Diagnosing", 0, 3, "scoring"))
         if follower.cancelled:
             n_scoring, n_repeats = min(n_scoring, _AFTER_CANCELLING), min(n_repeats, _AFTER_CANCELLING // 5)
-            scored = scored and scored.take(np.arange(n_scoring))
-            groups, n_flipped = scored.groups if scored else None, min(n_flipped, n_repeats)
+            n_flipped = min(n_flipped, n_repeats)
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
-        rows = scored.rows if scored else synthetic_rows(space, n_scoring, seed)
+        rows = scored.rows.head(n_scoring) if scored else synthetic_rows(space, n_scoring, seed)
+        answered = affordable(box, rows, synthetic=not scored)
+        if not len(answered):
+            raise BudgetError("Lost requests have left no queries to score the copy. Raise the budget.")
+        rows, scored = rows.take(answered), scored and scored.take(answered)
+        groups = scored.groups if scored else None
         score = score_rows(copy.predict, box, copy.queries, rows, scored and scored.truth, not scored, seed)
         steadiness, bench = ask_twice(box, score, n_repeats), Bench.of(copy, score, rng)
 

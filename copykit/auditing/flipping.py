@@ -58,7 +58,9 @@ def flip_groups(
         donors[own] = rng.choice(np.flatnonzero(codes != code), own.sum())
     rows[feature.source] = score.rows[feature.source].iloc[donors].reset_index(drop=True)
     shown = pooled(groups.head(n))
-    if not (asked := shown.notna().to_numpy()).any():
+    asked = np.flatnonzero(shown.notna())
+    answered, after = box.predict_some(rows.take(asked), "groups")
+    if not answered.any():
         return None
-    after = box.predict(rows[asked], purpose="groups")
-    return Flips(feature.name, shown.to_numpy()[asked], score.original_labels[:n][asked], after)
+    asked = asked[answered]
+    return Flips(feature.name, shown.to_numpy()[asked], score.original_labels[asked], after)

@@ -82,7 +82,10 @@ def as_groups(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > 12:
         groups = _quarters(column.astype(float))
     else:
-        groups = column.astype("category").cat.remove_unused_categories().cat.rename_categories(str)
+        values = column.astype("category").cat.remove_unused_categories()
+        codes, names = pd.factorize(values.cat.categories.map(str))  # 1 and "1" are one group
+        merged = pd.Categorical.from_codes(np.append(codes, -1)[values.cat.codes], names, values.cat.ordered)
+        groups = pd.Series(merged, column.index, name=column.name)
     if (count := len(groups.cat.categories)) > _MOST_GROUPS:
         raise InputError(f"Column {column.name!r} has {count:,} groups, and the limit is {_MOST_GROUPS}.")
     named = groups.cat.set_categories(groups.cat.categories.union(["(missing)"], sort=False)).fillna(
@@ -93,6 +96,8 @@ def as_groups(column: pd.Series) -> pd.Series:
 
 def _quarters(values: pd.Series) -> pd.Series:
     """The edges are rounded, and the outer quarters are open, so that no name gives one person's value."""
+    finite = values[np.isfinite(values)]
+    values = values.clip(finite.min(), finite.max())
     quartiles = values.quantile([0.25, 0.5, 0.75], interpolation="lower")
     digits = 1 - int(np.floor(np.log10(np.ptp(quartiles) or values.std())))
     edges = np.unique(quartiles.round(digits))

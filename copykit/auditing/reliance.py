@@ -13,7 +13,6 @@ from copykit._core.errors import listed
 from copykit._core.seeds import draw_seed
 from copykit._core.threads import steady
 from copykit.auditing.bench import Bench
-from copykit.blackbox import row_keys
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.copying.slices import changed_by_swapping
 from copykit.samplers.base import one_of_each
@@ -34,8 +33,12 @@ class Reliance(Result):
     table: pd.DataFrame
     #: Features that no row varied.
     untested: list[Any]
+    #: Whether lost requests left some of the swapped rows unanswered.
+    cut_short: bool
 
     def summary(self) -> list[str]:
+        if self.cut_short and not self.table["changes"].any():
+            return ["What the original relies on is unknown, since lost requests used up the queries for it."]
         counts = {row.Index: f"{row.changes} of {row.rows} rows" for row in self.table.itertuples()}
         top = self.table[self.table["changes"] > 0].drop(index=OTHERS, errors="ignore").nlargest(3, "share")
         said = "Swapping one feature at a time changed none of the original's answers on the rows tried."
@@ -82,12 +85,12 @@ def find_reliance(bench: Bench, n_queries: int, named: list[Any], rng: np.random
         swapped[-1][columns] = rows[columns].iloc[rng.integers(len(rows), size=size)].reset_index(drop=True)
     # Features take turns, so that a budget which lost requests have cut short is short for all alike.
     asked = pd.concat(swapped).sort_index(kind="stable").reset_index(drop=True)
-    answered, answers = bench.copy.box.answer_some(asked, row_keys(asked), "reliance")
+    answered, answers = bench.copy.box.predict_some(asked, "reliance")
     changed = answers != bench.score.original_labels[picked.T.ravel()[answered]]
     owner = np.flatnonzero(answered) % len(groups)
     counts = [counted(changed[owner == k], "changes", "share") for k in range(len(groups))]
     table = pd.DataFrame(counts, pd.Index(groups, name="feature")).assign(by_copy=by_copy)
-    return Reliance(table.sort_values("share", ascending=False, kind="stable"), untested)
+    return Reliance(table.sort_values("share", ascending=False, kind="stable"), untested, not answered.all())
 
 
 @steady()

@@ -14,7 +14,7 @@ from copykit.auditing.groups import Groups
 from copykit.auditing.kind import Kind
 from copykit.auditing.reliance import Omission, Reliance
 from copykit.auditing.steadiness import Steadiness
-from copykit.blackbox import Replayed
+from copykit.blackbox import LOST, Replayed
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score
 
@@ -65,7 +65,13 @@ class Diagnosis(Result):
     @property
     def cautions(self) -> list[str]:
         parts = [self.steadiness, self.copy, self.score, self.groups]
-        return list(dict.fromkeys(caution for part in parts if part for caution in part.cautions))
+        said = list(dict.fromkeys(caution for part in parts if part for caution in part.cautions))
+        if lost := self.spent.get(LOST):
+            said.append(
+                f"Requests for {lost:,} rows got no answer and count against the budget, so the findings rest on "
+                "fewer answers than planned."
+            )
+        return said
 
     def findings(self) -> dict[str, list[str]]:
         """The sentences on each question."""

@@ -22,7 +22,7 @@ class Steadiness(Result):
     @property
     def floor(self) -> float:
         """An estimate of the fidelity error that no copy can get under."""
-        return float(self.changed.mean() / 2)
+        return float(counted(self.changed, share="share")["share"] / 2)
 
     @property
     def cautions(self) -> list[str]:
@@ -38,13 +38,12 @@ class Steadiness(Result):
 
     def summary(self) -> list[str]:
         steady = f"Asked twice about {len(self.changed)} rows, the original gave the same answers."
-        return [] if self.changed.any() else [steady]
+        return [steady] if len(self.changed) and not self.changed.any() else []
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([counted(self.changed, "changes", "share")])
 
 
 def ask_twice(box: BlackBox, score: Score, n: int) -> Steadiness:
-    return Steadiness(
-        box.predict(score.rows.head(n), purpose="repeats", again=True) != score.original_labels[:n]
-    )
+    answered, answers = box.predict_some(score.rows.head(n), "repeats", again=True)
+    return Steadiness(answers != score.original_labels[:n][answered])

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, html_block, percent
+from copykit._core.errors import BudgetError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
 from copykit._core.types import ColumnName, Labels, Rows
@@ -40,8 +41,8 @@ class Audit(Result):
         Its fidelity.
     diagnosis : Diagnosis
         The findings on the original.
-    boundaries : BoundarySlice
-        Original and copy over two features.
+    boundaries : BoundarySlice or None
+        Original and copy over two features. None if lost requests used up the queries for it.
     curve : Curve
         The copy's error against its queries.
     spent : dict of str and int
@@ -53,7 +54,7 @@ class Audit(Result):
     copy: Copy
     score: Score
     diagnosis: Diagnosis
-    boundaries: BoundarySlice
+    boundaries: BoundarySlice | None
     spent: dict[str, int]
     replayed: Replayed
     settings: dict[str, Any]
@@ -218,7 +219,10 @@ def audit(
         )
         copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
         score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
-        boundaries = copy.boundary_slice(resolution=resolution)
+        try:
+            boundaries = copy.boundary_slice(resolution=resolution)
+        except BudgetError:
+            boundaries = None
     settings = diagnosis.settings | {
         "budget": budget,
         "into": copy.settings["into"],

@@ -150,9 +150,9 @@ class BlackBox:
         self._paid = self.n_queries
 
     @contextmanager
-    def limited(self, n: int) -> Iterator[None]:
+    def limited(self, n: float) -> Iterator[None]:
         """Allow at most `n` more rows, however many requests are lost."""
-        ceiling, self._ceiling = self._ceiling, min(self._ceiling, self.n_queries + n)
+        ceiling, self._ceiling = self._ceiling, min(self._ceiling, self.n_queries + max(n, 0))
         try:
             yield
         finally:
@@ -291,6 +291,12 @@ class BlackBox:
                         raise
         known = self.knows(rows, keys)
         return known, self.answer(rows[known], keys[known], purpose)
+
+    def predict_some(
+        self, rows: pd.DataFrame, purpose: str, again: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`answer_some`, for a caller that has only the rows."""
+        return self.answer_some(rows, row_keys(rows) ^ (AGAIN * again), purpose)
 
     def knows(self, rows: pd.DataFrame, keys: np.ndarray) -> np.ndarray:
         """Which of `rows` have been answered."""

@@ -44,6 +44,12 @@ def counted(
     return {"rows": n, count: k, share: k / n if n else np.nan, "low": low, "high": high}
 
 
+def affordable(box: BlackBox, rows: pd.DataFrame, *, synthetic: bool) -> np.ndarray:
+    """Ask about `rows` for a score, and give their positions: all, unless lost requests use up the budget."""
+    with explaining_invented_rows(synthetic):
+        return np.flatnonzero(box.predict_some(rows, "evaluation")[0])
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Score(Result):
     """The labels of original and copy on the same rows, and what follows from them.

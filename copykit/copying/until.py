@@ -15,7 +15,7 @@ from copykit.copying.copy import Copy, make_copy
 from copykit.copying.curve import RISK, Curve, stages
 from copykit.copying.evaluation import synthetic_rows
 from copykit.copying.families import check_family
-from copykit.copying.score import Score
+from copykit.copying.score import Score, affordable
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import most_queries
 from copykit.samplers.registry import SamplerLike
@@ -80,7 +80,7 @@ def copy_until(
     box = BlackBox.of(box)
     max_error = check_share("max_error", max_error, ends=False)
     budget = check_count("budget", budget, least=100, most=most_queries(space))
-    with box.run(random_state, space) as seed, following(progress) as follower:
+    with box.run(random_state, space) as seed, box.limited(budget), following(progress) as follower:
         box.require(100)
         check_family(into, budget := int(min(budget, box.room)))
         queries = Queries.begin(space, sampler, min(_FIRST_STAGE, budget // 2), reference, seed)
@@ -120,15 +120,17 @@ def _grow(
     scores: dict[int, Score] = {}
     n_checked = 0
     for n in plan:
-        before, queries = queries.n_queries, queries.extended(box, n - queries.n_queries, follower)
+        before = queries.n_queries
+        with box.limited(box.left - (len(rows) - n_checked)):  # a lost request must leave room for the checks
+            queries = queries.extended(box, n - before, follower)
         ending = follower.cancelled or queries.n_queries == before or n == plan[-1]
         if queries.y.nunique() < 2 and not ending:
             continue
         copy = make_copy(queries, box, into, follower)
         if not follower.cancelled:  # after that, only rows that are paid for already
             n_checked = len(rows) if ending else max(2 * needed, n // 2)
-        if n_checked:
-            part = rows.head(n_checked)
+        part = rows.take(affordable(box, rows.head(n_checked), synthetic=X is None))
+        if len(part):
             scores[queries.n_queries] = Score.of(box, queries, part, copy.predict(part), synthetic=X is None)
         curve = Curve(dict(scores), settings, queries.seed) if scores else None
         if ending or (curve and curve.met):

@@ -135,6 +135,8 @@ class Evolved(Result):
     run: Run
     #: The classifiers that stopped at their limit on iterations in the check.
     unconverged: list[str]
+    #: Whether the check let identical rows fall in different folds, as files of format version 1 did.
+    twins_apart: bool = False
 
     @property
     def preparation(self) -> Pipeline:
@@ -292,6 +294,7 @@ class Evolved(Result):
         facts |= {name: getattr(run, name) for name in ("settings", "seed", "chosen", "cancelled")}
         facts |= {"classifiers": [each if isinstance(each, str) else None for each in players]}
         facts |= {"names": list(map(name_of, players)), "unconverged": self.unconverged}
+        facts |= {"twins_apart": self.twins_apart}
         for k, player in enumerate(players):
             with suppress(InputError):
                 parts[f"classifier{k}"] = None if isinstance(player, str) else estimator_bytes(player)
@@ -332,6 +335,11 @@ class Evolved(Result):
     @property
     def cautions(self) -> list[str]:
         said = convergence_cautions(self.unconverged)
+        if self.twins_apart:
+            said.append(
+                "This table repeats rows, and its stored check tested on twins of training rows, so the gap may be "
+                "far too wide. Its resume() searches on and checks it with identical rows in one fold."
+            )
         if self.run.cancelled:
             said.append("The search was stopped early. This is the best that it had found.")
         if self.gap < _LEAST_CLEAR_GAP:
@@ -353,8 +361,9 @@ class Evolved(Result):
             f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
             f"The search's own score was {self.search_gap:.3f}.",
             *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
-            "The gap holds for the prepared table: columns standardised, categories one-hot, missing numbers at "
-            "their mean, and identical rows in one fold. The result's “preparation” is that scikit-learn transformer.",
+            "The gap holds for the prepared table: columns standardised, categories one-hot, and missing numbers at "
+            "their mean. The result's “preparation” is that scikit-learn transformer.",
+            *["Identical rows share a fold."] * (not self.twins_apart),
         ]
 
     def _shown_table(self) -> None:

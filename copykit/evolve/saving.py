@@ -15,7 +15,7 @@ from copykit.evolve.labels import Relabelled
 from copykit.evolve.result import Evolved, Origin, Run
 from copykit.io.estimators import estimator_from
 from copykit.io.saved import Saved
-from copykit.portfolio import standardise
+from copykit.portfolio import standardise, twin_groups
 
 
 class _Unsaved(ClassifierMixin, BaseEstimator):
@@ -65,4 +65,6 @@ def restore(saved: Saved, classifiers: Sequence[Classifier] = ()) -> Evolved:
     run = Run(origin, parts["genes"], standing, facts["chosen"], history, facts["cancelled"], settings, seed)
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
     unconverged = facts.get("unconverged", [])
-    return Evolved(X, parts["y"]["label"], checks, facts["largest_class"], facts["point"], run, unconverged)
+    twins_apart = twin_groups(standardise(X)) is not None if saved.version == 1 else facts["twins_apart"]
+    y, largest_class = parts["y"]["label"], facts["largest_class"]
+    return Evolved(X, y, checks, largest_class, facts["point"], run, unconverged, twins_apart)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count, several
 from copykit.classifiers import PORTFOLIO, Classifier, make_classifier, name_of, seeded, takes_any_labels
 from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
-from copykit.portfolio.table import code_labellings, standardise
-from copykit.space import true_labels
+from copykit.portfolio.table import code_labellings, coded_columns, standardise
+from copykit.space import as_frame, true_labels
+
+_LEAST_ROWS_IN_A_CELL = 2
 
 
 def out_of_fold(classifier: Classifier, X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
@@ -122,6 +125,12 @@ class Comparison(Result):
         ]
 
 
+def _repeats_by_nature(table: pd.DataFrame, twins: np.ndarray) -> bool:
+    """Whether this is a contingency table. Holding out its twins would hold out whole cells, which no user meets."""
+    n_cells = prod(len(np.unique(column)) for column, _ in coded_columns(table))
+    return n_cells <= len(table) / _LEAST_ROWS_IN_A_CELL or twins.max() + 1 < N_FOLDS
+
+
 def compare_classifiers(
     X: Rows,
     y: Labels,
@@ -142,7 +151,8 @@ def compare_classifiers(
     classifiers : list of str or estimator, default=all seven
         Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
     n_splits : int, default=5
-        The number of shuffled 10-fold splits. Identical rows share a fold.
+        The number of shuffled 10-fold splits. Identical rows share a fold, unless the columns have so few values
+        that new rows would repeat these too.
     random_state : int, Generator or RandomState, optional
         The seed. None draws a fresh one, which the result records.
     progress : bool or Progress, default=True
@@ -159,6 +169,8 @@ def compare_classifiers(
         raise InputError("y holds one class, so there is nothing to compare.")
     classifiers, n_splits = several(classifiers), check_count("n_splits", n_splits)
     rng, twins = rng_for(seed, "comparison"), twin_groups(matrix)
+    if twins is not None and _repeats_by_nature(as_frame(X), twins):
+        twins = None
     trials = [(matrix, codes, Folds.shuffled(len(codes), rng, twins)) for _ in range(n_splits)]
     names = pd.Index([name_of(each) for each in classifiers], name="classifier")
     accuracies, unconverged = cross_validate(classifiers, trials, progress)

@@ -37,7 +37,12 @@ class Folds(NamedTuple):
         """Rows of one group of `twins` share a fold, or a classifier would be tested on rows that it was shown."""
         if twins is None:
             return cls(rng.permutation(n), np.arange(N_FOLDS + 1) * n // N_FOLDS, draw_seed(rng))
-        fold_of_group = rng.permutation(twins.max() + 1) % N_FOLDS
+        if (n_distinct := twins.max() + 1) < N_FOLDS:
+            raise InputError(
+                f"The table has only {n_distinct} distinct rows. Identical rows share a fold, so {N_FOLDS} folds need "
+                f"at least {N_FOLDS}. Add columns."
+            )
+        fold_of_group = rng.permutation(n_distinct) % N_FOLDS
         fold_of_row, order = fold_of_group[twins], rng.permutation(n)
         sizes = np.bincount(fold_of_row)
         if n - sizes.max() < _LEAST_TRAINED:

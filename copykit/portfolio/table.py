@@ -1,10 +1,11 @@
 """Any table as the standardised matrix that the portfolio sees."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -49,9 +50,18 @@ def standardise(X: Rows) -> np.ndarray:
 def preparation(table: pd.DataFrame) -> Pipeline:
     """What `standardise` does to `table`, as a fitted scikit-learn transformer."""
     fill = SimpleImputer(keep_empty_features=True)
-    mixed_names = len({isinstance(name, str) for name in table}) > 1  # which scikit-learn refuses
-    steps = make_pipeline(_encoder(_encodings(table)), fill, StandardScaler())
-    return steps.fit(table.rename(columns=str) if mixed_names else table)
+    steps = [_encoder(_encodings(table)), fill, StandardScaler()]
+    if len({isinstance(name, str) for name in table}) > 1:  # scikit-learn refuses names of mixed types
+        steps.insert(0, _NamesAsText())
+    return make_pipeline(*steps).fit(table)
+
+
+class _NamesAsText(TransformerMixin, BaseEstimator):
+    def fit(self, X: pd.DataFrame, y: None = None) -> Self:
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.rename(columns=str)
 
 
 def column_names(X: pd.DataFrame) -> list[str]:

@@ -234,6 +234,8 @@ class Queries(Result):
         ]
         if n_private := self.n_withheld + self.private.sum():
             said.append(f"Tables, plots and files leave out the {n_private:,} that resemble a reference row.")
+        if self.n_withheld:
+            said.append(f"A refit of this stored copy learns from the other {len(self.y):,} alone.")
         return said + self.replayed.summary()
 
     def _shown_table(self) -> pd.DataFrame:

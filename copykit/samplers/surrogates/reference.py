@@ -13,6 +13,8 @@ from copykit.samplers.surrogates.likeness import Likeness
 from copykit.space import Feature, FeatureSpace, Points, embed
 
 _MOST_ROWS = 2_000
+#: If real rows fill more of the space than this, avoiding them would leave too little to ask, and point them out.
+_MOST_AVOIDED = 0.5
 
 
 def point_keys(points: Points) -> np.ndarray:
@@ -85,7 +87,10 @@ class Reference:
     def __init__(self, space: FeatureSpace, points: Points, n_queries: int, rng: np.random.Generator) -> None:
         self.n_rows, self._keys = len(points), np.unique(point_keys(points))
         # A row that blind queries would ask anyway gives nothing away, whereas its absence would.
-        self.private = np.unique(point_keys(points[n_queries * _chance(space, points) < 3]))
+        rare = points[n_queries * _chance(space, points) < 3]
+        self.private, firsts = np.unique(point_keys(rare), return_index=True)
+        if covering := _chance(space, rare[firsts]).sum() > _MOST_AVOIDED:
+            self.private = self.private[:0]
         points = points[rng.permutation(len(points))]
         rows = points[:_MOST_ROWS]
         rows = np.where(np.isnan(rows) & (space.missing == 0), space.draw(len(rows), rng), space.snap(rows))
@@ -100,7 +105,7 @@ class Reference:
         loose = self._near.around(
             rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(0.4), rng
         )
-        self._likeness: Likeness | None = Likeness(space, points, _MOST_ROWS, rng)
+        self._likeness: Likeness | None = None if covering else Likeness(space, points, _MOST_ROWS, rng)
         loose = loose[~self.reveals(loose) & ~self.resembles(loose)]
         self._loose = loose if len(loose) else space.draw(10, rng)
 
