@@ -30,7 +30,7 @@ class _Notice(event.Listener):
     said, how_often = False, "and only once"
 
     def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("copykit."):
             self.said = True
             print(
                 f"copykit is compiling its inner loops. This takes some seconds, {self.how_often}.",
