@@ -14,10 +14,10 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile
 
-# Real model servers, each in an environment of its own, CatBoost, and grading by nbgrader.
+# Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, and the templates at full size.
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
-	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py
+	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py templates
 
 # Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there.
 test-install: .venv/installed-test

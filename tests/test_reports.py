@@ -120,3 +120,17 @@ def test_a_handed_boxs_budget_is_checked_before_the_first_query(folder):
     with pytest.raises(ck.CopykitError, match="300 left"):
         ck.run_report("audit", {"model": box, "space": ck.FeatureSpace(2), "budget": 400})
     assert box.n_queries == 0
+
+
+@pytest.mark.parametrize(
+    ("template", "parameters", "finding"),
+    [
+        ("relabel", {"effort": 0.05}, "The checked gap of knn over cart"),
+        ("generate", {"effort": 0.05, "n_samples": 100}, "The checked gap of rbf_svm over linear_svm"),
+        ("instance_space", {"effort": 0.02, "n_datasets": 3}, "143 tables"),
+        ("copy_study", {"n_jobs": 1}, "A copy in another family is worse"),
+    ],
+)
+def test_each_template_gives_a_page_with_its_finding_and_pictures(template, parameters, finding, tmp_path):
+    page = ck.run_report(template, parameters, output=tmp_path).html.read_text(encoding="utf-8")
+    assert finding in page and "data:image/png" in page

@@ -233,9 +233,10 @@ class Queries(Result):
             f"The {sampler} sampler spent {self.n_queries:,} queries on {self.y.nunique()} classes{kept}."
         ]
         if n_private := self.n_withheld + self.private.sum():
-            said.append(f"Tables, plots and files leave out the {n_private:,} that resemble a reference row.")
-        if self.n_withheld:
-            said.append(f"A refit of this stored copy learns from the other {len(self.y):,} alone.")
+            said.append(
+                f"Tables, plots and files leave out the {n_private:,} that resemble a reference row, so a loaded copy "
+                "is refitted without them."
+            )
         return said + self.replayed.summary()
 
     def _shown_table(self) -> pd.DataFrame:
