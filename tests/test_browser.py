@@ -81,6 +81,7 @@ def test_the_copy_panel(lab, iris):
 
     upload(page, panel, iris)
     expect(panel).to_contain_text("Read 150 rows and 5 columns")
+    keep_picture(panel, "copy from a file")
     panel.get_by_label("Sampler").select_option("adaptive")
     type_in(panel, "Queries", "20000")
     click(panel, "Run")

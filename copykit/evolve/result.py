@@ -355,15 +355,15 @@ class Evolved(Result):
             if self.drawable
             else ("shuffled splits that played no part in the search", "when")
         )
+        twins = "" if self.drawable or self.twins_apart else " Identical rows share a fold."
         return [
             f"The checked gap of {favoured} over {' and '.join(rivals)} is {self.gap:.3f}, on {len(self.y):,} rows.",
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
-            f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.",
+            f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.{twins}",
             f"The search's own score was {self.search_gap:.3f}.",
             *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
             "The gap holds for the prepared table: columns standardised, categories one-hot, and missing numbers at "
             "their mean. The result's “preparation” is that scikit-learn transformer.",
-            *["Identical rows share a fold."] * (not self.twins_apart),
         ]
 
     def _shown_table(self) -> None:

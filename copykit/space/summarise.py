@@ -106,7 +106,7 @@ def column_kinds(table: pd.DataFrame, *, categorical: Iterable[ColumnName] = ())
             return "unusable", column.astype(str).nunique(), column.isna().sum()
 
     rows = [row(column) for _, column in table.items()]
-    return pd.DataFrame(rows, pd.Index(table.columns, name="column"), ["kind", "distinct", "gaps"])
+    return pd.DataFrame(rows, pd.Index(table.columns, name="column"), ["kind", "distinct", "missing"])
 
 
 def _dtype(column: pd.Series) -> str:

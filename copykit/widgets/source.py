@@ -40,7 +40,7 @@ class Source(w.VBox):
         self.reading = w.Text(
             description="Reading options", placeholder="if an error asks", continuous_update=False
         )
-        self.categorical = w.Text(description="Columns of categories", placeholder="such as codes: a, b")
+        self.categorical = w.Text(description="Categorical", placeholder="columns: a, b")
         self._read = w.HTML()
         controls = (
             self.table,
