@@ -12,12 +12,13 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile -m "not slow"
 
-# Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, and the templates at full size.
+# Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, the templates at full size, and the longest tests.
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
 	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py templates
+	$(BIN)/pytest -q -m slow tests
 
 # Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there.
 test-install: .venv/installed-test

@@ -59,6 +59,7 @@ def test_annealing_survives_equal_rows_with_different_labels():
     assert small_trees(X, y, 10_000, 0, None).predict([[1]]).tolist() == [1]
 
 
+@pytest.mark.slow
 def test_a_tree_is_recovered_with_few_leaves_to_spare():
     X, y = ck.make_gaussian_classes(3_000, 4, 4, center_range=(1, 2), random_state=1)
     original = DecisionTreeClassifier(max_leaf_nodes=14, random_state=0).fit(X, y)
@@ -80,6 +81,7 @@ def test_it_beats_blind_sampling_in_few_batches(width, n_classes):
 
 
 @pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.slow
 def test_a_class_that_fills_three_thousandths_is_found_and_copied(seed):
     X = pd.DataFrame(np.random.default_rng(seed).random((50_000, 5))).add_prefix("x")
 

@@ -110,6 +110,7 @@ def test_disagreements_are_found_where_the_copy_cannot_follow():
     assert found.table["rows"].sum() == 300 and found.table["fidelity_error"].iloc[-1] < 0.06
 
 
+@pytest.mark.slow
 def test_a_copy_beats_an_original_that_overfits_and_not_one_that_is_right():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(3_000, 4))).add_prefix("x")

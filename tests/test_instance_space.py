@@ -147,6 +147,7 @@ def test_any_function_can_be_an_extra_objective():
     assert unlike_age(X, found.y) < 0.3 and "objective" in found.front
 
 
+@pytest.mark.slow
 def test_a_cohort_counts_its_cells_and_resumes(space, tmp_path):
     options = {
         "n_datasets": 4,

@@ -129,6 +129,7 @@ def test_a_cancelled_study_keeps_its_rows():
     assert len(study.trials) == 2 and "stopped after 2 of 4" in repr(study)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_rows_although_a_worker_is_killed():
     from distributed import Client, LocalCluster
 

@@ -93,7 +93,7 @@ def column_kinds(table: pd.DataFrame, *, categorical: Iterable[ColumnName] = ())
     Examples
     --------
     >>> column_kinds(pd.DataFrame({"id": range(20), "job": ["clerk", None] * 10})).to_dict("list")
-    {'kind': ['identifier', 'categorical'], 'distinct': [20, 1], 'gaps': [0, 10]}
+    {'kind': ['identifier', 'categorical'], 'distinct': [20, 1], 'missing': [0, 10]}
     """
     declared = declared_categorical(table, categorical)
 
