@@ -45,8 +45,6 @@ class Folds(NamedTuple):
         fold_of_group = rng.permutation(n_distinct) % N_FOLDS
         fold_of_row, order = fold_of_group[twins], rng.permutation(n)
         sizes = np.bincount(fold_of_row)
-        if n - sizes.max() < _LEAST_TRAINED:
-            raise InputError("Nearly all rows of the table are identical, so it cannot be cross-validated.")
         order = order[np.argsort(fold_of_row[order], kind="stable")]
         return cls(order, np.r_[0, sizes.cumsum()], draw_seed(rng), pooled=True)
 
