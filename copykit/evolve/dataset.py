@@ -21,7 +21,8 @@ from copykit.evolve.genetic import generations, own_operators
 from copykit.evolve.labels import common_settings
 from copykit.evolve.mixture import Mixture
 from copykit.evolve.report_recipe import Alternation, is_reports
-from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude, search_stream
+from copykit.evolve.result import Evolved, checked_result
+from copykit.evolve.run import Origin, Run, check_effort, conclude, search_stream
 from copykit.evolve.tracker import Tracker, tracking
 from copykit.portfolio import MAX_COLUMNS, MAX_ROWS, Folds, Scorer, cost, zscores
 
@@ -260,4 +261,6 @@ def evolve_dataset(
     if not isinstance(target_gap, int | float) or not 0 < target_gap <= 1:
         raise InputError(f"target_gap must be above 0 and at most 1, not {target_gap!r}.")
     settings["target_gap"] = target_gap
-    return generator_of(contest, settings, seed).search(effort, seed, None, progress).result(progress)
+    return checked_result(
+        generator_of(contest, settings, seed).search(effort, seed, None, progress), progress
+    )

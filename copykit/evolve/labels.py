@@ -18,7 +18,8 @@ from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import is_reports
-from copykit.evolve.result import Evolved, Origin, Run, check_effort, conclude, search_stream
+from copykit.evolve.result import Evolved, checked_result
+from copykit.evolve.run import Origin, Run, check_effort, conclude, search_stream
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
 from copykit.portfolio import code_labellings, standardise
@@ -184,4 +185,4 @@ def evolve_labels(
         most_changed = int(max_change * len(table) + 1e-9)
     settings["max_change"] = max_change
     origin = Relabelled(table, matrix, contest, classes, original, most_changed, settings)
-    return origin.search(effort, seed, None, progress).result(progress)
+    return checked_result(origin.search(effort, seed, None, progress), progress)

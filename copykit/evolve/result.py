@@ -1,6 +1,5 @@
 """An evolved dataset."""
 
-from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,11 +16,8 @@ from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.validation import check_count
 from copykit.classifiers import name_of
-from copykit.evolve.contest import CandidateScores, Contest
-from copykit.evolve.genetic import pareto_set
 from copykit.evolve.regions import Regions, regions
-from copykit.evolve.report_recipe import choose_point, is_reports
-from copykit.evolve.tracker import Tracker
+from copykit.evolve.run import Run, check_effort
 from copykit.io.estimators import estimator_bytes
 from copykit.io.saved import Saved
 from copykit.io.writing import with_columns, write_csv
@@ -29,78 +25,6 @@ from copykit.portfolio import convergence_cautions, preparation
 
 SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
 _LEAST_CLEAR_GAP = 0.02
-
-
-class Origin(ABC):
-    """The problem that a result came from. It turns a candidate's genes back into a table."""
-
-    contest: Contest
-    settings: dict[str, Any]
-
-    @abstractmethod
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
-        """The rows and labels of one or more samples, and the standardised tables and codes on which to check."""
-
-    @abstractmethod
-    def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run":
-        """A new search, or one that goes on from the `earlier` one's front."""
-
-    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
-        """Fresh rows, which only a distribution has."""
-        raise InputError(
-            "These labels belong to these very rows, so no more can be drawn. "
-            "Use evolve_dataset with its default recipe."
-        )
-
-    def extras(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The facts and parts that a saved result needs to build it again, besides the settings."""
-        return {}, {}
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What a search left: the genes on its front, how it scored them itself, and which it chose."""
-
-    origin: Origin
-    genes: np.ndarray
-    standing: CandidateScores
-    chosen: int
-    history: pd.DataFrame
-    cancelled: bool
-    settings: dict[str, Any]
-    seed: int
-
-    @property
-    def contest(self) -> Contest:
-        return self.origin.contest
-
-    @property
-    def raw(self) -> bool:
-        return is_reports(self.settings)
-
-    @property
-    def gaps(self) -> np.ndarray:
-        return self.standing.favoured - self.standing.rival if self.raw else self.standing.gap
-
-    def result(self, progress: Progress | bool, point: int | None = None) -> "Evolved":
-        point = self.chosen if point is None else point
-        rng = rng_for(self.seed, f"check after {len(self.history)}")
-        samples, tables = self.origin.build(self.genes[point], rng)
-        try:
-            checked, unconverged = self.contest.check(tables, rng, progress)
-        except KeyboardInterrupt as error:
-            stop = resumable(error)
-            stop.check = partial(self.result, True, point)
-            stop.add_note(
-                "The search had ended. This exception's `check()` checks its winner and gives the result."
-            )
-            raise stop from stop.__cause__
-        # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
-        oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
-        X, y = samples[np.lexsort([oddness, [self.contest.penalty(*each) for each in samples]])[0]]
-        names = pd.Index(self.contest.names, name="classifier")
-        checks = pd.DataFrame(checked.accuracies, names)
-        return Evolved(X, y, checks, float(checked.largest.mean()), point, self, unconverged)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -221,7 +145,7 @@ class Evolved(Result):
             The dataset there.
         """
         point = check_count("point", point, least=0, most=len(self.run.genes) - 1)
-        return self if point == self.point else self.run.result(False, point)
+        return self if point == self.point else checked_result(self.run, False, point)
 
     def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
         """Search on from this front, and check the winner on new splits.
@@ -242,7 +166,9 @@ class Evolved(Result):
             raise InputError(
                 "This search had an objective, which is code and so was not saved. Start a new search."
             )
-        return self.run.origin.search(check_effort(effort), self.seed, self.run, progress).result(progress)
+        return checked_result(
+            self.run.origin.search(check_effort(effort), self.seed, self.run, progress), progress
+        )
 
     def draw(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` fresh labelled rows from an evolved distribution. The gap was measured at the size of `X`.
@@ -370,35 +296,23 @@ class Evolved(Result):
         return None
 
 
-def check_effort(effort: Any) -> float:
-    if isinstance(effort, bool) or not isinstance(effort, int | float | np.number) or not 0 < effort <= 1_000:
-        raise InputError(f"effort must be a number above 0 and at most 1,000, not {effort!r}.")
-    return float(effort)
-
-
-def search_stream(seed: int, earlier: Run | None) -> np.random.Generator:
-    return rng_for(seed, f"search after {0 if earlier is None else len(earlier.history)}")
-
-
-def conclude(
-    origin: Origin,
-    genes: np.ndarray,
-    standing: CandidateScores,
-    tracker: Tracker,
-    earlier: Run | None,
-    effort: float,
-    seed: int,
-) -> Run:
-    """Keep the candidates' front and choose its widest gap, or the point that the report's rule picks.
-
-    A resumed search's history and effort follow on from the earlier one's.
-    """
-    raw = is_reports(origin.settings)
-    front = pareto_set(standing, raw)
-    standing = standing.take(front)
-    n, k = origin.settings["n_samples"], origin.contest.n_classes
-    chosen = choose_point(standing, n, k) if raw else int(standing.merit.argmax())
-    parts = [tracker.history] if earlier is None else [earlier.history, tracker.history]
-    history = pd.concat(parts, ignore_index=True).rename_axis("generation")
-    settings = origin.settings | {"effort": effort + (earlier.settings["effort"] if earlier else 0)}
-    return Run(origin, genes[front], standing, chosen, history, tracker.cancelled, settings, seed)
+def checked_result(run: Run, progress: Progress | bool, point: int | None = None) -> Evolved:
+    """The dataset at `point` of the front, by default the chosen one, as scikit-learn scores it."""
+    point = run.chosen if point is None else point
+    rng = rng_for(run.seed, f"check after {len(run.history)}")
+    samples, tables = run.origin.build(run.genes[point], rng)
+    try:
+        checked, unconverged = run.contest.check(tables, rng, progress)
+    except KeyboardInterrupt as error:
+        stop = resumable(error)
+        stop.check = partial(checked_result, run, True, point)
+        stop.add_note(
+            "The search had ended. This exception's `check()` checks its winner and gives the result."
+        )
+        raise stop from stop.__cause__
+    # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
+    oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
+    X, y = samples[np.lexsort([oddness, [run.contest.penalty(*each) for each in samples]])[0]]
+    names = pd.Index(run.contest.names, name="classifier")
+    checks = pd.DataFrame(checked.accuracies, names)
+    return Evolved(X, y, checks, float(checked.largest.mean()), point, run, unconverged)

@@ -12,7 +12,8 @@ from copykit.classifiers import Classifier
 from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.dataset import generator_of
 from copykit.evolve.labels import Relabelled
-from copykit.evolve.result import Evolved, Origin, Run
+from copykit.evolve.result import Evolved
+from copykit.evolve.run import Origin, Run
 from copykit.io.estimators import estimator_from
 from copykit.io.saved import Saved
 from copykit.portfolio import standardise, twin_groups

@@ -17,7 +17,7 @@ from copykit._core.validation import check_count, check_share
 from copykit.classifiers import PORTFOLIO
 from copykit.evolve import Evolved, evolve_dataset, evolve_labels
 from copykit.evolve.contest import MAX_CLASSES
-from copykit.evolve.result import check_effort
+from copykit.evolve.run import check_effort
 from copykit.evolve.saving import restore
 from copykit.instance_space import Instance, InstanceSpace, describe
 from copykit.studies.fingerprints import fingerprint

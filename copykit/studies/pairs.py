@@ -21,7 +21,8 @@ from copykit.datasets import load_dataset
 from copykit.evolve.contest import Contest
 from copykit.evolve.dataset import evolve_dataset
 from copykit.evolve.labels import common_settings, evolve_labels
-from copykit.evolve.result import SCORES, Evolved, check_effort
+from copykit.evolve.result import SCORES, Evolved
+from copykit.evolve.run import check_effort
 from copykit.evolve.saving import restore
 from copykit.portfolio import convergence_cautions, standardise
 from copykit.space import as_frame
