@@ -198,7 +198,7 @@ def test_every_cell_survives_any_dialect(tmp_path_factory, rows, dialect, encodi
 
 @pytest.mark.parametrize("unit", ["bytes", "rows", "columns", "cells"])
 def test_each_limit_is_enforced(unit, tmp_path, monkeypatch):
-    monkeypatch.setitem(lines._MOST, unit, 3)
+    monkeypatch.setitem(lines.LIMITS, unit, 3)
     CLEAN.to_parquet(tmp_path / "t.parquet")
     for load in (lambda: read(tmp_path, CSV), lambda: ck.read_table(tmp_path / "t.parquet")):
         with pytest.raises(ck.CopykitError, match=f"more than 3 {unit}"):

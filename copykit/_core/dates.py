@@ -1,5 +1,6 @@
 """Recognising dates that are written as text."""
 
+import re
 from datetime import datetime
 from itertools import product
 
@@ -9,23 +10,25 @@ _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y",
 _DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]
 _TIMES = ["", " %I:%M %p", " %I:%M:%S %p"]
 _TIMES += map("".join, product(" T", ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f"], ["", "%z"]))
+_THREE_PARTS = re.compile(r"\w+\W+\w+\W+\d")
 #: pandas' name for ISO 8601 in any mix of precisions.
 ISO = "ISO8601"
 
 
-def date_formats(values: pd.Series) -> list[str]:
+def date_formats(values: list[str]) -> list[str]:
     """The formats that fit all of the distinct texts `values`. If there are two, the first has the day first.
 
-    >>> date_formats(pd.Series(["01/02/2024", "13/02/2024"])), date_formats(pd.Series(["1.2.3"]))
+    >>> date_formats(["01/02/2024", "13/02/2024"]), date_formats(["1.2.3"])
     (['%d/%m/%Y'], [])
     """
-    if not len(values) or sum(map(str.isdigit, first := values.iloc[0])) < 3 or len(first) > 40:
+    if not values or len(first := values[0]) > 40 or not _THREE_PARTS.match(first):
         return []
     # Each day's pattern is tried on the first words alone, as there are too many pairs to compile.
     days = [day for day in _DAYS if _fits(" ".join(first.split()[: len(day.split())]).split("T")[0], day)]
     likely = [day + time for day, time in product(days, _TIMES) if _fits(first, day + time)]
-    fitting = [each for each in likely if parse_dates(values, each).notna().all()]
-    return [ISO] if not fitting and _DAYS[0] in days and parse_dates(values, ISO).notna().all() else fitting
+    texts = pd.Series(values if days else [], dtype="str")
+    fitting = [each for each in likely if parse_dates(texts, each).notna().all()]
+    return [ISO] if not fitting and _DAYS[0] in days and parse_dates(texts, ISO).notna().all() else fitting
 
 
 def parse_dates(values: pd.Series, pattern: str) -> pd.Series:

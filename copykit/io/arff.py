@@ -31,8 +31,8 @@ _DATE_PARTS = {
 _DATE_PARTS |= {"m+": "%M", "s+": "%S", "S+": "%f", "a+": "%p", "[XZ]+": "%z", "E{4,}": "%A", "E+": "%a"}
 
 
-def is_arff(head: str) -> bool:
-    return bool(re.match(r"(\s*%.*\n)*\s*@(relation|attribute)\s", head.replace("\r", "\n"), re.IGNORECASE))
+def is_arff(content: str) -> bool:
+    return bool(re.match(r"(?i)(\s*+%[^\r\n]*+)*+\s*@(relation|attribute)\s", content))
 
 
 def read_arff(content: Iterable[str], gaps: Collection[str], text: Collection[str]) -> pd.DataFrame:

@@ -1,83 +1,22 @@
-"""What is particular to each file format: delimited text, workbooks and Parquet."""
+"""Workbooks and Parquet files."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from datetime import date
-from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
-from xml.etree.ElementTree import fromstring
+from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from copykit._core.errors import InputError, listed, unknown
-from copykit.io.cells import is_number
 from copykit.io.lines import Lines, check_size
 
-_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252"]
 #: A cell of a sheet that holds a formula: its place, its attributes, and the value that was stored for it.
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)>\s*<f(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v>([^<]*)</v>)?')
 
 
-def open_text(path: Path, encoding: str | None) -> TextIO:
-    with path.open("rb") as file:  # counting first refuses a long file in little memory
-        check_size(rows=sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) - 1)
-    # It goes by the byte order mark, or else takes the first encoding that fits. Detectors that judge how much a
-    # text looks like prose take tables of codes and signs for noise.
-    found = UnicodeDammit(
-        path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
-    )
-    text, known = (
-        found.unicode_markup or "",
-        found.original_encoding in ([encoding.lower()] if encoding else _ENCODINGS),
-    )
-    if text and (not known or found.contains_replacement_characters or "\0" in text):
-        raise InputError(
-            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor an Excel or Parquet file. "
-            "Unpack it if it is compressed, or name its encoding, as in encoding='cp1251' or encoding='utf-16-le'."
-        )
-    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig", newline="")
-
-
-def find_separator(head: str) -> str:
-    """The one that cuts most lines into the same number of fields. Commas lose ties, and spaces are a last resort."""
-
-    def cut(sep: str) -> list[list[str]]:
-        return list(
-            islice(csv.reader(io.StringIO(head, newline=""), delimiter=sep, skipinitialspace=True), 200)
-        )
-
-    def regular(sep: str) -> int:
-        return max(Counter(len(cells) for cells in cut(sep) if len(cells) > 1).values(), default=0)
-
-    best, spaced = max(";\t|,", key=regular), cut(" ")
-    if regular(best) < len(spaced) / 3 and regular(" ") >= max(0.9 * (len(spaced) - 1), 2):
-        numbers = [cells for cells in spaced if any(map(is_number, cells))]
-        if len(numbers) > len(spaced) / 2 and len(spaced[0]) > 1 and not is_number(" ".join(numbers[0])):
-            return " "
-    return best if regular(best) else ","
-
-
-def delimited(text: Iterable[str], sep: str, trim: bool) -> Lines:
-    # Spaces after a closing quotation mark would count as a fault.
-    quoted = re.compile(f"""("(?:[^"]|"")*+")(?: +(?=[{sep}\r\n]|$))?""")
-    tidied = (quoted.sub(r"\1", line) if '" ' in line and sep != " " else line for line in text)
-    reader = csv.reader(tidied, skipinitialspace=trim or sep == " ", strict=True, delimiter=sep)
-    try:
-        return Lines(reader, trim=trim)
-    except csv.Error as error:
-        raise InputError(
-            f"it is broken at or before line {reader.line_num} ({error}). Check its quotation marks."
-        ) from None
-
-
-def read_workbook(path: Path, sheet: str | None, trim: bool) -> Lines:
+def read_workbook(path: Path, sheet: str | None) -> Lines:
     """The lines of the named sheet, or of the only visible one that holds a table."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -101,9 +40,13 @@ def read_workbook(path: Path, sheet: str | None, trim: bool) -> Lines:
     if len(tables) > 1:
         names = [each.name for each in tables]
         raise InputError(f"it has tables on the sheets {listed(names)}. Pass one, as in sheet={names[0]!r}.")
-    if tables:
-        _check_formulas(path, tables[0].name)
-    return Lines(_as_text(tables[0].iter_rows()) if tables else [], trim=trim)
+    if not tables:
+        raise InputError("it is empty.")
+    [table] = tables
+    check_size(rows=table.height - 1, columns=table.width, cells=table.height * table.width)
+    _check_formulas(path, table.name)
+    columns = zip(*table.iter_rows(), strict=True)
+    return Lines([pa.array(map(_as_text, cells), pa.large_string()) for cells in columns], {})
 
 
 def _check_formulas(path: Path, sheet: str) -> None:
@@ -126,7 +69,7 @@ def _check_formulas(path: Path, sheet: str) -> None:
             )
 
 
-def _link_of(entry: Any) -> str:
+def _link_of(entry: Element) -> str:
     return next(value for name, value in entry.attrib.items() if name.endswith("}id"))
 
 
@@ -143,15 +86,12 @@ def _check_workbook_size(path: Path) -> None:
                     check_size(cells=width * int(corner[2]))
 
 
-def _as_text(rows: Iterable[list[Any]]) -> Iterator[list[str]]:
-    def text(cell: Any) -> str:
-        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
-            return str(int(cell))
-        if isinstance(cell, float) and re.fullmatch(r".*\.\d{3}", str(cell)):
-            return f"{cell}0"  # which cannot be taken for thousands
-        return cell.strftime("%Y-%m-%d %H:%M:%S") if isinstance(cell, date) else str(cell)
-
-    return ([text(cell) for cell in row] for row in rows)
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    if isinstance(cell, float) and re.fullmatch(r".*\.\d{3}", str(cell)):
+        return f"{cell}0"  # which cannot be taken for thousands
+    return cell.strftime("%Y-%m-%d %H:%M:%S") if isinstance(cell, date) else str(cell)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

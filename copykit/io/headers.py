@@ -1,45 +1,44 @@
 """Telling titles, the header and footnotes from the data."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from copykit._core.dates import date_formats
 from copykit._core.errors import InputError, listed
-from copykit.io.cells import MISSING_MARKS, is_number
+from copykit.io.cells import MISSING_MARKS, is_number, is_value
 from copykit.io.lines import Lines
 
-_HEAD = 200
+#: The first lines show the header: so many cells of them, in a number of lines within these limits.
+_HEAD_CELLS, _HEAD_LINES = 10_000, (25, 200)
+_MOST_FOOTNOTES = 10
 
 
-def find_table(lines: Lines, header: bool | None, notes: list[str]) -> dict[str, pd.Series]:
+def find_table(lines: Lines, header: bool | None, trim: bool, notes: list[str]) -> dict[str, pa.Array]:
     """Each column's name and cells, without the text around them or columns that are wholly empty.
 
     A first column without a name is called "".
     """
-    width = Counter(reversed(lines.widths[:10_000].tolist())).most_common(1)[0][0]
-    below = _cut_footnotes(lines, width)
-    head = [lines[k] for k in range(min(len(lines), _HEAD))]
+    width, below = lines.width, _cut_footnotes(lines)
+    head = lines.head(int(np.clip(_HEAD_CELLS // width, *_HEAD_LINES)))
     if header is not False and _lacks_corner(head, width):
-        names, columns = ["", *head[0]], lines.columns(1, width)
-        return _named(
-            [
-                pd.concat([pd.Series([name]), each], ignore_index=True)
-                for name, each in zip(names, columns, strict=True)
-            ]
-        )
+        return _named(["", *head[0]], lines.columns(1, trim))
     top = _count_titles(head, width, header)
     for where, some in {"above": head[:top], "below": below}.items():
         if some:
             notes.append(
                 f"Left out {where} the table: {listed((' '.join(line).strip() for line in some), 3)}."
             )
-    if empty := lines.numbers[-1] - lines.numbers[top] + top + 1 - len(lines):
+    if empty := lines.positions[-1] - lines.positions[top] + top + 1 - len(lines):
         notes.append(f"Empty rows that were passed over: {empty:,}.")
-    columns = [each for each in lines.columns(top, width) if (each.str.strip() != "").any()]
+    filled = lines.filled(top)
+    columns = list(compress(lines.columns(top, trim), filled))
+    heads = list(compress(map(list, zip(*head[top:], strict=False)), filled))
     if header is None:
-        header = _has_header([each.head(_HEAD).str.strip().tolist() for each in columns])
+        header = _has_header(heads)
         if (
             top
             and not header
@@ -52,66 +51,52 @@ def find_table(lines: Lines, header: bool | None, notes: list[str]) -> dict[str,
     if not header:
         notes.append("There is no header, so the columns are named x0, x1 and so on.")
         return {f"x{j}": column for j, column in enumerate(columns)}
-    again = np.flatnonzero(np.all([each == each.iloc[0] for each in columns[:5]], axis=0))[1:]
+    again = np.flatnonzero(np.all([pc.equal(each, each[0]) for each in columns[:5]], axis=0))[1:]
     if len(again) and len(columns) > 1 and lines[top + again[0]] == lines[top]:
         raise InputError(f"line {lines.number(top + again[0])} repeats the header. Delete that line.")
-    return _named(columns)
+    return _named([each[0] for each in heads], [each[1:] for each in columns])
 
 
-def _named(columns: list[pd.Series]) -> dict[str, pd.Series]:
-    if len(columns[0]) == 1:
+def _named(names: list[str], columns: list[pa.Array]) -> dict[str, pa.Array]:
+    if not len(columns[0]):
         raise InputError("it has a header and no rows.")
-    names = [column.iloc[0].strip() or f"x{j}" * (j > 0) for j, column in enumerate(columns)]
+    names = [name or (f"x{j}" if j else "") for j, name in enumerate(names)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"the header repeats {listed(repeated)}. Rename one, or pass header=False.")
-    return {name: column.iloc[1:].reset_index(drop=True) for name, column in zip(names, columns, strict=True)}
+    return dict(zip(names, columns, strict=True))
 
 
 def _is_sentence(line: list[str]) -> bool:
-    return " " in line[0] and not any(line[1:]) and not _is_value(line[0])
+    return " " in line[0] and not any(line[1:]) and not is_value(line[0])
 
 
-def _cut_footnotes(lines: Lines, width: int) -> list[list[str]]:
+def _cut_footnotes(lines: Lines) -> list[list[str]]:
     """Sentences at the end are footnotes if an empty row sets them apart, and else in doubt."""
     end = len(lines)
-    while width > 2 and end > max(len(lines) - 10, 2) and _is_sentence(lines[end - 1]):
+    while lines.width > 2 and end > max(len(lines) - _MOST_FOOTNOTES, 2) and _is_sentence(lines[end - 1]):
         end -= 1
     below = [lines[k] for k in range(end, len(lines))]
-    if below and lines.numbers[end] == lines.numbers[end - 1] + 1:
+    if below and lines.positions[end] == lines.positions[end - 1] + 1:
         if ":" in below[0][0]:
             raise InputError(
                 f"line {lines.number(end)} holds only {below[0][0]!r}. If that is a footnote, delete it."
             )
         return []
-    lines.truncate(end)
+    lines.positions = lines.positions[:end]
     return below
 
 
 def _lacks_corner(head: list[list[str]], width: int) -> bool:
     """R writes no cell above its row numbers."""
     numbered = len(head) > 1 and [line[0] for line in head[1:]] == [str(k) for k in range(1, len(head))]
-    return numbered and len(head[0]) == width - 1 > 1 and not any(map(_is_value, head[0]))
+    return numbered and len(head[0]) == width - 1 > 1 and not any(map(is_value, head[0]))
 
 
 def _count_titles(head: list[list[str]], width: int, header: bool | None) -> int:
     """Sparse lines above a header are titles, and so is a lone text that cannot be data."""
     filled = max((sum(map(bool, line)) for line in head if len(line) == width), default=0)
-    if (
-        filled == 1 and header is not False
-    ):  # in a single column of numbers, only the last word above is its name
-        words = next(
-            (
-                k
-                for k, line in enumerate(head)
-                if _is_value("".join(line)) or "".join(line).lower() in MISSING_MARKS
-            ),
-            0,
-        )
-        return (
-            words - 1
-            if 1 < words < 5 and sum(_is_value("".join(line)) for line in head) > len(head) / 2
-            else 0
-        )
+    if filled == 1 and header is not False:
+        return _count_titles_of_one_column(["".join(line) for line in head])
 
     def lone(line: list[str]) -> bool:
         texts = [cell for cell in line if cell]
@@ -131,27 +116,26 @@ def _count_titles(head: list[list[str]], width: int, header: bool | None) -> int
         return len(line) != width or sum(map(bool, line)) <= max(filled / 2, 2 * (filled > 2))
 
     top = next((k for k, line in enumerate(head) if not sparse(line)), 0)
-    columns = [
-        list(each)
-        for each in zip(*(line for line in head[top:] if len(line) == width), strict=True)
-        if any(each)
-    ]
-    if top and header is not False and columns:
+    if top and header is not False:
+        table = [line for line in head[top:] if len(line) == width]
+        columns = [list(each) for each in zip(*table, strict=True) if any(each)]
         spotless = all(each[0] and not _could_be_data(each) for each in columns)
-        if any(map(_names_values, columns)) or (
-            spotless and any(len(set(each)) < len(each) for each in columns)
-        ):
+        repeats = any(len(set(each)) < len(each) for each in columns)
+        if any(map(_names_values, columns)) or (spotless and repeats):
             return top
     return next((k for k, line in enumerate(head) if not lone(line)), 0)
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell.strip("$€£¥%() ")) or bool(date_formats(pd.Series([cell])))
+def _count_titles_of_one_column(cells: list[str]) -> int:
+    """Above a single column of numbers, only the last word is its name."""
+    words = next((k for k, cell in enumerate(cells) if is_value(cell) or cell.lower() in MISSING_MARKS), 0)
+    numeric = sum(map(is_value, cells)) > len(cells) / 2
+    return words - 1 if 1 < words < 5 and numeric else 0
 
 
 def _could_be_data(column: list[str]) -> bool:
     """Of a column's first cell."""
-    return bool(column[0]) and (_is_value(column[0]) or column[0] in ["?", *column[1:]])
+    return bool(column[0]) and (is_value(column[0]) or column[0] in ["?", *column[1:]])
 
 
 def _names_values(column: list[str]) -> bool:
@@ -160,7 +144,7 @@ def _names_values(column: list[str]) -> bool:
     return (
         column[0].lower() not in MISSING_MARKS
         and not _could_be_data(column)
-        and sum(map(_is_value, rest)) > len(rest) / 2
+        and sum(map(is_value, rest)) > len(rest) / 2
     )
 
 

@@ -1,6 +1,7 @@
 """Users' files in, DataFrames out."""
 
 import codecs
+import io
 import re
 import shlex
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from bs4 import UnicodeDammit
 
 from copykit._core.errors import InputError, listed, unknown
 from copykit._core.validation import choose, several
@@ -18,10 +22,14 @@ from copykit.io import formats
 from copykit.io.arff import is_arff, read_arff
 from copykit.io.cells import Typing
 from copykit.io.headers import find_table
-from copykit.io.lines import check_size
+from copykit.io.lines import check_size, find_separator, read_delimited
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252"]
+_MARKUP = re.compile(r"""\s*(\{["\n]|\[[{\n]|<!|<\?xml|<html)""")
 _PLAINLY_MISSING = ("?", "na", "n/a", "#n/a", "none", "nan", "null", "<na>")
+#: Fewer numbers may add up to the last by chance.
+_LEAST_SUMMED = 5
 _TOTALS = re.compile(r"(?i)(grand )?(totals?|sum|summe)\b")
 
 
@@ -71,7 +79,7 @@ def read_table(
         Its `attrs["notes"]` says what was decided on the way.
     """
     _check_options(sep, decimal, encoding)
-    typing = Typing(decimal, dayfirst, several(gaps), [name for name in several(text) if name != ""], trim)
+    typing = Typing(decimal, dayfirst, several(gaps), [name for name in several(text) if name != ""])
     try:
         check_size(bytes=(file := Path(path).expanduser()).stat().st_size)
         with file.open("rb") as stream:
@@ -83,17 +91,13 @@ def read_table(
                 )
             return formats.read_parquet(file)
         if start in _WORKBOOKS:
-            cells = find_table(formats.read_workbook(file, sheet, trim), header, typing.notes)
-            return _typed(cells, replace(typing, sep=""))
-        content = formats.open_text(file, encoding)
-        head, _ = content.read(100_000), content.seek(0)
-        if is_arff(head):
-            return read_arff(content, typing.gaps, typing.text)
-        if head.lstrip().startswith(('{"', "[{", "[\n", "{\n", "<!", "<?xml", "<html")):
-            raise InputError("it holds JSON, XML or a web page, and no table. Save it as CSV.")
-        sep = sep or formats.find_separator(head)
-        cells = find_table(formats.delimited(content, sep, trim), header, typing.notes)
-        return _typed(cells, replace(typing, sep=sep))
+            lines, sep = formats.read_workbook(file, sheet), ""
+        elif is_arff(content := _read_text(file, encoding)):
+            return read_arff(io.StringIO(content, newline=""), typing.gaps, typing.text)
+        else:
+            sep = sep or find_separator(content)
+            lines = read_delimited(content, sep, trim)
+        return _typed(find_table(lines, header, trim, typing.notes), replace(typing, sep=sep))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except MemoryError:
@@ -167,7 +171,27 @@ def _check_options(sep: str | None, decimal: str | None, encoding: str | None) -
         raise InputError(f"Python knows no encoding called {encoding!r}.") from None
 
 
-def _typed(cells: dict[str, pd.Series], typing: Typing) -> pd.DataFrame:
+def _read_text(path: Path, encoding: str | None) -> str:
+    """UnicodeDammit goes by the byte order mark, or else takes the first encoding that fits.
+
+    Detectors that judge how much a text looks like prose take tables of codes and signs for noise.
+    """
+    content = path.read_bytes()
+    check_size(rows=content.count(b"\n") - 1)
+    found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    text = (found.unicode_markup or "").removeprefix("\ufeff")
+    known = found.original_encoding in ([encoding.lower()] if encoding else _ENCODINGS)
+    if text and (not known or found.contains_replacement_characters or "\0" in text):
+        raise InputError(
+            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor an Excel or Parquet file. "
+            "Unpack it if it is compressed, or name its encoding, as in encoding='cp1251' or encoding='utf-16-le'."
+        )
+    if _MARKUP.match(text):
+        raise InputError("it holds JSON, XML or a web page, and no table. Save it as CSV.")
+    return text
+
+
+def _typed(cells: dict[str, pa.Array], typing: Typing) -> pd.DataFrame:
     for name in set(typing.text) - cells.keys():
         raise unknown("column", name, cells)
     table = typing.table(cells)
@@ -176,37 +200,36 @@ def _typed(cells: dict[str, pd.Series], typing: Typing) -> pd.DataFrame:
             table = table.set_index("").rename_axis(None)
             typing.notes.append("The first column has no name and numbers the rows, so it is no feature.")
         table = table.rename(columns={"": "x0"})
-    _refuse_totals(table)
-    _refuse_units(table, cells)
+    numbers = table.select_dtypes("number")
+    if not numbers.empty:
+        _refuse_totals(numbers, [each[-1].as_py() for each in cells.values()])
+        _refuse_units(numbers, cells)
     table.attrs = {"notes": typing.notes} if typing.notes else {}
     return table
 
 
-def _refuse_units(table: pd.DataFrame, cells: dict[str, pd.Series]) -> None:
+def _refuse_units(numbers: pd.DataFrame, cells: dict[str, pa.Array]) -> None:
     """Units under the header, such as - for none, would become a row of missing values."""
-    numbers = table.select_dtypes("number")
-    if numbers.empty or numbers.iloc[0].notna().any() or numbers.iloc[1:].isna().all(axis=1).mean() > 0.1:
+    if numbers.iloc[0].notna().any() or numbers.iloc[1:].isna().all(axis=1).mean() > 0.1:
         return
-    first = {name: each.iloc[0].strip() for name, each in cells.items() if each.iloc[0].strip()}
-    unlike_the_rest = all(
-        not (cells[name].iloc[1:].str.strip() == cell).any() for name, cell in first.items()
+    first = {name: cell for name, each in cells.items() if (cell := each[0].as_py().strip())}
+    recurs = any(
+        pc.index(pc.utf8_trim_whitespace(cells[name][1:]), cell).as_py() >= 0 for name, cell in first.items()
     )
-    marks = [cell for name, cell in first.items() if name in numbers and cell.lower() not in _PLAINLY_MISSING]
-    if marks and unlike_the_rest:
+    if not recurs and any(
+        name in numbers and cell.lower() not in _PLAINLY_MISSING for name, cell in first.items()
+    ):
         raise InputError(
             f"its first row, {listed(first.values(), 5)}, looks like units and no data. Delete that row, or if "
             "it is data, leave its missing cells empty."
         )
 
 
-def _refuse_totals(table: pd.DataFrame) -> None:
-    last = table.iloc[-1]
-    numbers = [
-        each.to_numpy() for name, each in table.items() if each.dtype.kind in "if" and abs(last[name]) > 0
-    ]
-    sums = sum(
-        np.isclose(np.nansum(each[:-1]), each[-1]) and (np.abs(each[:-1]) > 0).sum() > 4 for each in numbers
-    )
-    called_so = any(isinstance(cell, str) and _TOTALS.match(cell) for cell in last)
-    if sums > (0 if called_so else len(numbers) / 2):
+def _refuse_totals(numbers: pd.DataFrame, last_line: list[str]) -> None:
+    last = numbers.iloc[-1]
+    with np.errstate(all="ignore"):
+        adding_up = numbers.loc[:, np.isclose(numbers.sum(), 2 * last) & (last != 0)]
+    n_sums = np.sum((adding_up.abs() > 0).sum() > _LEAST_SUMMED)
+    called_so = any(map(_TOTALS.match, last_line))
+    if n_sums > (0 if called_so else np.sum(last.abs() > 0) / 2):
         raise InputError("its last row holds the totals of the rows above. Delete that row.")

@@ -71,7 +71,7 @@ def declared_categorical(table: pd.DataFrame, categorical: Iterable[ColumnName])
 
 def date_format(counts: pd.Series) -> str | None:
     """The one format in which all the counted texts are dates, if there are more than a few."""
-    formats = date_formats(counts.index.to_series()) if len(counts) > _FEW_DATES else []
+    formats = date_formats(counts.index.tolist()) if len(counts) > _FEW_DATES else []
     return formats[0] if len(formats) == 1 else None
 
 
