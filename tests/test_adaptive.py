@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import copykit as ck
 from copykit._core import threads
 from copykit.classifiers import logistic_penalty
+from copykit.copying.teaching import finished_teacher
 from copykit.samplers.surrogates.reference import Reference
 from copykit.samplers.surrogates.small_trees import small_trees, smallest
 from copykit.samplers.surrogates.softmax import fit_softmax
@@ -290,7 +291,7 @@ def test_surrogates_that_are_short_of_answers_do_not_give_real_rows_to_the_roomi
         *ck.make_gaussian_classes(3_000, 30, 12, random_state=5), "logistic", random_state=0
     )
     copy, answers = ck.copy_classifier(model, space, n_queries=200, random_state=0), model.predict(X)
-    teacher = copy.queries.teacher
+    teacher = finished_teacher(copy.queries)
     uncorrected = teacher._replace(committee=replace(teacher.committee, offsets=None))
     assert np.mean(copy.predict(X) != answers) < 0.9 * uncorrected.error(X, answers)
     assert np.mean(copy.predict(X) == teacher.predict(X)) > 0.995

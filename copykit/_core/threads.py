@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from copykit._core.muting import Shared, muted
-from copykit._core.progress import Cancelled, Progress
+from copykit._core.progress import Progress
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _pools = cache(ThreadpoolController)
 #: This limit is the whole process's, whereas that of OpenMP is each thread's own.
 _ONE_BLAS_THREAD = Shared(lambda: _pools().select(user_api="blas").limit(limits=1))
 _alone = ContextVar("alone", default=False)
-_watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
+_POLL_SECONDS = 0.05
 
 
 def cores() -> int:
@@ -66,33 +66,30 @@ def steady() -> Iterator[None]:
 
 def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
-    if (watched := _watched.get()) is None and (len(items) < 2 or cores() < 2):
+    if len(items) < 2 or cores() < 2:
         return list(map(function, items))
-    pool, progress = ThreadPoolExecutor(cores(), "copykit-fitting"), watched or Progress()
+    pool = ThreadPoolExecutor(cores())
     try:
-        progress.check()
-        jobs = [pool.submit(function, item) for item in items]
-        while wait(jobs, 0.05).not_done:
-            progress.check()
-        return [job.result() for job in jobs]
+        return list(pool.map(function, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def or_in_haste(work: Callable[[], T], hasty: Callable[[], T], progress: Progress) -> T:
-    """`work`, or `hasty` once `progress` is cancelled.
+def unless_cancelled(work: Callable[[], T], progress: Progress) -> T | None:
+    """What `work` gives, or None as soon as `progress` is cancelled.
 
-    A fit cannot be interrupted, so one that `in_threads` has begun is left to end unheeded.
+    This is how a job leaves a step that cannot be interrupted, such as a fit: the step ends unheeded on its thread.
+    So it must not ask a model, or change what others hold.
     """
-    token = _watched.set(progress)
-    try:
-        progress.check()
-        return work()
-    except Cancelled:
-        pass
-    finally:
-        _watched.reset(token)
-    return hasty()
+    if progress.cancelled:
+        return None
+    pool = ThreadPoolExecutor(1)
+    job = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    while wait([job], _POLL_SECONDS).not_done:
+        if progress.cancelled:
+            return None
+    return job.result()
 
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:

@@ -28,7 +28,7 @@ class Bench(NamedTuple):
     def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
         space = copy.space
         n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
-        points = copy.queries.population.draw(600 if copy.queries.cancelled else n, rng)
+        points = copy.queries.population.draw(n, rng)
         # One query of each class makes sure that none is missing.
         firsts, classes = copy.queries.one_of_each_class()
         points, labels = np.vstack([firsts, points]), np.r_[classes, copy.predict(space.decode(points))]

@@ -12,6 +12,7 @@ from copykit._core.threads import side_by_side
 from copykit.auditing.bench import Bench
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score, counted
+from copykit.copying.teaching import finished_teacher
 from copykit.samplers.surrogates.small_trees import smallest
 from copykit.space import make_encoder, on_rows
 
@@ -61,7 +62,11 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
         )
 
     trees = side_by_side(fit, _LEAVES)
-    if copy.queries.teacher and (forest := copy.queries.teacher.committee.trees):
+    if (
+        not bench.hurried
+        and (teacher := finished_teacher(copy.queries))
+        and (forest := teacher.committee.trees)
+    ):
         trees.append(smallest(forest, vectors))
     encoder, copies = make_encoder(copy.space), {}
     strays: dict[int, float] = {}

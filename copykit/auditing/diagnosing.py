@@ -10,7 +10,7 @@ import pandas as pd
 from copykit._core.errors import BudgetError, InputError, listed
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
-from copykit._core.threads import or_in_haste
+from copykit._core.threads import unless_cancelled
 from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count, check_share, several
 from copykit.auditing.bench import Bench
@@ -165,8 +165,8 @@ def diagnose(
         steadiness, bench = ask_twice(box, score, n_repeats), Bench.of(copy, score, rng)
 
         def find(part: Callable[..., T], *arguments: Any) -> T:
-            return or_in_haste(
-                lambda: part(bench, *arguments), lambda: part(bench.in_haste(), *arguments), follower
+            return unless_cancelled(lambda: part(bench, *arguments), follower) or part(
+                bench.in_haste(), *arguments
             )
 
         follower.report(Step("Diagnosing", 1, 3, "kind of boundary"))

@@ -2,7 +2,7 @@
 
 from copykit.blackbox.box import LOST, BlackBox, Model, explaining_invented_rows
 from copykit.blackbox.endpoint import Endpoint, is_address
-from copykit.blackbox.ledger import Ledger, Replayed, code_labels, digest, row_keys
+from copykit.blackbox.ledger import Ledger, Replayed, digest, row_keys
 from copykit.blackbox.loading import load_model
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "Ledger",
     "Model",
     "Replayed",
-    "code_labels",
     "digest",
     "explaining_invented_rows",
     "is_address",

@@ -20,16 +20,7 @@ from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller, send
 from copykit.blackbox.endpoint import Endpoint
 from copykit.blackbox.journal import AGAIN, Journal, checks_due, verify
-from copykit.blackbox.ledger import (
-    Ledger,
-    ReplayCounter,
-    code_labels,
-    digest,
-    now,
-    row_keys,
-    stamped,
-    unstamped,
-)
+from copykit.blackbox.ledger import Ledger, ReplayCounter, digest, now, row_keys
 from copykit.blackbox.loading import file_digest, load_model
 from copykit.space import as_frame
 
@@ -102,7 +93,6 @@ class BlackBox:
         self._ceiling, self._began = np.inf, 0
         self._replay_counters: list[ReplayCounter] = []
         self._answers: defaultdict[tuple[Any, ...], Ledger] = defaultdict(Ledger)
-        self._classes: dict[Any, int] = {}
         #: The seed of a run that is under way or has failed, and the rows that its earlier tries paid for.
         self._seed: int | None = None
         self._paid, self._running = 0, False
@@ -223,84 +213,83 @@ class BlackBox:
         rows = as_frame(X)
         if not hasattr(X, "columns") and len(names := self._caller.names or []) == rows.shape[1]:
             rows = rows.set_axis(names, axis=1)
-        return self.answer(rows, row_keys(rows) ^ (AGAIN * again), purpose)
+        return self._answer(rows, row_keys(rows) ^ (AGAIN * again), purpose)
 
-    def answer(
+    def predict_some(
+        self,
+        rows: pd.DataFrame,
+        purpose: str,
+        *,
+        again: bool = False,
+        private: np.ndarray | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A mask of the rows that got an answer, and those answers.
+
+        All do, unless `progress` is cancelled or the budget ends. `private` marks the invented rows that resemble
+        real ones, which a journal must not hold.
+        """
+        keys = row_keys(rows) ^ (AGAIN * again)
+        private = np.zeros(len(rows), dtype=bool) if private is None else private
+        with suppress(Cancelled):
+            with suppress(BudgetError):
+                return np.ones(len(rows), dtype=bool), self._answer(rows, keys, purpose, private, progress)
+            while len(some := self._ledger(rows).unseen(keys)[: int(self.left)]):
+                spent = self.n_queries
+                try:
+                    self._answer(rows.take(some), keys[some], purpose, private[some], progress)
+                except BudgetError:
+                    if self.n_queries == spent:  # or else a lost request has taken from what was left
+                        raise
+        known = self._ledger(rows).holds(keys)
+        return known, self._answer(rows[known], keys[known], purpose)
+
+    def predict_and_forget(self, rows: pd.DataFrame, purpose: str) -> np.ndarray:
+        """`predict` in constant memory, for rows that will not come up again."""
+        return self._answer(rows, row_keys(rows), purpose, ledger=Ledger())
+
+    def knows(self, rows: pd.DataFrame) -> np.ndarray:
+        """Which of `rows` have been answered."""
+        return self._ledger(rows).holds(row_keys(rows))
+
+    def _ledger(self, rows: pd.DataFrame) -> Ledger:
+        return self._answers[tuple(rows.columns)]
+
+    def _classes(self) -> set[Any]:
+        return {label for ledger in self._answers.values() for label in ledger.classes}
+
+    def _answer(
         self,
         rows: pd.DataFrame,
         keys: np.ndarray,
         purpose: str,
-        *,
         private: np.ndarray | None = None,
-        remember: bool = True,
         progress: Progress | None = None,
+        ledger: Ledger | None = None,
     ) -> np.ndarray:
-        """`predict`, for a caller that has the `row_keys` already. A cancelled `progress` raises Cancelled.
-
-        `private` marks the invented rows that resemble real ones, which a journal must not hold.
-        """
-        columns, journal = tuple(rows.columns), self.journal
-        known = self._answers[columns] if remember else Ledger()
+        """Each answer comes from the ledger, or else from the journal, or else from the model."""
+        known, journal = self._ledger(rows) if ledger is None else ledger, self.journal
         storable = np.full(len(rows), purpose in _INVENTED) & (True if private is None else ~private)
         with self._journaling(), explaining_invented_rows(purpose in _INVENTED):
             new = known.unseen(keys)
             if journal is not None and len(new):
-                verify(journal, rows, keys, self._spot_check)
-                found, labels, given = journal.look_up(rows.take(new), keys[new])
-                known.add(keys[new[found]], stamped(self._code(labels), given))
-                self.n_replayed, new = self.n_replayed + len(labels), new[~found]
+                verify(journal, rows.take(new), keys[new], self._spot_check)
+                found = journal.replay(rows.take(new), keys[new], known)
+                self.n_replayed += int(found.sum())
+                new = new[~found]
 
             def keep(batch: slice, labels: np.ndarray) -> None:
                 places = new[batch]
-                known.add(keys[places], stamped(self._code(labels), now()))
+                check_classes({*self._classes(), *pd.unique(labels).tolist()})
+                known.add(keys[places], labels, now())
                 if journal is not None:
                     journal.add(rows.take(places), keys[places], labels, storable[places])
 
             self._send(rows if len(new) == len(rows) else rows.take(new), purpose, keep, progress)
-        codes, given = unstamped(known.look_up(keys))
+        labels, given = known.answers(keys)
         for counter in self._replay_counters:
             counter.note(keys, given)
-        return np.array(list(self._classes))[codes]
-
-    def answer_some(
-        self,
-        rows: pd.DataFrame,
-        keys: np.ndarray,
-        purpose: str,
-        private: np.ndarray | None = None,
-        progress: Progress | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Which rows got an answer, and those answers.
-
-        All do, unless `progress` is cancelled, or lost requests have used up the budget that was planned for them.
-        """
-        private = np.zeros(len(rows), dtype=bool) if private is None else private
-        with suppress(Cancelled):
-            with suppress(BudgetError):
-                return np.ones(len(rows), dtype=bool), self.answer(
-                    rows, keys, purpose, private=private, progress=progress
-                )
-            while len(some := np.flatnonzero(~self.knows(rows, keys))[: int(self.left)]):
-                spent = self.n_queries
-                try:
-                    self.answer(
-                        rows.take(some), keys[some], purpose, private=private[some], progress=progress
-                    )
-                except BudgetError:
-                    if self.n_queries == spent:
-                        raise
-        known = self.knows(rows, keys)
-        return known, self.answer(rows[known], keys[known], purpose)
-
-    def predict_some(
-        self, rows: pd.DataFrame, purpose: str, again: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`answer_some`, for a caller that has only the rows."""
-        return self.answer_some(rows, row_keys(rows) ^ (AGAIN * again), purpose)
-
-    def knows(self, rows: pd.DataFrame, keys: np.ndarray) -> np.ndarray:
-        """Which of `rows` have been answered."""
-        return self._answers[tuple(rows.columns)].look_up(keys) >= 0
+        return labels
 
     def _send(
         self,
@@ -333,7 +322,7 @@ class BlackBox:
                     "has no room to send it again. Raise the budget."
                 )
 
-        first = 0 if self._classes else min(_FIRST_BATCH, size, len(rows))
+        first = 0 if self._classes() else min(_FIRST_BATCH, size, len(rows))
         for start, stop in [(0, first), (first, len(rows))]:
             batches = [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
             send(
@@ -350,13 +339,6 @@ class BlackBox:
         found = np.empty(len(rows), dtype=object)
         self._send(rows, "spot checks", found.__setitem__, None)
         return found
-
-    def _code(self, labels: np.ndarray) -> np.ndarray:
-        classes = dict(self._classes)
-        codes = code_labels(labels, classes)
-        check_classes(classes)
-        self._classes = classes
-        return codes
 
     def _afford(self, n: int, most: float) -> None:
         if n > most:

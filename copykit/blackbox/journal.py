@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import CopykitWarning, JournalError
-from copykit.blackbox.ledger import Ledger, code_labels, now, row_keys, stamped, unstamped, version_1_keys
+from copykit.blackbox.ledger import Ledger, now, row_keys, version_1_keys
 from copykit.io.databases import DAMAGED, claim_database
 from copykit.io.saved import frame_bytes, frame_from
 from copykit.space import FeatureSpace, embed
@@ -47,7 +47,6 @@ class Journal:
         self.verified = True
         #: For each set of columns, and whether its keys are of version 1.
         self._answers: defaultdict[tuple[str, bool], Ledger] = defaultdict(Ledger)
-        self._classes: dict[Any, int] = {}
         self._connection: sqlite3.Connection | None = None
         self._last, self._unwritten = 0, list[tuple[Any, ...]]()
 
@@ -93,15 +92,16 @@ class Journal:
         self._run("INSERT OR IGNORE INTO facts VALUES (?, '')", f"run {seed}")
         return bool(known)
 
-    def look_up(self, rows: pd.DataFrame, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which rows earlier runs have answers for, those answers, and when each was given."""
-        name = _name(tuple(rows.columns))
-        stamps = self._answers[name, False].look_up(keys)
-        if len(old := self._answers[name, True]):
-            old_keys = version_1_keys(rows) ^ (AGAIN * (keys != row_keys(rows)))
-            stamps = np.where(stamps >= 0, stamps, old.look_up(old_keys))
-        codes, given = unstamped(stamps[stamps >= 0])
-        return stamps >= 0, np.array(list(self._classes))[codes], given
+    def replay(self, rows: pd.DataFrame, keys: np.ndarray, into: Ledger) -> np.ndarray:
+        """Put what earlier runs have for the distinct `rows` into a ledger. Gives a mask of those rows."""
+        name, found = _name(tuple(rows.columns)), np.zeros(len(keys), dtype=bool)
+        for old in (False, True):
+            if len(ledger := self._answers[name, old]):
+                stored = version_1_keys(rows) ^ (AGAIN * (keys != row_keys(rows))) if old else keys
+                there = ledger.holds(stored) & ~found
+                into.add(keys[there], *ledger.answers(stored[there]))
+                found |= there
+        return found
 
     def add(self, rows: pd.DataFrame, keys: np.ndarray, labels: np.ndarray, storable: np.ndarray) -> None:
         """Of rows that are not `storable`, only keys and answers are kept.
@@ -145,12 +145,16 @@ class Journal:
             "SELECT id, columns, keys, labels, given FROM batches WHERE id > ? ORDER BY id", self._last
         )
         for _, name, keys, labels, given in batches:
-            stamps = stamped(code_labels(np.array(json.loads(labels)), self._classes), given or 0)
-            found[name, given is None].append(np.vstack([np.frombuffer(keys, "<u8").view(np.int64), stamps]))
+            answers = json.loads(labels)
+            found[name, given is None].append(
+                (np.frombuffer(keys, "<u8"), answers, [given or 0] * len(answers))
+            )
         for place, parts in found.items():
-            keys, stamps = np.hstack(parts)
-            new = self._answers[place].unseen(keys := keys.view(np.uint64))
-            self._answers[place].add(keys[new], stamps[new])
+            keys, labels, given = map(np.concatenate, zip(*parts, strict=True))
+            if len(keys) != len(labels):
+                raise ValueError("A batch has not one answer for each key.")
+            new = self._answers[place].unseen(keys)
+            self._answers[place].add(keys[new], labels[new], given[new])
         if batches:
             self._last, self.verified = batches[-1][0], False
 
@@ -208,8 +212,8 @@ def verify(
         return
     tables, stored = journal.latest_rows(tuple(rows.columns), _POOL)
     if not tables:
-        found, known, _ = journal.look_up(rows, keys)
-        tables, stored = [rows[found].head(_POOL)], known[:_POOL].tolist()
+        found = np.flatnonzero(journal.replay(rows, keys, known := Ledger()))[:_POOL]
+        tables, stored = [rows.take(found)], known.answers(keys[found])[0].tolist()
     if not stored:
         return
     pool, labels = pd.concat(tables, ignore_index=True), np.array(stored, dtype=object)

@@ -71,61 +71,58 @@ def digest(inputs: Any) -> str:
     return hashlib.sha256(inputs.to_json().encode()).hexdigest()
 
 
-class Ledger:
-    """A number for each row key. Sorted arrays take a tenth of a dict's memory, and less of its time."""
-
-    def __init__(self) -> None:
-        self._keys, self._values = np.empty(0, dtype=np.uint64), np.empty(0, dtype=np.intp)
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def look_up(self, keys: np.ndarray) -> np.ndarray:
-        """The number of each key, or -1."""
-        found, order = np.full(len(keys), -1), np.argsort(keys)
-        if len(self):
-            places = np.minimum(np.searchsorted(self._keys, keys[order]), len(self) - 1)
-            found[order] = np.where(self._keys[places] == keys[order], self._values[places], -1)
-        return found
-
-    def unseen(self, keys: np.ndarray) -> np.ndarray:
-        """The position at which each unknown key first stands."""
-        return np.flatnonzero((self.look_up(keys) < 0) & ~pd.Index(keys).duplicated())
-
-    def add(self, keys: np.ndarray, values: np.ndarray) -> None:
-        order = np.argsort(keys)
-        places = np.searchsorted(self._keys, keys[order])
-        self._keys, self._values = (
-            np.insert(self._keys, places, keys[order]),
-            np.insert(self._values, places, values[order]),
-        )
-
-
-def code_labels(labels: np.ndarray, classes: dict[Any, int]) -> np.ndarray:
-    """The code of each label. New labels join `classes` with the next codes."""
-    positions, distinct = pd.factorize(labels)
-    return np.array([classes.setdefault(label, len(classes)) for label in distinct.tolist()], dtype=np.intp)[
-        positions
-    ]
-
-
-#: A stamp is a time in microseconds, times this, plus a class code.
-_CODES = 256
-
-
 def now() -> int:
     """Microseconds since 1970."""
     return time.time_ns() // 1_000
 
 
-def stamped(codes: np.ndarray, given: int | np.ndarray) -> np.ndarray:
-    """Class codes and the times of their answers, as the one number for each row that a Ledger keeps."""
-    return np.asarray(given, dtype=np.int64) * _CODES + codes
+class Ledger:
+    """Each row's answer, and when it was given, by the row's key.
 
+    Sorted arrays take a tenth of a dict's memory, and less of its time.
+    """
 
-def unstamped(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The class codes and the times."""
-    return stamps % _CODES, stamps // _CODES
+    def __init__(self) -> None:
+        #: Each label's code, in order of first appearance.
+        self.classes: dict[Any, int] = {}
+        self._keys = np.empty(0, dtype=np.uint64)
+        self._codes = np.empty(0, dtype=np.int32)
+        self._given = np.empty(0, dtype=np.int64)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def add(self, keys: np.ndarray, labels: np.ndarray, given: int | np.ndarray = 0) -> np.ndarray:
+        """Record the answers to new rows, and give their class codes."""
+        positions, distinct = pd.factorize(labels)
+        known = [self.classes.setdefault(label, len(self.classes)) for label in distinct.tolist()]
+        codes, order = np.array(known, dtype=np.intp)[positions], np.argsort(keys)
+        places = np.searchsorted(self._keys, keys[order])
+        self._keys = np.insert(self._keys, places, keys[order])
+        self._codes = np.insert(self._codes, places, codes[order])
+        self._given = np.insert(self._given, places, np.broadcast_to(given, len(keys))[order])
+        return codes
+
+    def holds(self, keys: np.ndarray) -> np.ndarray:
+        return self._keys[self._places(keys)] == keys if len(self) else np.zeros(len(keys), dtype=bool)
+
+    def unseen(self, keys: np.ndarray) -> np.ndarray:
+        """The position at which each unknown key first stands."""
+        return np.flatnonzero(~self.holds(keys) & ~pd.Index(keys).duplicated())
+
+    def codes(self, keys: np.ndarray) -> np.ndarray:
+        """The class codes of rows that it holds."""
+        return self._codes[self._places(keys)].astype(np.intp)
+
+    def answers(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of rows that it holds, and when each was given."""
+        places = self._places(keys)
+        return np.array(list(self.classes))[self._codes[places]], self._given[places]
+
+    def _places(self, keys: np.ndarray) -> np.ndarray:
+        places, order = np.empty(len(keys), dtype=np.intp), np.argsort(keys)  # sorted keys are found faster
+        places[order] = np.searchsorted(self._keys, keys[order])
+        return np.minimum(places, len(self) - 1)
 
 
 class Replayed(NamedTuple):

@@ -32,6 +32,18 @@ class _Passing(Exception):
         self.charged, self.status = charged, status
 
 
+class _SameOriginSession(requests.Session):
+    """Follows only the redirects that keep the request as it is, and stay on the same scheme, host and port."""
+
+    def get_redirect_target(self, resp: requests.Response) -> str | None:
+        target = super().get_redirect_target(resp)
+        stays = target and urlsplit(urljoin(resp.url, target))[:2] == urlsplit(resp.url)[:2]
+        return target if stays and resp.status_code in (307, 308) else None
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        """The token stays, and .netrc is not read."""
+
+
 class Transport:
     """The token is read from the environment for each request, and is never held."""
 
@@ -50,7 +62,8 @@ class Transport:
         self._spacing, self._lock = 1 / rate if rate else 0, threading.Lock()
         #: When the next request may start, by the rate and by the server's Retry-After.
         self._next = self._resume = 0.0
-        self._session = requests.Session()
+        self._session = _SameOriginSession()
+        self._session.max_redirects = _MOST_REDIRECTS
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=threads))
         self._token()
@@ -98,15 +111,8 @@ class Transport:
             return False
 
     def _try(self, url: str, content: bytes | None, halt: threading.Event) -> Any:
-        for _ in range(_MOST_REDIRECTS + 1):
-            self._await_turn(halt)
-            status, headers, text = self._exchange(url, content)
-            if (
-                status not in (307, 308)
-                or urlsplit(to := urljoin(url, headers.get("location", "")))[:2] != urlsplit(url)[:2]
-            ):
-                break
-            url = to
+        self._await_turn(halt)
+        status, headers, text = self._exchange(url, content)
         words = " ".join(self._hidden(text).split()) or "nothing more"
         # Servers such as MLflow's give the cause last, after the rows or a traceback.
         said = f"it replied {status}: {words if len(words) < 500 else f'{words[:150]} … {words[-350:]}'}"
@@ -150,7 +156,6 @@ class Transport:
                 headers=self._headers,
                 auth=sign,
                 timeout=self._timeout,
-                allow_redirects=False,
                 stream=True,
             ) as reply:
                 while piece := reply.raw.read1(2**16, decode_content=True):
@@ -166,6 +171,8 @@ class Transport:
             fault: Exception = _Passing(f"it could not be reached within {self._timeout:g} s.", charged=False)
         except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
             fault = _Passing(f"it gave no whole reply within the timeout of {self._timeout:g} s.")
+        except requests.TooManyRedirects:
+            fault = BoxError(f"The endpoint {url} redirects more than {_MOST_REDIRECTS} times in a row.")
         except requests.exceptions.SSLError as error:
             fault = BoxError(f"The endpoint {url} has no secure connection to offer: {self._root(error)}")
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:

@@ -19,7 +19,7 @@ from copykit._core.errors import InputError, resumable
 from copykit._core.files import write_whole
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.threads import or_in_haste
+from copykit._core.threads import unless_cancelled
 from copykit._core.types import Labels, Rows
 from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox, Model
@@ -32,7 +32,7 @@ from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
 from copykit.copying.teaching import stream_into
-from copykit.copying.training import predict_rows, train
+from copykit.copying.training import predict_rows, train, train_quickly
 from copykit.io.saved import Saved
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import check_space
@@ -324,7 +324,7 @@ class Copy(Result):
                 follower.report(Step("Refitting for the curve", done, len(counts)))
                 if part.y[part.kept].nunique() > 1:
                     work = partial(make_copy, part, self.box, self.into)
-                    if copy := or_in_haste(work, lambda: None, follower):
+                    if copy := unless_cancelled(work, follower):
                         scores[part.n_queries] = replace(score, copy_labels=copy.predict(score.rows))
         return Curve(
             scores | {self.n_queries: replace(score, copy_labels=self.predict(score.rows))}, {}, self.seed
@@ -454,13 +454,14 @@ class Copy(Result):
 
 
 def make_copy(queries: Queries, box: BlackBox, into: Classifier, progress: Progress | None = None) -> Copy:
-    """If `progress` is cancelled during the training, the copy is trained again, in haste."""
-    if progress is not None and not queries.cancelled:
+    """Train a copy, or if `progress` is cancelled take what there is."""
+    if progress is None:
+        trained = train(queries, into)
+    else:
         progress.report(Step("Training the copy", 1, 1))
-        hasty = partial(make_copy, replace(queries, cancelled=True), box, into)
-        return or_in_haste(partial(make_copy, queries, box, into), hasty, progress)
+        trained = unless_cancelled(partial(train, queries, into), progress) or train_quickly(queries, into)
     settings = {"into": into if isinstance(into, str) else repr(into), **queries.settings}
-    return Copy(*train(queries, into), queries, box, into if isinstance(into, str) else clone(into), settings)
+    return Copy(*trained, queries, box, into if isinstance(into, str) else clone(into), settings)
 
 
 def copy_classifier(

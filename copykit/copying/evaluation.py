@@ -13,7 +13,7 @@ from copykit._core.errors import CopykitWarning, InputError, listed
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.types import ColumnName, Labels, Rows
 from copykit._core.validation import check_count
-from copykit.blackbox import BlackBox, Model, row_keys
+from copykit.blackbox import BlackBox, Model
 from copykit.copying.score import Score
 from copykit.samplers import Queries, Session
 from copykit.space import FeatureSpace, as_frame, declared_categorical, true_labels
@@ -40,7 +40,7 @@ def score_copy(
             queries.space, _SYNTHETIC_ROWS if n_rows is None else check_count("n_rows", n_rows), seed
         )
         if n_rows is None:  # as many as are paid for or can be
-            costs = np.cumsum(~box.knows(rows, row_keys(rows)))
+            costs = np.cumsum(~box.knows(rows))
             rows = rows.head(max(int(np.sum(costs <= box.left)), 1))
         return score_rows(predict, box, queries, rows, None, True, seed)
     rows, truth = queries.space.conform(X), None if y is None else true_labels(X, y)

@@ -6,6 +6,7 @@ surrogates, or else learns also from typical rows that the surrogates label.
 
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,20 +15,53 @@ from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.errors import BoxError, listed
 from copykit._core.progress import Progress, Step
-from copykit.blackbox import BlackBox, row_keys
+from copykit._core.seeds import draw_seed, rng_for
+from copykit.blackbox import BlackBox
 from copykit.samplers import Queries
-from copykit.samplers.surrogates.population import Teacher
+from copykit.samplers.surrogates.models import Task
+from copykit.samplers.surrogates.population import Teacher, studied
 from copykit.samplers.surrogates.small_trees import smallest
 from copykit.space import Points, embed, owners
 
 _CHUNK = 10_000
 _MOST_CELLS = 10_000_000
+_SHORT_OF_ANSWERS = 0.1
+_TEACHERS: WeakKeyDictionary[Queries, Teacher] = WeakKeyDictionary()
 
 
-def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple[str, Any] | None:
+def finished_teacher(queries: Queries) -> Teacher | None:
+    """The adaptive sampler's leading surrogates, fitted thoroughly on all the queries. Copies of them share it."""
+    if not queries.teachers:
+        return None
+    if queries not in _TEACHERS:
+        space, rng = queries.space, rng_for(queries.seed, "teacher")
+        committee, population, _ = queries.teachers[-1]
+        rows = studied(labels := queries.y.to_numpy())
+        vectors = embed(space, queries.points[rows], np.float32)
+        committee = committee.finished(
+            Task(vectors, labels[rows], draw_seed(rng), private=queries.private[rows])
+        )
+        weights_per_answer = len(committee.classes) * len(space) / queries.n_queries  # of a linear model
+        if queries.reference is None and weights_per_answer > _SHORT_OF_ANSWERS:
+            typical = embed(space, space.draw(2_000, rng), np.float32)
+            committee = committee.evened(typical, min(weights_per_answer, 1))
+        _TEACHERS[queries] = Teacher(committee, population, queries.n_queries)
+    return _TEACHERS[queries]
+
+
+def standing_teacher(queries: Queries) -> Teacher | None:
+    """The leading surrogates as the sampler left them, if they know every class."""
+    if not queries.teachers or not (last := queries.teachers[-1]).committee.surrogates:
+        return None
+    knows_all = len(last.committee.classes) == queries.y.nunique()
+    return last._replace(committee=last.committee.leading()) if knows_all else None
+
+
+def taught_model(
+    queries: Queries, teacher: Teacher, into: str, rng: np.random.Generator
+) -> tuple[str, Any] | None:
     """The name and model of the surrogates, for "auto", or the smallest of their trees, if they give one for "tree"."""
-    assert queries.teacher is not None
-    committee, population, _ = queries.teacher
+    committee, population, _ = teacher
     if into == "auto":
         best = max(committee.shares, key=committee.shares.__getitem__)
         model = committee.as_model(embed(queries.space, queries.one_of_each_class()[0]))
@@ -37,9 +71,7 @@ def taught_model(queries: Queries, into: str, rng: np.random.Generator) -> tuple
     return None
 
 
-def free_rows(
-    teacher: Teacher, student: Any, hurried: bool, rng: np.random.Generator
-) -> tuple[Points, np.ndarray]:
+def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple[Points, np.ndarray]:
     """Typical rows with the teacher's labels, as many as `student` can use in some seconds."""
     committee, population, n_queries = teacher
     space = population.space
@@ -47,7 +79,7 @@ def free_rows(
         student = student[-1]
     tree = isinstance(student, DecisionTreeClassifier)
     n = min(200 * n_queries, 500_000) if tree else min(10 * n_queries, _CHUNK)
-    n = min(n, 2_000 if hurried else n, _MOST_CELLS // len(owners(space)))
+    n = min(n, _MOST_CELLS // len(owners(space)))
     population = population.steered(committee, min(n, _CHUNK), rng)
     parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
     scores = np.vstack([committee.scores(embed(space, part, np.float32)) for part in parts])
@@ -82,7 +114,9 @@ def stream_into(
             return
         points = population.draw(min(_BATCH, n - start), rng)
         rows = space.decode(points)
-        labels = box.answer(rows, row_keys(rows), "training", remember=remember)
+        labels = (
+            box.predict(rows, purpose="training") if remember else box.predict_and_forget(rows, "training")
+        )
         known = np.isin(labels, estimator.classes_)
         if known.any():
             estimator.partial_fit(embed(space, points[known]), labels[known])

@@ -1,5 +1,6 @@
 """From labelled queries to a fitted scikit-learn pipeline."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from sklearn.pipeline import Pipeline
 
 from copykit._core.errors import BoxError, CopykitError, InputError
 from copykit._core.seeds import draw_seed, rng_for
-from copykit._core.threads import in_threads, side_by_side, steady
+from copykit._core.threads import steady
 from copykit.classifiers import Classifier
 from copykit.copying.families import check_family, compare_families, make_estimator
-from copykit.copying.teaching import free_rows, taught_model
+from copykit.copying.teaching import finished_teacher, free_rows, standing_teacher, taught_model
 from copykit.samplers import Queries
+from copykit.samplers.surrogates.population import Teacher
 from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, make_encoder, model_input, on_rows, owners
 
@@ -36,26 +38,35 @@ class Trained(NamedTuple):
 
 def train(queries: Queries, into: Classifier) -> Trained:
     """Fit `into` on the kept queries, and on free rows if their sampler left a teacher. Their seed is its seed."""
+    return _train(queries, into, finished_teacher(queries))
+
+
+def train_quickly(queries: Queries, into: Classifier) -> Trained:
+    """What a cancelled run has found: the surrogates as they stand, or else a fit on the queries alone."""
+    if into == "auto" and (teacher := standing_teacher(queries)):
+        return _train(queries, into, teacher)
+    return _train(queries, "tree" if into == "auto" else into, None)
+
+
+def _train(queries: Queries, into: Classifier, teacher: Teacher | None) -> Trained:
     if queries.y.nunique() < 2:
         raise BoxError(f"There is no boundary to copy. {queries.cautions[0]}")
     check_family(into, queries.n_kept)
     space, rng = queries.space, rng_for(queries.seed, "training")
     seed, candidates = draw_seed(rng), None
     points, y = queries.points[queries.kept], queries.y.to_numpy()[queries.kept]
-    if queries.teacher is not None:
+    if teacher is not None:
         if (
             into == "auto"
             and queries.holds(queries.population.draw(1_000, rng_for(seed, "cover"))).mean() > 0.5
         ):
             into = "tree"  # most rows have been asked, and a tree gives back every answer
-        elif isinstance(into, str) and (taught := taught_model(queries, into, rng)):
+        elif isinstance(into, str) and (taught := taught_model(queries, teacher, into, rng)):
             family, estimator = taught
-            shares = pd.Series(queries.teacher.committee.shares, name="weight").rename_axis("surrogate")
+            shares = pd.Series(teacher.committee.shares, name="weight").rename_axis("surrogate")
             model = _checked(estimator, queries, np.float32)
             return Trained(model, family, shares.sort_values(ascending=False) if into == "auto" else None)
-        more_points, more_y = free_rows(
-            queries.teacher, make_estimator(into, len(y), seed), queries.cancelled, rng
-        )
+        more_points, more_y = free_rows(teacher, make_estimator(into, len(y), seed), rng)
         new = ~queries.holds(more_points)  # a guess must not outvote a paid answer
         points, y = np.vstack([points, more_points[new]]), np.r_[y, more_y[new]]
     if queries.reference and into != "auto" and _keeps_rows(make_estimator(into, len(y), seed)):
@@ -68,7 +79,8 @@ def train(queries: Queries, into: Classifier) -> Trained:
     estimator, raw = make_estimator(into, len(y), seed), encodes_itself(into)
     try:
         rows = model_input(space, space.decode(points)) if raw else embed(space, points)
-        (side_by_side if isinstance(into, str) else in_threads)(lambda each: each.fit(rows, y), [estimator])
+        with steady() if isinstance(into, str) else nullcontext():
+            estimator.fit(rows, y)
         clear_thresholds(estimator, rows)
     except Exception as error:
         raise InputError(

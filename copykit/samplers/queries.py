@@ -11,7 +11,7 @@ import pandas as pd
 from copykit._core.display import Result
 from copykit._core.errors import CopykitError, InputError
 from copykit._core.progress import Cancelled, Progress, following
-from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
+from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.types import Rows
 from copykit._core.validation import check_count
 from copykit.blackbox import BlackBox, Model, Replayed
@@ -20,10 +20,9 @@ from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import LostSampler, Sampler
 from copykit.samplers.registry import DEFAULT, SAMPLERS, SamplerLike, as_sampler
 from copykit.samplers.session import Session, SessionOver
-from copykit.samplers.surrogates.models import Task
-from copykit.samplers.surrogates.population import Population, Teacher, studied
+from copykit.samplers.surrogates.population import Population, Teacher
 from copykit.samplers.surrogates.reference import Reference, point_keys
-from copykit.space import FeatureSpace, Points, embed
+from copykit.space import FeatureSpace, Points
 
 MAX_QUERIES = 2_000_000
 MAX_CELLS = 200_000_000
@@ -55,8 +54,6 @@ class Queries(Result):
     sampler: Sampler
     reference: Reference | None = None
     teachers: tuple[Teacher, ...] = ()
-    #: A cancelled run is trained in haste, from the surrogates as they stand.
-    cancelled: bool = False
     replayed: Replayed = field(default_factory=Replayed)
     #: Private queries that were paid for, and are no longer here.
     n_withheld: int = 0
@@ -124,7 +121,6 @@ class Queries(Result):
             replayed=self.replayed.joined(replays.total),
             settings=self.settings | {"n_queries": total},
             teachers=tuple(session.teachers),
-            cancelled=follower.cancelled,
         )
 
     def first(self, n: int) -> "Queries":
@@ -173,30 +169,6 @@ class Queries(Result):
     def population(self) -> Population:
         """The best guess at where real rows lie."""
         return self.teachers[-1].population if self.teachers else Population(self.space, self.reference)
-
-    @cached_property
-    def teacher(self) -> Teacher | None:
-        """The adaptive sampler's leading surrogates, fitted thoroughly on all the queries."""
-        if not self.teachers:
-            return None
-        if self.cancelled and len(self.teachers[-1].committee.classes) == self.y.nunique():
-            return self.teachers[-1]._replace(committee=self.teachers[-1].committee.leading())
-        rng, rows, (committee, population, _) = (
-            rng_for(self.seed, "teacher"),
-            studied(self.y.to_numpy()),
-            self.teachers[-1],
-        )
-        vectors = embed(self.space, self.points[rows], np.float32)
-        committee = committee.finished(
-            Task(vectors, self.y.to_numpy()[rows], draw_seed(rng), private=self.private[rows])
-        )
-        shortage = (
-            len(committee.classes) * len(self.space) / self.n_queries
-        )  # a linear model's weights per answer
-        if self.reference is None and shortage > 0.1:
-            typical = embed(self.space, self.space.draw(2_000, rng), np.float32)
-            committee = committee.evened(typical, min(shortage, 1))
-        return Teacher(committee, population, self.n_queries)
 
     @property
     def n_queries(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from copykit._core.progress import Progress, Step
-from copykit.blackbox import BlackBox, Ledger, code_labels, row_keys
+from copykit.blackbox import BlackBox, Ledger, row_keys
 from copykit.samplers.surrogates.population import Teacher
 from copykit.samplers.surrogates.reference import Reference
 from copykit.space import FeatureSpace, Points
@@ -36,8 +36,6 @@ class Session:
 
     def __init__(self, box: BlackBox, space: FeatureSpace, n_queries: int, progress: Progress) -> None:
         self.space, self.n_queries = space, n_queries
-        #: Each label's code, in order of first appearance.
-        self.classes: dict[Any, int] = {}
         #: Checked after every `batch_size` rows: True ends the session early.
         self.satisfied: Callable[[], bool] = lambda: False
         self.batch_size = box.batch_size
@@ -46,29 +44,34 @@ class Session:
         #: What an adaptive sampler had learnt by each round.
         self.teachers: list[Teacher] = []
         self._box, self._progress = box, progress
-        self._code_of = Ledger()
+        self._ledger = Ledger()
         self._points = np.empty((n_queries, len(space)), order="F")
         self._codes = np.empty(n_queries, dtype=np.intp)
         self._private = np.empty(n_queries, dtype=bool)
         self._idle = 0
 
     @property
+    def classes(self) -> dict[Any, int]:
+        """Each label's code, in order of first appearance."""
+        return self._ledger.classes
+
+    @property
     def left(self) -> int:
-        return self.n_queries - len(self._code_of)
+        return self.n_queries - len(self._ledger)
 
     @property
     def points(self) -> Points:
-        return self._points[: len(self._code_of)]
+        return self._points[: len(self._ledger)]
 
     @property
     def codes(self) -> np.ndarray:
         """The class of each of `points`."""
-        return self._codes[: len(self._code_of)]
+        return self._codes[: len(self._ledger)]
 
     @property
     def private(self) -> np.ndarray:
         """Which of `points` resemble a reference row."""
-        return self._private[: len(self._code_of)]
+        return self._private[: len(self._ledger)]
 
     @property
     def labels(self) -> np.ndarray:
@@ -77,18 +80,17 @@ class Session:
 
     def unasked(self, points: Points) -> Points:
         """The distinct new ones among valid `points`, in their order."""
-        return points[self._code_of.unseen(row_keys(self.space.decode(points)))]
+        return points[self._ledger.unseen(row_keys(self.space.decode(points)))]
 
     def recall(self, points: Points, labels: np.ndarray, private: np.ndarray) -> None:
         """Take in an earlier session's queries. They count toward `n_queries`."""
         self._record(points, row_keys(self.space.decode(points)), labels, private)
 
     def _record(self, points: Points, keys: np.ndarray, labels: np.ndarray, private: np.ndarray) -> None:
-        codes = code_labels(labels, self.classes)
-        place = slice(len(self._code_of), len(self._code_of) + len(codes))
-        self._points[place], self._codes[place] = points, codes
+        place = slice(len(self._ledger), len(self._ledger) + len(keys))
+        self._points[place] = points
         self._private[place] = private
-        self._code_of.add(keys, codes)
+        self._codes[place] = self._ledger.add(keys, labels)
 
     def ask(self, points: Points) -> np.ndarray:
         """The class code of the valid point nearest to each of `points`. Repeats cost nothing."""
@@ -106,18 +108,18 @@ class Session:
         points = self.space.snap(points)
         rows = self.space.decode(points)
         keys = row_keys(rows)
-        unseen = self._code_of.unseen(keys)
+        unseen = self._ledger.unseen(keys)
         new = unseen[: self.left]
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
         private = self.reference.resembles(points) if self.reference else np.zeros(len(points), dtype=bool)
-        answered, labels = self._box.answer_some(rows, keys[new], "training", private, self._progress)
+        answered, labels = self._box.predict_some(rows, "training", private=private, progress=self._progress)
         if not answered.all():
             self._record(points[answered], keys[new[answered]], labels, private[answered])
             raise SessionOver
         self._record(points, keys[new], labels, private)
         found = f"{len(self.classes)} classes"
-        self._progress.report(Step("Asking", len(self._code_of), self.n_queries, found, self))
+        self._progress.report(Step("Asking", len(self._ledger), self.n_queries, found, self))
         if len(new) < len(unseen):
             raise SessionOver
-        return self._code_of.look_up(keys)
+        return self._ledger.codes(keys)

@@ -1,10 +1,8 @@
 """What makes two trials the same trial."""
 
 import contextlib
-import dataclasses
 import dis
 import functools
-import hashlib
 import sys
 import sysconfig
 from importlib.metadata import version
@@ -12,10 +10,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
+from joblib.hashing import NumpyHasher
 
 from copykit.blackbox import digest
 
@@ -31,45 +28,39 @@ def fingerprint(*parts: Any) -> str:
     >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
     True
     """
-    return hashlib.sha256(repr([_methods(), _plain(parts, frozenset())]).encode()).hexdigest()
+    return _Hasher("sha256").hash([_methods(), parts])
 
 
 def _methods() -> list[Any]:
     return [METHODS_VERSION, version("copykit"), version("scikit-learn")]
 
 
-def _plain(value: Any, seen: frozenset[int]) -> Any:
-    """`value` as nested lists of things whose repr says all. A pickle would name a function, but not hold its code."""
-    if isinstance(value, str | bytes | int | float | np.generic | None):
-        return value.item() if isinstance(value, np.generic) else value
-    if id(value) in seen:
-        return "again"
-    inner = functools.partial(_plain, seen=seen | {id(value)})
-    match value:
-        case pd.DataFrame() | pd.Series():
+class _Hasher(NumpyHasher):
+    """joblib's hash, with the user's own functions and classes known by their code and not by their names.
+
+    cloudpickle would not do: it adds a kernel's file names, line numbers and a random number for each class.
+    """
+
+    def save(self, value: Any) -> None:
+        if isinstance(value, pd.DataFrame | pd.Series):  # a pickle depends on how it lies in memory
             table = pd.DataFrame(value)
             kinds = [repr(getattr(each, "categories", each)) for each in table.dtypes]
-            index = None if table.empty else digest(table.index.to_frame(index=False))
-            return [repr(table) if table.empty else digest(table), index, kinds]
-        case dict():
-            return [[inner(key), inner(each)] for key, each in value.items()]
-        case list() | tuple():
-            return list(map(inner, value))
-        case set() | frozenset():
-            return sorted(map(repr, map(inner, value)))
-    if (code := _code(value)) is not None:
-        return inner(code)
-    if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
-        if not any(name.endswith("_") for name in vars(value)):  # else it is fitted
-            return inner(
-                [type(value), value.get_params(deep=False), vars(value).get("_sklearn_output_config")]
+            value = (
+                repr(table)
+                if table.empty
+                else [digest(table), digest(table.index.to_frame(index=False)), kinds]
             )
-    elif dataclasses.is_dataclass(value):
-        return inner([type(value), [getattr(value, field.name) for field in dataclasses.fields(value)]])
-    try:
-        return [inner(type(value)), joblib.hash(value)]
-    except Exception:
-        return inner([type(value), vars(value)]) if hasattr(value, "__dict__") else repr(value)
+        elif isinstance(value, np.generic):
+            value = value.item()
+        elif isinstance(value, set | frozenset):
+            value = sorted(map(fingerprint, value))
+        elif id(value) not in self.memo and (code := _code(value)) is not None:
+            self.memoize(value)  # code may refer to itself
+            value = code
+        try:
+            super().save(value)
+        except Exception:  # a lock or a connection, say
+            super().save([type(value), getattr(value, "__dict__", None)])
 
 
 def _code(value: Any) -> list[Any] | None:
@@ -97,8 +88,6 @@ def _code(value: Any) -> list[Any] | None:
             return [value.fget]
         case functools.cached_property():
             return [value.func]
-        case functools.partial():
-            return [value.func, value.args, value.keywords]
     return [value.__wrapped__] if hasattr(value, "cache_info") else None
 
 
