@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.instance_space.footprints import footprint
+from copykit.instance_space.projection import footprint
 
 
 @pytest.fixture(scope="module")

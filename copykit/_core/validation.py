@@ -1,8 +1,11 @@
-"""Checks of arguments that several modules share."""
+"""The forms that arguments take, and the checks of them that several modules share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
 
 from copykit._core.errors import InputError, unknown
 
@@ -55,3 +58,8 @@ def check_classifier(what: str, estimator: T) -> T:
     if getattr(getattr(estimator, "__sklearn_tags__", object)(), "estimator_type", None) == "regressor":
         raise InputError(f"{what} must give classes, and {type(estimator).__name__} is a regressor.")
     return estimator
+
+
+Rows: TypeAlias = pd.DataFrame | np.ndarray | Sequence[Sequence[Any]]
+Labels: TypeAlias = pd.Series | np.ndarray | Sequence[Any]
+ColumnName: TypeAlias = str | int

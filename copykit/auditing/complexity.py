@@ -72,7 +72,8 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     strays: dict[int, float] = {}
     for tree in trees:
         each = replace(copy, model=on_rows(encoder, tree), family="tree", into="tree", candidates=None)
-        rules, stray = len(list(each.tree().leaves())), np.mean(tree.predict(vectors[cut:]) != labels[cut:])
+        rules = len(list(each.tree().leaves()))
+        stray = np.mean(tree.predict(vectors[cut:]) != labels[cut:])
         if stray < strays.get(rules, np.inf):
             copies[rules], strays[rules] = each, stray
     # Where one answer is rare, even a constant would pass the tolerance.

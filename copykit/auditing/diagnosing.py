@@ -11,8 +11,7 @@ from copykit._core.errors import BudgetError, InputError, listed
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
 from copykit._core.threads import unless_cancelled
-from copykit._core.types import ColumnName, Labels, Rows
-from copykit._core.validation import check_count, check_share, several
+from copykit._core.validation import ColumnName, Labels, Rows, check_count, check_share, several
 from copykit.auditing.bench import Bench
 from copykit.auditing.challenge import challenge
 from copykit.auditing.complexity import find_complexity
@@ -152,7 +151,8 @@ def diagnose(
             )
         follower.report(Step("Diagnosing", 0, 3, "scoring"))
         if follower.cancelled:
-            n_scoring, n_repeats = min(n_scoring, _AFTER_CANCELLING), min(n_repeats, _AFTER_CANCELLING // 5)
+            n_scoring = min(n_scoring, _AFTER_CANCELLING)
+            n_repeats = min(n_repeats, _AFTER_CANCELLING // 5)
             n_flipped = min(n_flipped, n_repeats)
         # Independent draws stay a fair sample even in a space so small that the queries have covered it.
         rows = scored.rows.head(n_scoring) if scored else synthetic_rows(space, n_scoring, seed)

@@ -59,10 +59,8 @@ def find_disagreements(bench: Bench, seed: int) -> Disagreements:
             random_state=seed,
         ).fit(bench.vectors[:half], wrong[:half])
         root = read_tree(on_rows(make_encoder(space), tree), space)
-        passes, rest = (
-            tree.decision_path(bench.vectors[half:]).toarray() > 0,
-            np.ones(len(wrong) - half, bool),
-        )
+        passes = tree.decision_path(bench.vectors[half:]).toarray() > 0
+        rest = np.ones(len(wrong) - half, bool)
         for conditions, leaf in sorted(root.leaves(), key=lambda pair: -pair[1].purity):
             if leaf.answer and conditions and passes[:, leaf.position].sum() >= LEAST_ROWS:
                 found[" AND ".join(map(str, conditions))] = counted(wrong[half:][passes[:, leaf.position]])

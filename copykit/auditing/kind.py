@@ -112,7 +112,8 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
     """From each kind's mistakes on the held-out `labels`. The thresholds come from the development originals."""
     linear, axes, smooth, local = best.values()
     curved, score = min(smooth, local, key=np.sum), bench.score
-    richer, minority = min(axes, curved, key=np.sum), len(labels) - pd.Series(labels).value_counts().max()
+    richer = min(axes, curved, key=np.sum)
+    minority = len(labels) - pd.Series(labels).value_counts().max()
     if minority < 20 or min(linear.sum(), richer.sum()) > 0.8 * minority:
         return None, "No model predicts the rarer answers well enough for its kind to count."
     if score.fidelity_error > 0.7 * score.baseline_error:

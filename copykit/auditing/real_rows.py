@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, unknown
-from copykit._core.types import ColumnName, Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.auditing.groups import as_groups, pooled
 from copykit.space import FeatureSpace, as_frame, true_labels
 

@@ -131,10 +131,8 @@ def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.ra
     """The copy votes over guesses at the hidden features, borrowed from rows that are alike in the others."""
     space = bench.copy.space
     hidden = [space.names.index(name) for name in features]
-    donors, points = (
-        (space.draw(2_000, rng) if real is None else real[:5_000]),
-        space.encode(bench.score.rows),
-    )
+    donors = space.draw(2_000, rng) if real is None else real[:5_000]
+    points = space.encode(bench.score.rows)
     vectors, shown = embed(space, donors), ~np.isin(owners(space), hidden)
     forest = RandomForestRegressor(
         _GUESSES, min_samples_leaf=5, max_features=0.5, random_state=draw_seed(rng)

@@ -13,8 +13,7 @@ from copykit._core.display import Result, html_block, percent
 from copykit._core.errors import BudgetError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
-from copykit._core.types import ColumnName, Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.auditing.diagnosing import diagnose, inputs_of
 from copykit.auditing.result import Diagnosis
 from copykit.blackbox import LOST, BlackBox, Model, Replayed
@@ -82,7 +81,8 @@ class Audit(Result):
                 verdict += " on invented rows that leave a part of its inputs untested"
         else:
             verdict = "The copy is not clearly better than always giving the commonest answer"
-        trust, worst = replace(score, replayed=Replayed()).summary(), classes["fidelity_error"].idxmax()
+        trust = replace(score, replayed=Replayed()).summary()
+        worst = classes["fidelity_error"].idxmax()
         if wrong := classes.loc[worst, "disagreements"]:
             rows = classes.loc[worst, "rows"]
             trust.append(

@@ -45,7 +45,8 @@ class RawBooster:
     def __init__(self, booster: Any) -> None:
         self.booster = booster
         if _library(booster) == "lightgbm":
-            self.feature_names_in_, self.n_features_in_ = booster.feature_name(), booster.num_feature()
+            self.feature_names_in_ = booster.feature_name()
+            self.n_features_in_ = booster.num_feature()
             self._objective = booster.dump_model(num_iteration=1).get("objective", "").partition(" ")[0]
         else:
             self.feature_names_in_, self.n_features_in_ = booster.feature_names, booster.num_features()

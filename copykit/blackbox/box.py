@@ -14,8 +14,7 @@ from sklearn.base import BaseEstimator
 from copykit._core.errors import BoxError, BudgetError, resumable
 from copykit._core.progress import Cancelled, Progress
 from copykit._core.seeds import RandomState, resolve_seed
-from copykit._core.types import Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import Rows, check_count
 from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller, send
 from copykit.blackbox.endpoint import Endpoint

@@ -149,7 +149,9 @@ def send(
 
     `on_failure` gets the number of rows in each request that fails, and whether they may have been charged for.
     """
-    progress, halt, waiting = progress or Progress(), threading.Event(), list(reversed(batches))
+    progress = progress or Progress()
+    halt = threading.Event()
+    waiting = list(reversed(batches))
 
     def ask(batch: slice, **options: Any) -> Any:
         return caller.ask(rows.iloc[batch].reset_index(drop=True), **options)

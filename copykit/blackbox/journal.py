@@ -19,8 +19,7 @@ import pandas as pd
 
 from copykit._core.errors import CopykitWarning, JournalError
 from copykit.blackbox.ledger import Ledger, now, row_keys, version_1_keys
-from copykit.io.databases import DAMAGED, claim_database
-from copykit.io.saved import frame_bytes, frame_from
+from copykit.io.saved import DAMAGED, claim_database, frame_bytes, frame_from
 from copykit.space import FeatureSpace, embed
 
 #: The statements that lead to each format version.

@@ -161,10 +161,8 @@ class _Trial:
             ours_filled, theirs_filled = (
                 ~(changed & each.isna()).any(axis=1) & changed.any(axis=1) for each in (ours, theirs)
             )
-            knows_ours, knows_theirs = (
-                (altered != nonsense)[ours_filled].any(),
-                (verbatim != nonsense)[theirs_filled].any(),
-            )
+            knows_ours = (altered != nonsense)[ours_filled].any()
+            knows_theirs = (verbatim != nonsense)[theirs_filled].any()
             if knows_ours != knows_theirs:
                 return bool(knows_theirs)
             if not knows_ours and ours_filled.any() != theirs_filled.any():

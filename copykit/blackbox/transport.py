@@ -140,7 +140,9 @@ class Transport:
         )
 
     def _exchange(self, url: str, content: bytes | None) -> tuple[int, Any, str]:
-        deadline, body, token = time.monotonic() + self._timeout, bytearray(), self._token()
+        deadline = time.monotonic() + self._timeout
+        body = bytearray()
+        token = self._token()
 
         def sign(request: Any) -> Any:  # given as `auth`, which also keeps requests from reading .netrc
             if token and "{token}" not in url:

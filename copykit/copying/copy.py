@@ -20,8 +20,7 @@ from copykit._core.files import write_whole
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import unless_cancelled
-from copykit._core.types import Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import Labels, Rows, check_count
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import Classifier
 from copykit.copying import saving

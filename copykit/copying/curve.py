@@ -57,10 +57,8 @@ class Curve(Result):
         return None
 
     def summary(self) -> list[str]:
-        n, rows = (
-            max(self.scores),
-            f"{self.last.n_rows:,} {'synthetic' if self.last.synthetic else 'real'} rows",
-        )
+        n = max(self.scores)
+        rows = f"{self.last.n_rows:,} {'synthetic' if self.last.synthetic else 'real'} rows"
         if "max_error" in self.settings:
             return [
                 f"The target of {percent(self.settings['max_error'])} was {'' if self.met else 'not '}met after "

@@ -11,8 +11,7 @@ import pandas as pd
 
 from copykit._core.errors import CopykitWarning, InputError, listed
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.types import ColumnName, Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.blackbox import BlackBox, Model
 from copykit.copying.score import Score
 from copykit.samplers import Queries, Session
@@ -156,7 +155,8 @@ def hold_out(
     y_test : ndarray or None
         Their labels.
     """
-    space, truth = space_of(BlackBox.of(box), X, categorical), None if y is None else true_labels(X, y)
+    space = space_of(BlackBox.of(box), X, categorical)
+    truth = None if y is None else true_labels(X, y)
     order = rng_for(resolve_seed(random_state), "split").permutation(
         check_count("The number of real rows", len(X), least=10)
     )

@@ -9,8 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from copykit._core.errors import InputError
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import steady
-from copykit._core.types import ColumnName, Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.classifiers import ORIGINALS, build, seeded, takes_any_labels
 from copykit.copying.training import encodes_itself
 from copykit.space import FeatureSpace, as_frame, declared_categorical, make_encoder, true_labels

@@ -24,9 +24,9 @@ from copykit.io.saved import Saved
 from copykit.samplers import SAMPLERS, Queries
 from copykit.samplers.base import LostSampler
 from copykit.samplers.surrogates.committee import Committee
+from copykit.samplers.surrogates.models import clear_thresholds
 from copykit.samplers.surrogates.population import Population, Teacher
 from copykit.samplers.surrogates.reference import Reference
-from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, model_input
 
 _WITNESSES = 1_000

@@ -66,7 +66,8 @@ def slice_boundaries(
     seed: int,
 ) -> BoundarySlice:
     """The copy, which is free to ask, picks the features and a plane that a boundary crosses."""
-    resolution, rng = check_count("resolution", resolution, least=2, most=500), rng_for(seed, "slice")
+    resolution = check_count("resolution", resolution, least=2, most=500)
+    rng = rng_for(seed, "slice")
 
     def labels(points: Points) -> np.ndarray:
         return predict(space.decode(points))
@@ -118,7 +119,9 @@ def _weightiest(labels: Callable[[Points], np.ndarray], space: FeatureSpace, poi
 def changed_by_swapping(labels: Callable[[Points], np.ndarray], points: Points) -> np.ndarray:
     """For each feature, the share of `points` whose label changes when it takes the previous point's value."""
     n, width = points.shape
-    answers, donors, shares = labels(points), np.roll(points, 1, axis=0), np.empty(width)
+    answers = labels(points)
+    donors = np.roll(points, 1, axis=0)
+    shares = np.empty(width)
     for group in np.array_split(np.arange(width), width // 25 + 1):
         swapped = np.tile(points, (len(group), 1, 1))
         swapped[np.arange(len(group)), :, group] = donors[:, group].T

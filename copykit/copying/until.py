@@ -7,8 +7,7 @@ import numpy as np
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress, following
 from copykit._core.seeds import RandomState, draw_seed, rng_for
-from copykit._core.types import Rows
-from copykit._core.validation import check_count, check_share
+from copykit._core.validation import Rows, check_count, check_share
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import Classifier
 from copykit.copying.copy import Copy, make_copy

@@ -1,6 +1,6 @@
 """Tables to work on: those that come with copykit and with scikit-learn, and the thesis's Gaussian problem."""
 
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ _UCI = "UCI Machine Learning Repository"
 DATASETS = {
     "haberman": f"Haberman's Survival, by S. J. Haberman (1976), donated by Tjen-Sien Lim; {_UCI}.",
     "german_credit": f"Statlog German Credit, by Hans Hofmann, Universität Hamburg (1994); {_UCI}.",
+    "adult": f"Adult (Census Income), by Barry Becker and Ronny Kohavi (1996); {_UCI}, CC BY 4.0.",
     "iris": "Iris, by R. A. Fisher (1936); bundled with scikit-learn.",
     "wine": "Wine, by M. Forina and colleagues, donated by Stefan Aeberhard; bundled with scikit-learn.",
     "breast_cancer": "Wisconsin Diagnostic Breast Cancer, by W. H. Wolberg, W. N. Street and "
@@ -29,7 +30,7 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
 
     Parameters
     ----------
-    name : {"haberman", "german_credit", "iris", "wine", "breast_cancer", "digits"}
+    name : {"haberman", "german_credit", "adult", "iris", "wine", "breast_cancer", "digits"}
         Which table.
 
     Returns
@@ -46,10 +47,8 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
     ((306, 3), ['died', 'survived'])
     """
     credit = choose("dataset", name, DATASETS)
-    shipped = files(__package__) / "data" / f"{name}.csv"
-    if shipped.is_file():
-        with shipped.open("rb") as file:
-            X = pd.read_csv(file, keep_default_na=False)
+    if shipped := list(Path(__file__).with_name("data").glob(f"{name}.csv*")):
+        X = pd.read_csv(shipped[0], keep_default_na=False, na_values="?")
         y = X.pop(X.columns[-1])
     else:
         from sklearn import datasets  # slow to import, and reading a file does not need it

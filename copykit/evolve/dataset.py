@@ -75,11 +75,9 @@ class _Distribution(Origin):
             # All draw with the same random numbers, which makes them easier to compare.
             job = partial(accuracies, seed=draw_seed(rng))
             table = in_threads(job, list(genes)) if 1_000 < self._cost < 500_000 else list(map(job, genes))
-            scores, penalties, chance = (
-                np.transpose(table)[:-1],
-                np.transpose(table)[-1],
-                self.mixture.shares.max(),
-            )
+            scores = np.transpose(table)[:-1]
+            penalties = np.transpose(table)[-1]
+            chance = self.mixture.shares.max()
             scores[1:] = np.maximum(
                 scores[1:], chance
             )  # a rival's bad draw does not make up for its good one
@@ -119,8 +117,11 @@ class _Distribution(Origin):
     def _evolve(self, draws: int, rng: np.random.Generator, tracker: Tracker) -> None:
         """Try random distributions, unless there are some to go on from, then breed from the best."""
         size = int(np.clip(0.35 * np.sqrt(draws), 4, self.settings["population"]))
-        rounds, count = max(draws // 5 // size, 1) if tracker.best is None else 0, max(draws // 3 // size, 1)
-        tried, gaps, algorithm = self.mixture.random(0, rng), np.empty(0), self.settings["algorithm"]
+        rounds = max(draws // 5 // size, 1) if tracker.best is None else 0
+        count = max(draws // 3 // size, 1)
+        tried = self.mixture.random(0, rng)
+        gaps = np.empty(0)
+        algorithm = self.settings["algorithm"]
         for done in range(1, rounds + 1):
             standing = self.judge(new := self.mixture.random(size, rng), rng)
             tried, gaps = np.vstack([tried, new]), np.r_[gaps, standing.merit]
@@ -242,15 +243,11 @@ def evolve_dataset(
     Evolved
         One draw, and the `gap` on fresh ones. Its `draw` gives more.
     """
-    contest, seed, effort = (
-        Contest.of(favor, against, n_classes, objective),
-        resolve_seed(random_state),
-        check_effort(effort),
-    )
-    n, d = (
-        check_count("n_samples", n_samples, most=MAX_ROWS),
-        check_count("n_features", n_features, most=MAX_COLUMNS),
-    )
+    contest = Contest.of(favor, against, n_classes, objective)
+    seed = resolve_seed(random_state)
+    effort = check_effort(effort)
+    n = check_count("n_samples", n_samples, most=MAX_ROWS)
+    d = check_count("n_features", n_features, most=MAX_COLUMNS)
     contest.require_rows(n)
     settings = common_settings(contest, recipe, algorithm, population) | {"n_samples": n, "n_features": d}
     if class_shares is not None:

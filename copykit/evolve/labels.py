@@ -10,8 +10,7 @@ import pandas as pd
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.types import Labels, Rows
-from copykit._core.validation import check_count, check_share, choose
+from copykit._core.validation import Labels, Rows, check_count, check_share, choose
 from copykit.classifiers import Classifier
 from copykit.evolve import report_recipe
 from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
@@ -51,11 +50,9 @@ class Relabelled(Origin):
         known = (
             None if earlier is None else earlier.genes[np.argsort(earlier.standing.penalty - earlier.gaps)]
         )
-        raw, algorithm, size = (
-            is_reports(self.settings),
-            self.settings["algorithm"],
-            self.settings["population"],
-        )
+        raw = is_reports(self.settings)
+        algorithm = self.settings["algorithm"]
+        size = self.settings["population"]
         folds = problem.folds(rng_for(seed, "folds"))
 
         def finalists() -> tuple[np.ndarray, CandidateScores]:
@@ -164,7 +161,9 @@ def evolve_labels(
     >>> evolve_labels(X, favor="knn", against="lda", effort=0.1, random_state=0).gap > 0.4
     True
     """
-    table, seed, effort = as_frame(X).copy(), resolve_seed(random_state), check_effort(effort)
+    table = as_frame(X).copy()
+    seed = resolve_seed(random_state)
+    effort = check_effort(effort)
     matrix, original, most_changed = standardise(table), None, None
     if y is None:
         contest = Contest.of(favor, against, 2 if n_classes is None else n_classes, objective)

@@ -49,7 +49,9 @@ class Relabelling:
 
     def judge(self, Y: np.ndarray, folds: Folds) -> CandidateScores:
         """Each labelling's standing. One that is not allowed stands as if the favoured classifier got nothing."""
-        players, weights, shares = range(len(self.costs)), folds.weights(), self.contest.shares(Y)
+        players = range(len(self.costs))
+        weights = folds.weights()
+        shares = self.contest.shares(Y)
         hits = np.array([self.predict(player, Y, folds)[0] == Y for player in players])
         accuracies, by_row = hits @ weights, hits.mean(axis=1)
         self.lead = by_row[0] - by_row[1:].max(axis=0)

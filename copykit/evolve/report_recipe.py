@@ -77,7 +77,9 @@ class Alternation:
 
     def __init__(self, contest: Contest, n: int, d: int, rng: np.random.Generator) -> None:
         self.contest, self.n, self.d, self.split = contest, n, d, COMPONENTS * (2 * d + 1)
-        self.noise, self.picks, self.folds = rng.normal(size=(n, d)), rng.random(n), Folds.shuffled(n, rng)
+        self.noise = rng.normal(size=(n, d))
+        self.picks = rng.random(n)
+        self.folds = Folds.shuffled(n, rng)
 
     def table(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means, deviations = 1_000 * genes[: self.split - COMPONENTS].reshape(2, COMPONENTS, self.d)

@@ -59,10 +59,8 @@ def restore(saved: Saved, classifiers: Sequence[Classifier] = ()) -> Evolved:
         )
     else:
         origin = generator_of(contest, settings, seed)
-    standing, history = (
-        CandidateScores._make(parts[name] for name in CandidateScores._fields),
-        parts["history"],
-    )
+    standing = CandidateScores._make(parts[name] for name in CandidateScores._fields)
+    history = parts["history"]
     run = Run(origin, parts["genes"], standing, facts["chosen"], history, facts["cancelled"], settings, seed)
     checks = pd.DataFrame(parts["checks"], pd.Index(contest.names, name="classifier"))
     unconverged = facts.get("unconverged", [])

@@ -13,8 +13,7 @@ from scipy.special import entr
 
 from copykit._core.errors import InputError
 from copykit._core.threads import steady
-from copykit._core.types import Labels, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import Labels, Rows, check_count
 from copykit.blackbox import row_keys
 from copykit.portfolio import PairwiseSVM, code_labellings, coded_columns, standardise
 from copykit.space import as_frame, true_labels
@@ -148,10 +147,8 @@ def _overlaps(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """F3 and F4 for two classes. A row overlaps on a column if it lies within both classes' ranges."""
     shares, n = [], len(first) + len(second)
     while len(first) and len(second) and first.shape[1]:
-        low, high = (
-            np.maximum(first.min(axis=0), second.min(axis=0)),
-            np.minimum(first.max(axis=0), second.max(axis=0)),
-        )
+        low = np.maximum(first.min(axis=0), second.min(axis=0))
+        high = np.minimum(first.max(axis=0), second.max(axis=0))
         inside = [(low <= each) & (each <= high) for each in (first, second)]
         best = np.argmin(inside[0].sum(axis=0) + inside[1].sum(axis=0))
         first, second = (
@@ -175,7 +172,9 @@ def _linear_errors(X: np.ndarray, y: np.ndarray, k: int) -> list[float]:
 def _borderline(distances: np.ndarray, y: np.ndarray) -> float:
     """By Prim's algorithm. scipy's would take two equal rows for unconnected."""
     n, joined = len(y), 0
-    reach, parent, outside = np.full(n, np.inf), np.zeros(n, dtype=int), np.ones(n, dtype=bool)
+    reach = np.full(n, np.inf)
+    parent = np.zeros(n, dtype=int)
+    outside = np.ones(n, dtype=bool)
     for _ in range(n - 1):
         outside[joined], reach[joined] = False, np.inf
         nearer = outside & (distances[joined] < reach)
@@ -186,7 +185,9 @@ def _borderline(distances: np.ndarray, y: np.ndarray) -> float:
 
 
 def _interpolation_error(X: np.ndarray, y: np.ndarray) -> float:
-    rng, order, counts = np.random.default_rng(0), np.argsort(y, kind="stable"), np.bincount(y)
+    rng = np.random.default_rng(0)
+    order = np.argsort(y, kind="stable")
+    counts = np.bincount(y)
     partners = order[(counts.cumsum() - counts)[y] + rng.integers(counts[y])]
     between = X + rng.random((len(X), 1)) * (X[partners] - X)
     return float(np.mean(y[cdist(between, X, "sqeuclidean").argmin(axis=1)] != y))

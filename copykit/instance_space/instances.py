@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from copykit._core.types import Labels, Rows
+from copykit._core.validation import Labels, Rows
 from copykit.instance_space.features import features_of, labelled_sample
 from copykit.portfolio import compare_classifiers, standardise
 

@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, percent
-from copykit._core.types import Labels, Rows
-from copykit._core.validation import check_count, check_share
+from copykit._core.validation import Labels, Rows, check_count, check_share
 from copykit.instance_space.features import FEATURES, meta_features
-from copykit.instance_space.footprints import Footprint, expected_shortfall, footprint
 from copykit.instance_space.instances import Instance, describe, instances_frame
-from copykit.instance_space.projection import Projection
+from copykit.instance_space.projection import Footprint, Projection, expected_shortfall, footprint
 from copykit.io.writing import write_csv
 
 MAX_TABLES = 5_000

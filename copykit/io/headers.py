@@ -153,7 +153,8 @@ def _has_header(columns: list[list[str]]) -> bool:
     data_like = [each for each in columns if _could_be_data(each)]
     if not data_like:
         return True
-    recurring, naming = sum(each[0] in each[1:] for each in data_like), sum(map(_names_values, columns))
+    recurring = sum(each[0] in each[1:] for each in data_like)
+    naming = sum(map(_names_values, columns))
     if naming > recurring:
         return True
     # A word that no other row has, above a few categories, looks like their name.

@@ -1,8 +1,10 @@
-"""Saved results: a zip file of JSON, arrays, tables and estimators, none of which runs code on loading."""
+"""The stored formats' containers: a zip file for a result, and SQLite for a journal or a study."""
 
 import io
 import json
+import sqlite3
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -97,3 +99,36 @@ def frame_from(content: bytes) -> pd.DataFrame:
     for name in table.columns[own["objects"]]:
         table[name] = table[name].astype(object).where(table[name].notna(), np.nan)
     return table.set_axis(own["columns"], axis=1)
+
+
+DAMAGED = (
+    "it is damaged, perhaps cut short by a copy that did not finish. Restore it, or delete it to start afresh"
+)
+
+
+def claim_database(database: sqlite3.Connection, kind: bytes, versions: list[list[str]]) -> None:
+    """Make sure that a database is whole and of the right kind, and bring it to the latest format version.
+
+    `versions` holds the statements that lead to each version, from an empty database on.
+    """
+    application = int.from_bytes(kind)
+
+    def pragma(name: str) -> Any:
+        return database.execute(f"PRAGMA {name}").fetchone()
+
+    database.execute("BEGIN EXCLUSIVE")
+    empty = not database.execute("SELECT name FROM sqlite_master").fetchall()
+    found_version = 0 if empty else pragma("user_version")[0]
+    if not empty and pragma("application_id")[0] != application:
+        raise sqlite3.DatabaseError("it is a database of another kind. Name another file")
+    if found_version > len(versions):
+        raise sqlite3.DatabaseError(f"its format version is {found_version}. Upgrade copykit")
+    # SQLite reads a missing part of its last page as zeros.
+    size = Path(pragma("database_list")[2]).stat().st_size
+    if not empty and size < pragma("page_count")[0] * pragma("page_size")[0]:
+        raise sqlite3.DatabaseError(DAMAGED)
+    if found_version < len(versions):
+        marks = [f"PRAGMA application_id = {application}", f"PRAGMA user_version = {len(versions)}"]
+        for statement in [*chain(*versions[found_version:]), *marks]:
+            database.execute(statement)
+    database.execute("COMMIT")

@@ -13,12 +13,14 @@ from copykit.plots.canvas import (
     GREY,
     class_colours,
     class_legend,
+    dots,
     interval_bars,
+    name_axis,
     panels,
     plain,
+    principal_plane,
     tint,
 )
-from copykit.plots.scatter import dots, name_axis, principal_plane
 from copykit.samplers import Queries
 from copykit.space import embed
 

@@ -19,11 +19,12 @@ from copykit.plots.canvas import (
     RED,
     class_colours,
     class_legend,
+    dots,
     panels,
     plain,
+    principal_plane,
     tint,
 )
-from copykit.plots.scatter import dots, principal_plane
 from copykit.portfolio import standardise
 
 

@@ -9,9 +9,19 @@ from matplotlib.figure import Figure
 
 from copykit.evolve.contest import CandidateScores
 from copykit.evolve.genetic import pareto_set
-from copykit.plots.canvas import BLUE, GREY, ORANGE, class_colours, class_legend, panels, percent_ticks, plain
+from copykit.plots.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    class_colours,
+    class_legend,
+    dots,
+    panels,
+    percent_ticks,
+    plain,
+    principal_plane,
+)
 from copykit.plots.copies import plot_queries
-from copykit.plots.scatter import dots, principal_plane
 from copykit.portfolio import standardise
 from copykit.samplers import Queries
 
@@ -40,10 +50,8 @@ def plot_problem(X: pd.DataFrame, y: pd.Series, *, ax: Axes | Sequence[Axes] | N
         plane, names = X.to_numpy(dtype=float), [plain(name) for name in X.columns]
     else:
         plane, names = principal_plane(standardise(X))
-    shown, colours = (
-        np.random.default_rng(0).permutation(len(X))[:_MOST_DOTS],
-        class_colours(y.unique().tolist()),
-    )
+    shown = np.random.default_rng(0).permutation(len(X))[:_MOST_DOTS]
+    colours = class_colours(y.unique().tolist())
     dots(ax, plane[shown, 0], plane[shown, 1], y.iloc[shown].tolist(), colours)
     ax.set(xlabel=names[0], ylabel=names[1])
     class_legend(ax, colours, "Class")

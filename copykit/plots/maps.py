@@ -20,11 +20,11 @@ from copykit.plots.canvas import (
     PINK,
     class_colours,
     class_legend,
+    dots,
     panels,
     plain,
     tint,
 )
-from copykit.plots.scatter import dots
 from copykit.studies import Cohort
 
 _KINDS = {"relabelled": ORANGE, "generated": GREEN, "aimed": PINK}

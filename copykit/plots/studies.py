@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copykit._core.validation import choose
-from copykit.plots.canvas import BLUE, GREEN, INK, ORANGE, class_colours, panels, percent_ticks, plain
-from copykit.plots.scatter import dots
+from copykit.plots.canvas import BLUE, GREEN, INK, ORANGE, class_colours, dots, panels, percent_ticks, plain
 from copykit.studies import Study, ThesisStudy
 
 _AXES = {"overlap": "Greatest distance of a class", "dimensions": "Features"}

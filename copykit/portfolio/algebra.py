@@ -17,20 +17,16 @@ def cholesky(A: np.ndarray, floor: float) -> None:
     for j in range(len(A)):
         inverse = 0.0
         for i in range(j, len(A), 4):  # four rows at a time, since the loops are short
-            a, b, c, d = (
-                np.uintp(i),
-                np.uintp(min(i + 1, last)),
-                np.uintp(min(i + 2, last)),
-                np.uintp(min(i + 3, last)),
-            )
+            a = np.uintp(i)
+            b = np.uintp(min(i + 1, last))
+            c = np.uintp(min(i + 2, last))
+            d = np.uintp(min(i + 3, last))
             w, x, y, z = A[a, j], A[b, j], A[c, j], A[d, j]
             for p in range(j):
-                w, x, y, z = (
-                    w - A[a, p] * A[j, p],
-                    x - A[b, p] * A[j, p],
-                    y - A[c, p] * A[j, p],
-                    z - A[d, p] * A[j, p],
-                )
+                w = w - A[a, p] * A[j, p]
+                x = x - A[b, p] * A[j, p]
+                y = y - A[c, p] * A[j, p]
+                z = z - A[d, p] * A[j, p]
             if i == j:
                 inverse = 1 / np.sqrt(max(w, floor))
             A[a, j], A[b, j], A[c, j], A[d, j] = w * inverse, x * inverse, y * inverse, z * inverse

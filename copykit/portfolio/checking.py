@@ -17,8 +17,7 @@ from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import side_by_side
-from copykit._core.types import Labels, Rows
-from copykit._core.validation import check_count, several
+from copykit._core.validation import Labels, Rows, check_count, several
 from copykit.classifiers import PORTFOLIO, Classifier, make_classifier, name_of, seeded, takes_any_labels
 from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
 from copykit.portfolio.table import code_labellings, coded_columns, standardise

@@ -132,7 +132,9 @@ def lda(
 ) -> None:  # fmt: skip
     d = len(columns)
     sums, scores = np.empty((len(starts), k, 1 + d)), np.empty((k, np.diff(starts).max()))
-    within, factor, scale = np.empty((d, d)), np.empty((d, d)), np.empty(d)
+    within = np.empty((d, d))
+    factor = np.empty((d, d))
+    scale = np.empty(d)
     offsets, slopes = np.empty((k, d)), np.empty((k, d))
     for m in range(len(Y)):
         _class_sums(values, order, starts, Y[m], sums)
@@ -199,7 +201,10 @@ def qda(
 ) -> None:  # fmt: skip
     d, most = len(columns), np.diff(starts).max()
     sums, scores = np.empty((len(starts), k, 1 + d, 1 + d)), np.empty((k, most))
-    mean, L, whitened, line = np.empty(d), np.empty((d, d)), np.empty((d, most)), np.empty(most)
+    mean = np.empty(d)
+    L = np.empty((d, d))
+    whitened = np.empty((d, most))
+    line = np.empty(most)
     for m in range(len(Y)):
         _class_products(values, order, starts, Y[m], sums)
         for f in range(len(starts) - 1):

@@ -42,10 +42,8 @@ def add_at_most(
         def lanes(data: Any, index: Any) -> Any:
             return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
-        ranks, found = (
-            builder.load(lanes(cells, at), align=2),
-            cgutils.alloca_once_value(builder, vector(None)),
-        )
+        ranks = builder.load(lanes(cells, at), align=2)
+        found = cgutils.alloca_once_value(builder, vector(None))
         with cgutils.for_range(builder, last, start=first) as loop:
             row = builder.load(builder.gep(rows, [loop.index]))
             tile = builder.load(lanes(tiles, builder.add(row, offset)), align=2)

@@ -48,13 +48,14 @@ def _optimise(
     """Improve `plane` (bias first) and the dual weights until no margin is off by the tolerance."""
     weights, slack, low, high = state[0], state[1], state[2], state[3]
     d, n = columns.shape
-    pulls, moves, clipped, free = np.empty(n), np.empty(n), np.empty(n), np.zeros(n, np.bool_)
-    scatter, hessian, step, gradient = (
-        np.zeros((d, rows.shape[1])),
-        np.empty((d, rows.shape[1])),
-        np.empty(d),
-        np.empty(d),
-    )
+    pulls = np.empty(n)
+    moves = np.empty(n)
+    clipped = np.empty(n)
+    free = np.zeros(n, np.bool_)
+    scatter = np.zeros((d, rows.shape[1]))
+    hessian = np.empty((d, rows.shape[1]))
+    step = np.empty(d)
+    gradient = np.empty(d)
     now = np.empty(n, np.bool_)
     for _ in range(40):
         for _ in range(200):
@@ -110,7 +111,9 @@ def _pair(values: np.ndarray, y: np.ndarray, first: int, second: int) -> tuple[n
     """The members of two classes, their values by row and by column, and the solver's state before any step."""
     members = np.flatnonzero((y == first) | (y == second))
     n, d = len(members), values.shape[1]
-    rows, columns, state = np.zeros((n, (d - 1 | 7) + 1)), np.empty((d, n), np.float32), np.zeros((4, n))
+    rows = np.zeros((n, (d - 1 | 7) + 1))
+    columns = np.empty((d, n), np.float32)
+    state = np.zeros((4, n))
     for i in range(n):
         state[1, i] = 1 if y[members[i]] == first else -1
         state[2, i], state[3, i] = min(state[1, i], 0), max(state[1, i], 0)
@@ -145,7 +148,9 @@ def _machine(
     """Cross-validate the machine for one pair of classes, and add its votes."""
     members, rows, columns, whole = _pair(values, y, first, second)
     n, d, folds = len(members), values.shape[1], fold_of_row(order, starts)[members]
-    signs, start, state = whole[1].copy(), np.zeros(d), np.empty((4, n))
+    signs = whole[1].copy()
+    start = np.zeros(d)
+    state = np.empty((4, n))
     warm = len(starts) > 2 and not bound(signs, folds, -2, whole[2], whole[3])
     if warm:
         _optimise(rows, columns, start, whole, _COLD)

@@ -45,11 +45,9 @@ def _nearest(
     chance: np.ndarray,
 ) -> np.ndarray:
     (d, n), folds = columns.shape, fold_of_row(order, starts)
-    nearest, distances, best = (
-        np.zeros((starts[-1], _NEIGHBOURS), np.uint32),
-        np.empty(n),
-        np.empty(_NEIGHBOURS),
-    )
+    nearest = np.zeros((starts[-1], _NEIGHBOURS), np.uint32)
+    distances = np.empty(n)
+    best = np.empty(_NEIGHBOURS)
     for t in range(starts[-1]):
         row, reach = order[t], 0.0
         best[:] = np.inf

@@ -51,14 +51,12 @@ def _position(keys: np.ndarray, key: np.int32) -> Any:
 @kernel
 def _optimise(K: np.ndarray, state: np.ndarray, keys: np.ndarray, excess: float) -> None:
     """Second-order SMO (Fan, Chen and Lin, 2005), after first shedding an `excess` in the weights' sum."""
-    weights, slack, low, high, cannot_rise, cannot_fall = (
-        state[0],
-        state[1],
-        state[2],
-        state[3],
-        state[4],
-        state[5],
-    )
+    weights = state[0]
+    slack = state[1]
+    low = state[2]
+    high = state[3]
+    cannot_rise = state[4]
+    cannot_fall = state[5]
     n, i, j, step = len(keys), 0, 0, np.float32(0)
     for t in range(n):
         cannot_rise[t], cannot_fall[t] = _FAR * (weights[t] >= high[t]), _FAR * (weights[t] <= low[t])

@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from copykit._core.threads import cores, steady
-from copykit._core.types import Rows
+from copykit._core.validation import Rows
 from copykit.classifiers import Classifier, make_classifier
 from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
 from copykit.portfolio.checking import out_of_fold

@@ -13,8 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.utils import check_array
 
 from copykit._core.errors import InputError, listed
-from copykit._core.types import Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import Rows, check_count
 from copykit.space import UNITS, as_frame
 from copykit.space.personal import inert_kind, is_key
 from copykit.space.summarise import date_format, summarise

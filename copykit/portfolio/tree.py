@@ -66,7 +66,9 @@ def _grow(
     """Predict rows[n_train:]. The cells come in the order of `rows`, and count all of them."""
     values, ranks, width, tiles, lows = table
     k, n_pairs = len(cells) - 1, lows.shape[1]
-    totals, offsets, leader = np.empty(k, np.int64), np.empty(len(rows) + 1, np.intp), np.empty(2, np.int32)
+    totals = np.empty(k, np.int64)
+    offsets = np.empty(len(rows) + 1, np.intp)
+    leader = np.empty(2, np.int32)
     pairs, gains = np.zeros((1 + k, n_pairs), np.int16), np.empty((2, CHUNK), np.float32)
     # A node: its training rows, its test rows, and the end of the sibling that its cells still count.
     waiting = [(0, n_train, n_train, len(rows), len(rows))]
@@ -119,10 +121,8 @@ def _grow(
             cell = np.uintp(rows[at]), np.uintp(column)
             left, value = ranks[cell] <= rank, values[cell]
             n_left += left
-            below, above = (
-                max(below, value if left else -np.float32(np.inf)),
-                min(above, np.float32(np.inf) if left else value),
-            )
+            below = max(below, value if left else -np.float32(np.inf))
+            above = min(above, np.float32(np.inf) if left else value)
         threshold, left_first = np.float64(below) / 2 + np.float64(above) / 2, 2 * n_left >= stop - start
         # The larger side goes first, in the training rows and in the test rows.
         middle = spare = start + max(n_left, stop - start - n_left)
@@ -149,10 +149,8 @@ def cart(
     order: np.ndarray, starts: np.ndarray, k: int, Y: np.ndarray, predicted: np.ndarray, margins: np.ndarray,
 ) -> None:  # fmt: skip
     n, width = len(order), table.width
-    whole, cells = (
-        np.zeros((1 + k, n * width + LANES), np.int16),
-        np.zeros((1 + k, n * width + LANES), np.int16),
-    )
+    whole = np.zeros((1 + k, n * width + LANES), np.int16)
+    cells = np.zeros((1 + k, n * width + LANES), np.int16)
     rows = np.empty(n + 1, np.intp)
     for at in range(n):
         for t in range(width):

@@ -23,7 +23,8 @@ def bias(slack: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarr
     for i in range(len(slack)):
         rises, falls = weights[i] < high[i], weights[i] > low[i]
         total, free = total + slack[i] * (rises & falls), free + (rises & falls)
-        least, most = max(least, slack[i] if rises else -np.inf), min(most, slack[i] if falls else np.inf)
+        least = max(least, slack[i] if rises else -np.inf)
+        most = min(most, slack[i] if falls else np.inf)
     return total / free if free else (least + most) / 2
 
 

@@ -14,7 +14,7 @@ from IPython.utils.capture import capture_output
 
 from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress
-from copykit._core.types import Labels
+from copykit._core.validation import Labels
 from copykit.auditing import Audit, audit
 from copykit.auditing.diagnosing import inputs_of
 from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
@@ -107,10 +107,8 @@ def _audit(
 
 def _model(parameters: dict[str, Any]) -> Any:
     """The model as `BlackBox` takes it. A file stays a name, so that a journal can tell when it changes."""
-    model, settings = (
-        parameters["model"],
-        {name: parameters[name] for name in _ENDPOINT if parameters[name] is not None},
-    )
+    model = parameters["model"]
+    settings = {name: parameters[name] for name in _ENDPOINT if parameters[name] is not None}
     if isinstance(model, str) and is_address(model):
         return Endpoint(model, **settings)
     if settings:

@@ -76,10 +76,8 @@ def _read(path: Path) -> Template:
     parameters = {}
     for line in ast.parse(source).body:
         assert isinstance(line, ast.AnnAssign) and line.value is not None and line.end_lineno is not None
-        name, comment = (
-            ast.unparse(line.target),
-            source.splitlines()[line.end_lineno - 1][line.end_col_offset :],
-        )
+        name = ast.unparse(line.target)
+        comment = source.splitlines()[line.end_lineno - 1][line.end_col_offset :]
         parameters[name] = Parameter(
             name, ast.unparse(line.annotation), ast.literal_eval(line.value), comment.strip("# ")
         )

@@ -49,10 +49,8 @@ class Balanced(Sampler):
             return len(counts) >= self.n_classes and bool((counts >= self._quotas(counts)).all())
 
         if self.n_rows is not None:
-            session.batch_size, session.satisfied = (
-                min(session.batch_size, max(self.n_rows // 4, 100)),
-                filled,
-            )
+            session.batch_size = min(session.batch_size, max(self.n_rows // 4, 100))
+            session.satisfied = filled
         self.sampler.run(session, rng)
 
     def _quotas(self, counts: np.ndarray) -> np.ndarray:

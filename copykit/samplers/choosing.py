@@ -89,7 +89,8 @@ def junctions(
     An answer there chooses among many classes, and so tells several times as much as one on a boundary.
     A point where all known classes tie is where an unknown one would show.
     """
-    name, columns = max(["radial", "linear"], key=committee.shares.__getitem__), np.flatnonzero(space.numeric)
+    name = max(["radial", "linear"], key=committee.shares.__getitem__)
+    columns = np.flatnonzero(space.numeric)
     surrogate = committee.surrogates[name]
     slopes = (surrogate[-1] if name == "radial" else surrogate).coef_[
         :, np.searchsorted(layout(space).numbers.features, columns)

@@ -12,8 +12,7 @@ from copykit._core.display import Result
 from copykit._core.errors import CopykitError, InputError
 from copykit._core.progress import Cancelled, Progress, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.types import Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import Rows, check_count
 from copykit.blackbox import BlackBox, Model, Replayed
 from copykit.io.writing import with_columns
 from copykit.samplers.adaptive import Adaptive

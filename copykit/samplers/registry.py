@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from copykit._core.errors import InputError
-from copykit._core.types import Rows
-from copykit._core.validation import choose
+from copykit._core.validation import Rows, choose
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.balance import Balanced, SeededBalancer
 from copykit.samplers.base import FromFunction, Sampler

@@ -60,7 +60,9 @@ def _gradient(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) 
 
 def _step(space: FeatureSpace, points: Points, slopes: np.ndarray, rng: np.random.Generator) -> Points:
     """Numbers move a fixed share of a deviation. That share of categories switch to the steepest one."""
-    share, owner, moved = min(0.5, 1.5 / np.sqrt(len(space))), owners(space), points.copy()
+    share = min(0.5, 1.5 / np.sqrt(len(space)))
+    owner = owners(space)
+    moved = points.copy()
     strides = np.maximum(share * space.std, space.discrete * (rng.random(points.shape) < share))
     one_hot = layout(space).one_hot
     for j, feature in enumerate(space):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError
-from copykit._core.types import Labels, Rows
+from copykit._core.validation import Labels, Rows
 
 
 def true_labels(X: Rows, y: Labels) -> np.ndarray:

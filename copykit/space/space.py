@@ -13,8 +13,7 @@ from copykit._core.display import html_block, number
 from copykit._core.errors import InputError, listed, unknown
 from copykit._core.files import write_whole
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.types import ColumnName, Rows
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Rows, check_count
 from copykit.space.dummies import dummy_features
 from copykit.space.feature import INERT, UNITS, Feature
 from copykit.space.personal import once_for_each_person
@@ -118,7 +117,8 @@ class FeatureSpace:
         declared = declared_categorical(table, categorical)
         dummies = dummy_features(table)
         feature_of = {column: name for name, settings in dummies.items() for column in settings["columns"]}
-        columns, sources = table.columns.tolist(), dict(table.items()) | once_for_each_person(table)
+        columns = table.columns.tolist()
+        sources = dict(table.items()) | once_for_each_person(table)
         specs = {
             name: dummies.get(name) or summarise(sources[name], categorical=name in declared)
             for name in dict.fromkeys(feature_of.get(column, column) for column in columns)

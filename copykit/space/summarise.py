@@ -8,8 +8,7 @@ import pandas as pd
 
 from copykit._core.dates import date_formats, parse_dates
 from copykit._core.errors import InputError, unknown
-from copykit._core.types import ColumnName
-from copykit._core.validation import several
+from copykit._core.validation import ColumnName, several
 from copykit.space.feature import MAX_CATEGORIES, UNITS, date_codes
 from copykit.space.numbers import are_codes, summarise_numbers
 from copykit.space.personal import inert_kind, is_key, names_people, public_counts, stand_in

@@ -170,22 +170,20 @@ def evolve_cohort(
     Cohort
         The datasets, and how much of the map they cover.
     """
-    space, seed, effort = (
-        map_instances() if space is None else space,
-        resolve_seed(random_state),
-        check_effort(effort),
-    )
+    space = map_instances() if space is None else space
+    seed = resolve_seed(random_state)
+    effort = check_effort(effort)
     if not isinstance(space, InstanceSpace) or not set(space.accuracies) <= set(PORTFOLIO):
         raise InputError("space must come from map_instances, with classifiers from the portfolio.")
     n = check_count(
         "n_datasets", len(space.instances) if n_datasets is None else n_datasets, least=3, most=10_000
     )
-    given, names, rng = named_tables("tables", tables), list(space.accuracies), rng_for(seed, "cohort")
+    given = named_tables("tables", tables)
+    names = list(space.accuracies)
+    rng = rng_for(seed, "cohort")
     origins = pd.DataFrame({name: space.place(*table) for name, table in given.items()}).T
-    pairs, n_aimed = (
-        rng.permutation(list(permutations(names, 2))).tolist(),
-        int(check_share("aimed", aimed) * n),
-    )
+    pairs = rng.permutation(list(permutations(names, 2))).tolist()
+    n_aimed = int(check_share("aimed", aimed) * n)
 
     def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
         options = options | {"effort": effort, "random_state": draw_seed(rng_for(seed, f"{kind} {k}"))}

@@ -15,7 +15,7 @@ from copykit._core.display import Result
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
-from copykit._core.types import Rows
+from copykit._core.validation import Rows
 from copykit.classifiers import PORTFOLIO, Classifier
 from copykit.datasets import load_dataset
 from copykit.evolve.contest import Contest
@@ -152,7 +152,8 @@ def evolve_pairs(
     """
     if isinstance(classifiers, str) or len(classifiers) < 2:
         raise InputError(f"classifiers must list at least two, not {classifiers!r}.")
-    names, seed = Contest.of(classifiers[0], list(classifiers[1:]), 2).names, resolve_seed(random_state)
+    names = Contest.of(classifiers[0], list(classifiers[1:]), 2).names
+    seed = resolve_seed(random_state)
     if X is not None:
         standardise(X)  # a bad table is refused here, not in each worker
     search, table = (evolve_dataset, []) if X is None else (evolve_labels, [as_frame(X)])

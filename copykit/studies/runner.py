@@ -57,10 +57,8 @@ class Runner:
 
     def run(self, trials: Sequence[Trial], task: str) -> list[Outcome | None]:
         """An outcome for each trial. After a cancel, those that did not finish have None."""
-        done, distinct = (
-            self.store.get([trial.key for trial in trials]),
-            {trial.key: trial for trial in trials},
-        )
+        done = self.store.get([trial.key for trial in trials])
+        distinct = {trial.key: trial for trial in trials}
         self.n_reused += len(done)
         inputs = {key: trial.inputs | {"copykit": fingerprint()} for key, trial in distinct.items()}
         self.store.declare({name: mark for each in inputs.values() for name, mark in each.items()})

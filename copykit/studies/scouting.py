@@ -17,7 +17,8 @@ def scout(n: int, names: list[str], seed: int) -> Outcome:
     rng, sightings = np.random.default_rng(seed), []
     for _ in range(n):
         k = int(rng.choice([2, 2, 2, 2, 2, 3, 4, 6, 10, 10]))
-        rows, d = max(int(rng.choice([40, 100, 200, 400])), 15 * k), int(rng.choice([1, 2, 3, 5, 8, 16, 32]))
+        rows = max(int(rng.choice([40, 100, 200, 400])), 15 * k)
+        d = int(rng.choice([1, 2, 3, 5, 8, 16, 32]))
         rare = float(np.exp(rng.uniform(np.log(4.5 / rows), np.log(0.4))))
         shares = [1 - rare, rare] if k == 2 and rng.random() < 0.6 else None
         mixture = Mixture(d, k, shares)

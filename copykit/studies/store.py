@@ -14,8 +14,7 @@ import pandas as pd
 
 from copykit._core.errors import CopykitError, InputError
 from copykit.blackbox import Model
-from copykit.io.databases import DAMAGED, claim_database
-from copykit.io.saved import Saved
+from copykit.io.saved import DAMAGED, Saved, claim_database
 from copykit.io.writing import with_columns
 
 #: The statements that lead to each format version.

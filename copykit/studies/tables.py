@@ -7,7 +7,7 @@ from typing import Any
 
 from copykit._core.errors import CopykitError, InputError, unknown
 from copykit._core.progress import Progress
-from copykit._core.types import Labels, Rows
+from copykit._core.validation import Labels, Rows
 from copykit.classifiers import PORTFOLIO, make_classifier
 from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
 from copykit.studies.fingerprints import fingerprint

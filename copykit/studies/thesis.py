@@ -145,10 +145,8 @@ class ThesisStudy(Result):
 
     def solver_check(self) -> pd.DataFrame:
         """How often the substitute solver and libsvm disagree, as copies from the same queries."""
-        problem, rows = (
-            list(self.problems.values())[-1 - len(PRESETS[self.settings["preset"]].dimensions) // 2],
-            [],
-        )
+        problem = list(self.problems.values())[-1 - len(PRESETS[self.settings["preset"]].dimensions) // 2]
+        rows = []
         model, space, X, _ = train_original(problem.X, problem.y, _MODELS["svm"], random_state=self.seed)
         for size in PRESETS[self.settings["preset"]].sizes[:2]:
             asked = query(

@@ -12,7 +12,7 @@ from copykit._core.display import html_block, percent
 from copykit._core.errors import CopykitWarning, InputError
 from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step
-from copykit._core.types import Labels, Rows
+from copykit._core.validation import Labels, Rows
 from copykit.auditing import Diagnosis
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import FAMILIES, ORIGINALS

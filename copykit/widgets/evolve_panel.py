@@ -8,7 +8,7 @@ from copykit import plots
 from copykit._core.display import html_block
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress, Step
-from copykit._core.types import Rows
+from copykit._core.validation import Rows
 from copykit.classifiers import PORTFOLIO
 from copykit.evolve import Evolved
 from copykit.evolve.contest import CandidateScores
@@ -40,12 +40,17 @@ class EvolvePanel(Panel):
         self.mode = menu("Job", [RELABEL, GENERATE], RELABEL)
         self.source = Source("haberman", self._tell, labelled=False)
         self.n_samples, self.n_features = number("Rows", 500, 100), number("Columns", 2)
-        self.favor, self.against = menu("Favour", PORTFOLIO, "knn"), menu("Against", PORTFOLIO, "lda")
+        self.favor = menu("Favour", PORTFOLIO, "knn")
+        self.against = menu("Against", PORTFOLIO, "lda")
         self.algorithm = menu("Algorithm", ALGORITHMS, "nsga2")
         self.effort, self.seed = w.FloatText(1, step=0.5, description="Effort"), number("Seed", 0)
         self.point = w.Dropdown(description="Point on the front", layout={"width": "240px"})
-        self._front, self._regions, self._summary, self._csv = Canvas(), Canvas(), w.HTML(), w.HTML()
-        self._shape, self._picker = row(self.n_samples, self.n_features), row(self.point, self._csv)
+        self._front = Canvas()
+        self._regions = Canvas()
+        self._summary = w.HTML()
+        self._csv = w.HTML()
+        self._shape = row(self.n_samples, self.n_features)
+        self._picker = row(self.point, self._csv)
         self.mode.observe(self._reveal, "value")
         self.point.observe(lambda change: self.pick(change["new"]), "value")
         self._starters.append(self.point)
@@ -64,10 +69,8 @@ class EvolvePanel(Panel):
     def run(self) -> Self:
         """Start a search with the panel's settings."""
         pair = {"favor": self.favor.value, "against": self.against.value}
-        settings, seed = (
-            pair | {"algorithm": self.algorithm.value, "effort": self.effort.value},
-            self.seed.value,
-        )
+        settings = pair | {"algorithm": self.algorithm.value, "effort": self.effort.value}
+        seed = self.seed.value
         best: list[CandidateScores] = []
 
         def job(progress: Progress) -> None:

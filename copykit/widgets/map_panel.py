@@ -42,7 +42,10 @@ class MapPanel(Panel):
         self.source = Source("haberman", self._tell, labelled=True)
         self.n_datasets, self.seed = number("Datasets to evolve", 10), number("Seed", 0)
         self.dataset = w.Dropdown(description="Dataset", layout={"width": "260px"})
-        self._canvas, self._detail, self._summary, self._facts = Canvas(), Canvas(), w.HTML(), w.HTML()
+        self._canvas = Canvas()
+        self._detail = Canvas()
+        self._summary = w.HTML()
+        self._facts = w.HTML()
         self._map = w.Box().add_class("copykit-map")
         self._spots: list[w.Widget] = []
         self.dataset.observe(self._choose, "value")

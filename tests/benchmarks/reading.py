@@ -1,8 +1,9 @@
-"""Reading and summarising a census-like table, beside pandas' plain read_csv of the same file."""
+"""Reading tables of several shapes, beside pandas' plain read_csv of the same file."""
 
-import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -23,15 +24,21 @@ def table(n):
     )
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+def tables():
+    rng = np.random.default_rng(0)
+    yield "census-like, with an identifier and dates", table(100_000)
+    yield "the same", table(1_000_000)
+    yield "Adult", ck.load_dataset("adult")[0]
+    yield "fractions", pd.DataFrame(rng.normal(size=(50_000, 50))).add_prefix("x")
+    yield "pixels", pd.DataFrame(rng.integers(256, size=(10_000, 784))).add_prefix("p")
+    yield "wide", pd.DataFrame(rng.normal(size=(200, 3_000)).round(4)).add_prefix("g")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        for n in (100_000, 1_000_000):
-            table(n).to_csv(path := Path(folder, "t.csv"), index=False)
-            read, reading = timed(ck.read_table, path)
-            space, plain = timed(ck.FeatureSpace.from_data, read)[1], timed(pd.read_csv, path)[1]
-            print(f"{n:,} rows: read_table {reading:.1f} s, from_data {space:.1f} s, pandas {plain:.1f} s")
+        for name, each in tables():
+            each.to_csv(path := Path(folder, "t.csv"), index=False)
+            ours, theirs = (
+                min(repeat(partial(read, path), number=1, repeat=3)) for read in (ck.read_table, pd.read_csv)
+            )
+            print(f"{name}, {each.shape}: {ours:.2f} s, {ours / theirs:.1f} times pandas' time")

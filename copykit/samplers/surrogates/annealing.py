@@ -179,7 +179,9 @@ def anneal(
     n, free = len(y), len(nodes)
     nodes = np.concatenate((nodes, np.empty((12 * n + 100, 4), nodes.dtype)))
     cuts = np.concatenate((cuts, np.empty(12 * n + 100, cuts.dtype)))
-    rows, spans, path = np.arange(n), np.empty((2 * n, 3), np.int64), np.empty(n, np.int64)
+    rows = np.arange(n)
+    spans = np.empty((2 * n, 3), np.int64)
+    path = np.empty(n, np.int64)
     while True:
         nodes, cuts = _tidied(X, y, nodes, cuts, free)
         free = 2 * nodes[0, LEAVES] - 1

@@ -151,10 +151,8 @@ def _stack(record: tuple[Forecast, ...]) -> np.ndarray:
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = weights @ weights, 2 * weights
         for age, (scores, truth) in enumerate(reversed(record)):
-            logs, right = (
-                log_softmax(np.tensordot(weights, scores, 1), axis=1),
-                (np.arange(len(truth)), truth),
-            )
+            logs = log_softmax(np.tensordot(weights, scores, 1), axis=1)
+            right = (np.arange(len(truth)), truth)
             errors = np.exp(logs)
             errors[right] -= 1
             value -= _MEMORY**age * logs[right].sum()

@@ -63,10 +63,8 @@ class Neighbourhoods:
         if plain and np.isnan(self.peaks).all():
             return space.snap(numbers)
         # Categories, peaks, and far or missing values come from the row itself, from a neighbour, or from the space.
-        source, neighbours = (
-            rng.random(shape),
-            np.take_along_axis(nearest, rng.integers(count, size=shape), 1),
-        )
+        source = rng.random(shape)
+        neighbours = np.take_along_axis(nearest, rng.integers(count, size=shape), 1)
         cells = np.take_along_axis(self.rows, np.where(source < closeness, anchors[:, None], neighbours), 0)
         cells = np.where(source > (1 + closeness) / 2, space.draw(len(anchors), rng), cells)
         off_peak = self.peaks + (cells - self.peaks) * rng.lognormal(0, 0.2, shape)

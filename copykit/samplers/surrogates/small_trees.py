@@ -57,7 +57,8 @@ def smallest(forest: RandomForestClassifier, vectors: np.ndarray) -> DecisionTre
     for at in np.flatnonzero(nodes["left_child"] >= 0)[::-1]:
         counts[at] = counts[nodes["left_child"][at]] + counts[nodes["right_child"][at]]
     nodes["weighted_n_node_samples"] = counts.sum(axis=1)
-    nodes["n_node_samples"], values[:, 0] = counts.sum(axis=1), counts / counts.sum(axis=1, keepdims=True)
+    nodes["n_node_samples"] = counts.sum(axis=1)
+    values[:, 0] = counts / counts.sum(axis=1, keepdims=True)
     nodes["impurity"] = 1 - (values[:, 0] ** 2).sum(axis=1)
     tree = with_tree_state(chosen, nodes=nodes, values=values)
     tree.classes_ = forest.classes_  # a forest's trees know only the classes' positions
