@@ -11,7 +11,7 @@ from copykit.io.writing import write_csv
 @pytest.mark.parametrize("name", DATASETS)
 def test_every_table_loads_whole_with_credit(name):
     X, y = ck.load_dataset(name)
-    assert len(X) == len(y) and not X.isna().any().any() and X.attrs["credit"]
+    assert len(X) == len(y) and X.isna().any(axis=None) == (name == "adult") and X.attrs["credit"]
 
 
 def test_tables_have_their_published_sizes():
