@@ -7,7 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from copykit import reports
-from copykit._core.errors import CopykitError, InputError
+from copykit._core.errors import CopykitError, InputError, listed
+
+#: The exit status that --fail-on asks for. A run that fails exits with 1.
+FAILED_ON_A_FINDING = 3
+
+
+def _condition(typed: str) -> tuple[list[str], tuple[str, ...]]:
+    """The topics and the verdicts that fail a run."""
+    from copykit.auditing.findings import NONE, TOPICS, VERDICTS  # it loads scikit-learn
+
+    topic, _, verdict = typed.rpartition("=")
+    if verdict not in VERDICTS or verdict == NONE or (topic and topic not in TOPICS):
+        raise argparse.ArgumentTypeError(
+            f"the verdict must be found or inconclusive, and any topic one of {listed(TOPICS)}"
+        )
+    return [topic] if topic else list(TOPICS), VERDICTS[: VERDICTS.index(verdict) + 1]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -29,6 +44,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     report.add_argument(
         "-o", dest="output", default="out", metavar="FOLDER", help="where to write (default: out)"
+    )
+    report.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        type=_condition,
+        metavar="[TOPIC=]VERDICT",
+        help=f"exit with {FAILED_ON_A_FINDING} if a finding has this verdict or a graver one: found or inconclusive",
     )
     report.set_defaults(run=_report)
     commands.add_parser("templates", help="list each template and its parameters").set_defaults(
@@ -52,11 +75,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _report(arguments: Any) -> None:
+def _report(arguments: argparse.Namespace) -> int:
+    if arguments.fail_on and arguments.template != "audit":
+        raise InputError("Only an audit has verdicts for --fail-on.")
     stored = {} if arguments.file is None else _read_parameters(arguments.file)
-    print(
-        reports.run_report(arguments.template, stored | dict(arguments.pairs), output=arguments.output).html
-    )
+    report = reports.run_report(arguments.template, stored | dict(arguments.pairs), output=arguments.output)
+    print(report.html)
+    status = 0
+    for finding in report.findings:
+        if any(
+            finding["topic"] in topics and finding["verdict"] in verdicts
+            for topics, verdicts in arguments.fail_on
+        ):
+            print("copykit: {verdict}: {topic}: {text}".format_map(finding), file=sys.stderr)
+            status = FAILED_ON_A_FINDING
+    return status
 
 
 def _read_parameters(path: Path) -> dict[str, Any]:
@@ -85,11 +118,10 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):  # a path may hold letters that the output's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except CopykitError as error:
         print(f"copykit: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("copykit: interrupted", file=sys.stderr)
         return 130
-    return 0

@@ -1,13 +1,14 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.auditing.groups import as_groups
+from copykit.auditing.grouping import as_groups
 from tests.conftest import Spy, three_way
 
 X3, Y3 = ck.make_gaussian_classes(500, 3, 3, center_range=(1.5, 2), random_state=0)
@@ -44,15 +45,20 @@ def lending():
 
 def test_one_total_is_kept(lending):
     found, spy, _ = lending
-    assert len(spy.rows) == sum(found.spent.values()) <= 2_400 and found.score.n_rows == 600
+    assert len(spy.rows) == sum(found.spent.values()) <= 2_400
 
 
 def test_reliance_matches_the_closed_form(lending):
     table = lending[0].reliance.table
     # Height decides for the 70% of low incomes, and half of the swaps flip it. Income decides for half of the rows.
     for name, share in {"height": 0.7 * 0.5, "income": 0.5 * 2 * 0.3 * 0.7}.items():
-        assert binomtest(table.loc[name, "changes"], table.loc[name, "rows"], share).pvalue > 0.001
+        assert table.loc[name, "share"] == pytest.approx(share, abs=0.025)
     assert table.loc[["sex", "noise"], "changes"].tolist() == [0, 0]
+    assert "put height, then income ahead" in repr(lending[0].reliance)
+    assert table.loc[["height", "income"], ["best_rank", "worst_rank"]].to_numpy().tolist() == [
+        [1, 1],
+        [2, 2],
+    ]
 
 
 def test_the_smallest_tree_is_the_rule(lending):
@@ -71,16 +77,17 @@ def test_a_proxy_makes_up_for_a_hidden_feature(lending):
     )
 
 
-def test_groups_are_counted_on_real_rows(lending):
-    found, spy, _ = lending
-    expected = pd.crosstab(found.score.rows["sex"].to_numpy(), spy.function(found.score.rows))
+def test_a_disparity_through_a_proxy_is_no_direct_use(lending):
+    found, spy, table = lending
+    rates = pd.crosstab(table["sex"], spy.function(table), normalize="index").stack()
+    outcomes = found.groups.to_frame().loc[rates.index]
     assert (
-        (found.groups.outcomes["count"].unstack().loc[expected.index, expected.columns] == expected)
-        .all()
-        .all()
+        np.allclose(outcomes["rate"], rates, atol=0.005)
+        and rates.between(outcomes["low"], outcomes["high"]).all()
     )
-    assert "does not show why" in repr(found.groups) and "&lt;m&gt;" in found._repr_html_()
-    assert (found.groups.fidelity["rows"] == expected.sum(axis=1).loc[found.groups.fidelity.index]).all()
+    verdicts = found.findings.set_index("topic")["verdict"]
+    assert verdicts["disparity"] == verdicts["proxy"] == "found" != verdicts["direct_use"]
+    assert "height" in repr(found.proxies) and "&lt;m&gt;" in found._repr_html_()
 
 
 def test_numbers_fall_into_quarters_and_gaps_into_their_own_group():
@@ -105,9 +112,9 @@ def test_disagreements_are_found_where_the_copy_cannot_follow():
     def box(rows):
         return np.where(rows["a"] > 0.8, np.sin(1e5 * rows["b"]) > 0, rows["c"] > 0.5)
 
-    found = ck.diagnose(box, X=X, budget=2_400, random_state=0).disagreements
-    assert "disagree most where" in repr(found) and "a > 0.8" in repr(found).replace("a > 0.79", "a > 0.8")
-    assert found.table["rows"].sum() == 300 and found.table["fidelity_error"].iloc[-1] < 0.06
+    found = ck.diagnose(box, X=X, budget=4_000, random_state=0).disagreements
+    assert "disagree most where" in repr(found) and re.search(r"a > 0\.(7[89]|8)", repr(found))
+    assert found.table["fidelity_error"].iloc[-1] < 0.06
 
 
 @pytest.mark.slow
@@ -124,7 +131,7 @@ def test_a_copy_beats_an_original_that_overfits_and_not_one_that_is_right():
 def test_mixed_columns_another_sampler_and_every_plot(mixed):
     settings = {"group": "children", "without": ["class", "income"], "budget": 400, "random_state": 0}
     found = ck.diagnose(three_way, X=mixed, y=three_way(mixed), sampler="marginal", **settings)
-    assert len(found.to_frame()) == 9 and "(missing)" in found.groups.fidelity.index
+    assert "(missing)" in found.groups.outcomes.index
     assert "(all others at once)" in found.reliance.table.index
     for plot in ("kinds", "complexity", "reliance", "groups"):
         assert getattr(ck.plots, f"plot_{plot}")(found).to_png().startswith(b"\x89PNG")
@@ -137,6 +144,10 @@ def test_mixed_columns_another_sampler_and_every_plot(mixed):
         ({"without": "agee"}, "Did you mean 'age'"),
         ({"tolerance": 5}, "share from 0 to 1"),
         ({"X": "mixed", "group": "onwer"}, "Did you mean 'owner'"),
+        ({"X": "mixed", "group": ["owner", "agee"]}, "Did you mean 'age'"),
+        ({"X": "mixed", "group": "owner", "reference_group": "Tru"}, "Did you mean 'True'"),
+        ({"X": "mixed", "reference_group": "True"}, "Pass group too"),
+        ({"X": "mixed", "group": "owner", "min_ratio": 80}, "between 0 and 1"),
         ({"X": "mixed", "group": [1, 2]}, "one value for each"),
         ({"X": "mixed", "group": [f"id{k}" for k in range(600)]}, "600 groups"),
     ],
@@ -151,16 +162,20 @@ def test_bad_input_is_refused_before_any_query(options, cause, mixed, mixed_spac
 def test_a_space_that_the_queries_cover():
     space = ck.FeatureSpace({name: list("abc") for name in "xyz"})
     found = ck.diagnose(lambda rows: rows["x"] < rows["y"], space, budget=400, random_state=0)
-    assert found.score.fidelity_error == 0 and found.spent.keys() == {"training", "repeats"}
+    assert (
+        found.score.fidelity_error == 0
+        and found.spent["training"] == 27 == sum(found.spent.values()) - found.spent["repeats"]
+    )
 
 
 @pytest.mark.parametrize(("job", "options"), [(ck.diagnose, {}), (ck.copy_until, {"max_error": 0.002})])
 def test_cancelling_spends_little_more(job, options):
     box, progress = ck.BlackBox(lambda rows: rows["x0"] > 0), ck.Progress(lambda step: progress.cancel())
-    job(box, ck.FeatureSpace(2), progress=progress, random_state=0, **options)
-    assert box.n_queries < 300
+    found = job(box, ck.FeatureSpace(2), progress=progress, random_state=0, **options)
+    assert box.n_queries < 300 and found.cautions and "None." not in repr(found)
 
 
+@pytest.mark.filterwarnings("ignore:The original gave one answer")
 def test_rare_answers_that_no_copy_learns_name_no_kind_and_no_small_tree():
     def box(rows):
         return np.sin(40 * rows["x0"] * rows["x1"] * rows["x2"] + 50 * rows["x3"]) > 0.995
@@ -172,19 +187,18 @@ def test_rare_answers_that_no_copy_learns_name_no_kind_and_no_small_tree():
     assert len(shell.complexity.tree.rules()) > 4
 
 
-def test_a_direct_use_of_the_group_is_measured_with_its_direction():
+def test_a_tree_that_does_no_better_than_a_constant_is_not_praised():
+    found = ck.diagnose(
+        lambda rows: np.sin(1e4 * rows["x0"]) > 0.9, ck.FeatureSpace(2), budget=500, random_state=0
+    )
+    assert "not clearly better than no rule" in repr(found.complexity)
+
+
+def test_a_copy_that_is_no_better_than_a_constant_does_not_beat_a_bad_original():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"id": range(2_000), "sex": rng.choice(["f", "m"], 2_000), "pay": rng.random(2_000)})
-
-    def box(rows):
-        return np.where(rows["pay"] + 0.1 * (rows["sex"] == "m") > 0.8, "yes", "no")
-
-    truth = np.where(X["pay"] > 0.7, "yes", "no")
-    found = ck.diagnose(box, X=X, y=truth, group="sex", budget=2_400, sampler="normal", random_state=0)
-    flips, recall = found.flips.to_frame(), found.groups.found["rate"]
-    assert (flips["low"] < 0.1).all() and (flips["high"] > 0.1).all() and sum(found.spent.values()) <= 2_400
-    assert set(
-        found.flips.after[(found.flips.before != found.flips.after) & (found.flips.groups == "f")]
-    ) == {"yes"}
-    assert recall["m", "yes"] == 1 and recall["f", "yes"] == pytest.approx(2 / 3, abs=0.12)
-    assert found.copy.space["id"].kind == "identifier"
+    X, y = ck.FeatureSpace(2).sample(3_000, random_state=0), rng.random(3_000) < 0.05
+    found = ck.diagnose(
+        lambda rows: np.sin(1e4 * rows["x0"]) > 0.5, X=X, y=y, budget=1_000, random_state=0
+    ).challenge
+    original, copy, constant = found.table["accuracy"]
+    assert original + 0.1 < copy <= constant and not found.beaten

@@ -62,13 +62,13 @@ def test_bad_true_labels(copy, mixed, y, cause):
 
 
 def test_an_audit_keeps_one_total_and_scores_on_rows_used_for_nothing_else(mixed):
-    table = mixed.assign(age=np.arange(600) / 8 + 0.01)
+    table = mixed.assign(age=np.arange(600) / 8 + 0.0123)
     spy = Spy(three_way)
     result = ck.audit(spy, X=table, budget=800, into="tree", random_state=0)
     assert len(spy.rows) == sum(result.spent.values()) <= 800
     assert set(result.spent) >= {"training", "evaluation", "plotting"}
-    scored = spy.rows.merge(table)["age"]
-    assert len(scored) - result.spent["repeats"] == result.score.n_rows == (800 - 8**2) // 4
+    assert len(result.score.rows.merge(spy.rows.drop_duplicates())) == result.score.n_rows == 100
+    assert not result.copy.queries.X["age"].isin(table["age"]).any()
     assert not result.copy.queries.steered_by(result.score.rows).any()
 
 
@@ -120,7 +120,7 @@ def test_evaluate_and_diagnose_give_one_figure_in_a_small_space():
     def parity(rows):
         return (rows != "a").sum(axis=1) % 2
 
-    found = ck.diagnose(parity, space, budget=600, sampler="marginal", random_state=0)
+    found = ck.diagnose(parity, space, budget=300, sampler="marginal", random_state=0)
     assert found.copy.evaluate(n_rows=found.score.n_rows).fidelity_error == found.score.fidelity_error
     rows = space.sample(20_000, random_state=5)
     low, high = found.copy.evaluate().interval

@@ -110,7 +110,7 @@ def test_an_audit_report_holds_no_person(tmp_path, monkeypatch):
     for _, column in table.items():
         assert not [secret for secret in secrets_of(column) if secret.encode() in written]
     assert set(pd.read_csv("out/audit_group_outcomes.csv")["group"]) == {"east", "west"}
-    assert "fewer than 5 scoring rows" in report.html.read_text(encoding="utf-8")
+    assert "fewer than 5 rows each" in report.html.read_text(encoding="utf-8")
 
 
 def test_the_totals_do_not_give_away_a_group_of_one():

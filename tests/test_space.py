@@ -244,8 +244,10 @@ def test_a_column_that_is_held_fixed_is_called_untested_and_never_unused():
     with pytest.warns(ck.CopykitWarning, match="Untested.*'note'"):
         blind = ck.audit(model, ck.FeatureSpace.from_data(X), **options)
     assert all("'note'" in result.cautions[0] for result in (blind, blind.copy, blind.score))
-    assert "untested" in blind.summary()[0] and list(blind.diagnosis.reliance.table.index) == ["wait"]
-    assert ck.diagnose(model, X=X, **options).reliance.table.loc["note", "low"] > 0.1
+    assert "untested" in blind.diagnosis.overrides.summary()[-1] and list(
+        blind.diagnosis.reliance.table.index
+    ) == ["wait"]
+    assert ck.diagnose(model, X=X, **options | {"budget": 1_000}).reliance.table.loc["note", "low"] > 0.1
 
 
 def test_a_few_wordy_categories_are_no_free_text():

@@ -18,7 +18,7 @@ def test_an_edited_lesson_is_never_overwritten(tmp_path):
     first, second, *_ = place_lessons(tmp_path / "new")
     first.write_text("my work")
     second.unlink()
-    assert len(place_lessons(tmp_path / "new")) == 7
+    assert len(place_lessons(tmp_path / "new")) == 8
     assert first.read_text() == "my work" and second.read_bytes() == (NOTEBOOKS / second.name).read_bytes()
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -83,13 +83,19 @@ def unless_cancelled(work: Callable[[], T], progress: Progress) -> T | None:
     """
     if progress.cancelled:
         return None
-    pool = ThreadPoolExecutor(1)
-    job = pool.submit(copy_context().run, work)
-    pool.shutdown(wait=False)
+    job = in_background(work)
     while wait([job], _POLL_SECONDS).not_done:
         if progress.cancelled:
             return None
     return job.result()
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Begin `work` on a thread of its own."""
+    pool = ThreadPoolExecutor(1)
+    job = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    return job
 
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:

@@ -1,4 +1,4 @@
-"""What every part of a diagnosis works from."""
+"""What the parts that describe the original's kind work from."""
 
 from typing import Any, NamedTuple
 
@@ -21,8 +21,6 @@ class Bench(NamedTuple):
     vectors: np.ndarray
     free_vectors: np.ndarray
     free_labels: np.ndarray
-    #: The run was cancelled, so each part does the least that gives an answer.
-    hurried: bool = False
 
     @classmethod
     def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
@@ -33,11 +31,6 @@ class Bench(NamedTuple):
         firsts, classes = copy.queries.one_of_each_class()
         points, labels = np.vstack([firsts, points]), np.r_[classes, copy.predict(space.decode(points))]
         return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
-
-    def in_haste(self) -> "Bench":
-        return self._replace(
-            free_vectors=self.free_vectors[:600], free_labels=self.free_labels[:600], hurried=True
-        )
 
     @steady()
     def wrong(self, model: Any) -> np.ndarray:

@@ -38,6 +38,13 @@ class Complexity(Result):
         agree = (
             f"which agree with the original on {percent(1 - self.score.fidelity_error)} of the rows tested"
         )
+        if self.score.interval[1] >= self.score.baseline_error:
+            return [
+                f"A tree of {rules} rules is not clearly better than no rule: it agrees with the original on "
+                f"{percent(1 - self.score.fidelity_error)} of the rows tested, and always giving the commonest "
+                f"answer on {percent(1 - self.score.baseline_error)}."
+            ]
+        agree += f", against {percent(1 - self.score.baseline_error)} for always giving the commonest answer"
         if self.within:
             return [
                 f"The closest copy can be summed up in {rules} rules, {agree}. No smaller tree tried {matches}."
@@ -62,11 +69,7 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
         )
 
     trees = side_by_side(fit, _LEAVES)
-    if (
-        not bench.hurried
-        and (teacher := finished_teacher(copy.queries))
-        and (forest := teacher.committee.trees)
-    ):
+    if (teacher := finished_teacher(copy.queries)) and (forest := teacher.committee.trees):
         trees.append(smallest(forest, vectors))
     encoder, copies = make_encoder(copy.space), {}
     strays: dict[int, float] = {}

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.display import Result, percent
 from copykit.auditing.bench import Bench
-from copykit.auditing.groups import LEAST_ROWS
+from copykit.auditing.grouping import LEAST_ROWS
 from copykit.copying.rules import read_tree
 from copykit.copying.score import counted
 from copykit.space import make_encoder, on_rows

@@ -1,66 +1,145 @@
 """Whether the original's answer changes when nothing but a row's group does."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 from copykit._core.display import Result, percent
-from copykit.auditing.groups import pooled
-from copykit.blackbox import BlackBox
-from copykit.copying.score import Score, counted
-from copykit.space import Feature
+from copykit.auditing.estimation import RISK, Interval
+from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding, share_text
+from copykit.auditing.grouping import Grouping
+from copykit.auditing.survey import Changes, Sample, Survey
+from copykit.samplers.base import one_of_each
+
+PURPOSE = "groups"
+#: Direct use matters if it changes this share of rows' answers.
+THRESHOLD = 0.03
+_ROWS = 4_000
+#: Pairs that changed are asked again until there are so many trials.
+_TRIALS = 8
+#: No row is believed to be safer than this. It is high, since a verdict of none must rest on all kinds of row.
+_LEAST_DOUBT = 0.03
+
+
+class Flip(NamedTuple):
+    """One column's share of rows that change, and how often a change came again, or came the other way round."""
+
+    share: Interval
+    n_asked: int
+    n_repeated: int
+    n_reversed: int
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Flips(Result):
-    """Real rows' groups, and their answers `before` and `after` `column` took a value from another group."""
+    """Real rows were given another group, and the original was asked again.
 
-    column: Any
-    groups: np.ndarray
-    before: np.ndarray
-    after: np.ndarray
+    Attributes
+    ----------
+    table : DataFrame
+        By the group that rows were in: the `rows` asked and their `changes`, and the `share` of all its rows that
+        would change, from `low` to `high`.
+    moves : DataFrame
+        The changes that were seen: which `group` `became` which, and the answer `before` and `after`.
+    """
 
-    def summary(self) -> list[str]:
-        changed = self.before != self.after
-        row = counted(changed)
-        said = f"Changing only {self.column} changed the original's answer on {changed.sum():,} of {row['rows']:,} rows"
-        if not changed.any():
-            return [
-                f"{said}, so it does that on at most {percent(row['high'])}. Other features may still stand in for it."
-            ]
-        moves = pd.DataFrame({"group": self.groups, "before": self.before, "after": self.after})[
-            changed
-        ].value_counts()
-        group, before, after = moves.index[0]
+    columns: dict[str, Flip]
+    table: pd.DataFrame
+    moves: pd.DataFrame
+
+    def findings(self) -> list[Finding]:
         return [
-            f"{said} ({percent(row['low'])} to {percent(row['high'])}). In {moves.iloc[0]:,} of those, a row in "
-            f"“{group}” went from “{before}” to “{after}”."
+            Finding("direct_use", name, *self._verdict(name, flip)) for name, flip in self.columns.items()
         ]
 
+    def _verdict(self, name: str, flip: Flip) -> tuple[str, str]:
+        """If the group plays no part, a change that is asked again comes back no oftener than its reverse."""
+        p_value = binom.sf(flip.n_repeated - 1, flip.n_repeated + flip.n_reversed, 0.5)
+        if p_value * len(self.columns) < RISK:
+            group, became, before, after, count = self.moves.query("column == @name").iloc[0, 1:]
+            return FOUND, (
+                f"Changing only {name} changes the answer for {share_text(flip.share)} of rows. Most often, on "
+                f"{count} of the {flip.n_asked} tried, “{group}” became “{became}” and “{before}” became “{after}”."
+            )
+        said = f"Changing only {name} on {flip.n_asked} rows changed no answer"
+        if flip.n_repeated + flip.n_reversed or self.moves["column"].eq(name).any():
+            said += " more than the model's own randomness may"
+        if flip.share.high < THRESHOLD:
+            return (
+                NONE,
+                f"{said}, so it does so on under {THRESHOLD:.0%} of all rows. Other features may stand in for it.",
+            )
+        return (
+            INCONCLUSIVE,
+            f"{said}, but might on up to {percent(flip.share.high)} of all. A larger budget would settle it.",
+        )
+
+    def summary(self) -> list[str]:
+        return [each.text for each in self.findings()]
+
     def to_frame(self) -> pd.DataFrame:
-        groups = pd.Series(self.before != self.after).groupby(self.groups)
-        table = {name: counted(each, "changes", "share") for name, each in groups}
-        return pd.DataFrame.from_dict(table, orient="index").rename_axis("group")
+        return self.table if len(self.columns) > 1 else self.table.droplevel("column")
 
 
-def flip_groups(
-    box: BlackBox, score: Score, groups: pd.Series, feature: Feature, n: int, rng: np.random.Generator
-) -> Flips | None:
-    """On the first `n` scoring rows. None if all rows are of one group."""
-    codes, rows = groups.cat.codes.to_numpy(), score.rows.head(n).reset_index(drop=True)
-    if len(np.unique(codes)) < 2:
+def flip_groups(survey: Survey, columns: list[Grouping], n_queries: int) -> Flips | None:
+    """`n_queries` are for each column. None if there is none that is an input and has two groups."""
+    flips, rows, moves = {}, {}, []
+    for column in columns:
+        if not column.features or column.groups.nunique() < 2:
+            continue
+        items, codes = survey.items(max(_ROWS, 4 * n_queries)), column.groups.cat.codes.to_numpy()
+        names, rng = column.groups.cat.categories, survey.inquiry.rng
+        others = (codes[items] + rng.integers(1, len(names), len(items))) % len(names)
+        swap = survey.swap(column.features, one_of_each(codes, others, rng))
+        emphasis = np.bincount(codes)[codes[items]] ** -0.25
+        changes = survey.changes(
+            swap, max(n_queries - 2 * _TRIALS, n_queries // 2), PURPOSE, emphasis, _LEAST_DOUBT
+        )
+        sample, n_repeated, n_reversed = _ask_again(survey, changes)
+        flips[column.name] = Flip(
+            sample.estimate().interval(), int(changes.asked.sum()), n_repeated, n_reversed
+        )
+        changed = sample.observed == 1
+        for code in np.unique(codes[items]):
+            own = np.flatnonzero(codes[items] == code)
+            rows[column.name, names[code]] = (
+                changes.asked[own].sum(),
+                changed[own].sum(),
+                *sample.estimate(own).interval(),
+            )
+        seen = zip(
+            names[codes[items]][changed],
+            names[others][changed],
+            changes.before[changed],
+            changes.after[changed],
+            strict=True,
+        )
+        moves += [(column.name, *each) for each in seen]
+    if not flips:
         return None
-    donors = np.zeros(len(rows), dtype=int)
-    for code in np.unique(codes[:n]):
-        own = codes[:n] == code
-        donors[own] = rng.choice(np.flatnonzero(codes != code), own.sum())
-    rows[feature.source] = score.rows[feature.source].iloc[donors].reset_index(drop=True)
-    shown = pooled(groups.head(n))
-    asked = np.flatnonzero(shown.notna())
-    answered, after = box.predict_some(rows.take(asked), "groups")
-    if not answered.any():
-        return None
-    asked = asked[answered]
-    return Flips(feature.name, shown.to_numpy()[asked], score.original_labels[asked], after)
+    table = pd.DataFrame(
+        rows.values(),
+        pd.MultiIndex.from_tuples(rows, names=["column", "group"]),
+        ["rows", "changes", "share", "low", "high"],
+    )
+    counts = pd.DataFrame(moves, columns=["column", "group", "became", "before", "after"]).value_counts()
+    return Flips(flips, table, counts.rename("changes").reset_index())
+
+
+def _ask_again(survey: Survey, changes: Changes) -> tuple[Sample, int, int]:
+    """The sample without the changes that did not come again, and how many trials repeated or reversed a change."""
+    changed = np.flatnonzero(changes.before != changes.after)[:_TRIALS]
+    observed, n_repeated, n_reversed = changes.sample.observed.copy(), 0, 0
+    for again in range(1, _TRIALS + 1):
+        if not len(changed) or n_repeated + n_reversed >= _TRIALS:
+            break
+        before, after = survey.ask_pairs(changes.swap, changed, PURPOSE, again)
+        repeated = (before == changes.before[changed]) & (after == changes.after[changed])
+        n_repeated += int(repeated.sum())
+        n_reversed += int(np.sum((before == changes.after[changed]) & (after == changes.before[changed])))
+        observed[changed[~repeated & ~pd.isna(after)]] = 0
+        changed = changed[repeated]
+    return changes.sample._replace(observed=observed), n_repeated, n_reversed

@@ -19,7 +19,7 @@ from copykit.copying.families import hold_back
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.samplers.surrogates.models import SURROGATES, Task, smooth_kernel
 from copykit.samplers.surrogates.softmax import fit_softmax
-from copykit.space import embed
+from copykit.space import Points, embed
 
 MEANINGS = {
     "linear": "flat, as a logistic regression's or a linear SVM's is",
@@ -82,13 +82,11 @@ class Kind(Result):
         return self.ladder
 
 
-def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
-    queries = bench.copy.queries
-    labels = queries.y.to_numpy()
-    taught, held = hold_back(labels, 0.3, 30 if bench.hurried else _MOST_ROWS, rng)
-    vectors = embed(queries.space, queries.points[np.r_[taught, held]], np.float32)
-    careful = not bench.hurried
-    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=careful, final=careful)
+def find_kind(bench: Bench, points: Points, labels: np.ndarray, rng: np.random.Generator) -> Kind:
+    """From queries that crowd the boundary, and their `labels`."""
+    taught, held = hold_back(labels, 0.3, _MOST_ROWS, rng)
+    vectors = embed(bench.copy.space, points[np.r_[taught, held]], np.float32)
+    task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=True, final=True)
 
     def mistakes(fit: Callable[[Task], Any]) -> np.ndarray:
         return fit(task).predict(vectors[len(taught) :]) != labels[held] if len(held) else np.zeros(0, bool)
@@ -96,8 +94,6 @@ def find_kind(bench: Bench, rng: np.random.Generator) -> Kind:
     wrong = dict(zip(_LADDER, side_by_side(mistakes, list(_LADDER.values())), strict=True))
     index = pd.MultiIndex.from_tuples(wrong, names=["kind", "model"])
     ladder = pd.DataFrame([counted(each, share="error") for each in wrong.values()], index)
-    if bench.hurried:
-        return Kind(None, "The run was stopped before it could tell.", ladder)
     if len(held) < _LEAST_HELD_OUT:
         return Kind(
             None, f"Only {len(held)} queries could be held out, and it takes {_LEAST_HELD_OUT}.", ladder

@@ -1,62 +1,77 @@
-"""Dividing the user's real rows between making the copy and scoring it."""
+"""The table that an audit's figures describe."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from copykit._core.errors import InputError, unknown
-from copykit._core.validation import ColumnName, Labels, Rows, check_count
-from copykit.auditing.groups import as_groups, pooled
-from copykit.space import FeatureSpace, as_frame, true_labels
+from copykit._core.validation import Labels, Rows, check_count
+from copykit.auditing.grouping import Grouping, groupings, pairs, shown_rows
+from copykit.copying.evaluation import synthetic_rows
+from copykit.space import FeatureSpace, Points, as_frame, true_labels
+
+_LEAST_ROWS = 10
+#: A pair's rates, and the rates of mistakes, count for this much of a column's.
+_LESSER = 0.3
 
 
-class Part(NamedTuple):
+class Table(NamedTuple):
+    """Rows in random order, so that any first few are a fair sample. They are `real`, or else synthetic."""
+
     rows: pd.DataFrame
-    truth: np.ndarray | None
-    groups: pd.Series | None
+    points: Points
+    real: bool
+    truth: np.ndarray | None = None
+    #: Each group column, and then their pairs.
+    groupings: tuple[Grouping, ...] = ()
 
-    def take(self, positions: np.ndarray) -> "Part":
-        rows, truth, groups = (None if each is None else each.take(positions, axis=0) for each in self)
-        return Part(rows, truth, groups)
+    @classmethod
+    def of(
+        cls,
+        space: FeatureSpace,
+        X: Rows,
+        y: Labels | None,
+        group: Any,
+        declared: Collection[Any],
+        rng: np.random.Generator,
+    ) -> "Table":
+        table, truth = as_frame(X), None if y is None else true_labels(X, y)
+        columns, kept = list[Grouping](), np.arange(len(table))
+        if group is not None:
+            columns, kept = shown_rows(groupings(space, X, group, declared))
+        what = (
+            "The number of real rows"
+            if len(kept) == len(table)
+            else "The number of rows in groups of five or more"
+        )
+        order = rng.permutation(check_count(what, len(kept), least=_LEAST_ROWS))
+        columns = [each.take(order) for each in columns]
+        rows = space.conform(X).take(kept[order]).reset_index(drop=True)
+        truth = None if truth is None else truth[kept[order]]
+        return cls(rows, space.encode(rows), True, truth, (*columns, *pairs(columns)))
 
+    @classmethod
+    def synthetic(cls, space: FeatureSpace, n: int, seed: int) -> "Table":
+        """They begin with the rows that `Copy.evaluate` draws."""
+        rows = synthetic_rows(space, n, seed)
+        return cls(rows, space.encode(rows), False)
 
-def split_rows(
-    space: FeatureSpace,
-    X: Rows,
-    y: Labels,
-    group: ColumnName | Labels,
-    n_scored: int,
-    rng: np.random.Generator,
-) -> tuple[Part, Part]:
-    """About `n_scored` rows that score, and the rest, which steer the queries. Each part is in random order."""
-    table, truth, groups = as_frame(X), None if y is None else true_labels(X, y), None
-    if isinstance(group, str | int):
-        groups = as_groups(_column(space, table, group))
-    elif group is not None:
-        if np.shape(group) != (len(table),):
-            raise InputError(
-                f"group must name a column of X, or hold one value for each of its {len(table):,} rows."
-            )
-        if isinstance(group, pd.Series) and hasattr(X, "index") and not group.index.equals(table.index):
-            raise InputError(
-                "group and X have different indexes. Pass group.loc[X.index] or group.to_numpy()."
-            )
-        groups = as_groups(pd.Series(group, name=getattr(group, "name", None) or "group"))
-    order = rng.permutation(check_count("The number of real rows", len(table), least=10))
-    scored, rest = np.split(order, [n_scored])
-    if groups is not None:  # or the totals, less the groups that are shown, would give away the last few rows
-        scored = scored[pooled(groups.iloc[scored]).notna().to_numpy()]
-    whole = Part(space.conform(X), truth, groups)
-    return whole.take(scored), whole.take(rest)
+    @property
+    def columns(self) -> list[Grouping]:
+        """The groupings that are no pairs."""
+        return [each for each in self.groupings if not each.parents]
 
-
-def _column(space: FeatureSpace, table: pd.DataFrame, name: Any) -> pd.Series:
-    """A column of `table`, or the categories for which a set of its dummy columns stands."""
-    if name in table.columns:
-        return table[name]
-    if name not in space.names or not (feature := space[name]).columns:
-        raise unknown("column", name, table.columns)
-    return pd.Series(feature.encode(space.conform(table)[feature.source]), name=name).map(
-        dict(enumerate(feature.categories))
-    )
+    def emphasis(self) -> np.ndarray:
+        """How much each row counts for the groups' rates: more in a small group. The mean is 1."""
+        if not self.groupings:
+            return np.ones(len(self.rows))
+        partitions = [(each.groups, _LESSER if each.parents else 1) for each in self.groupings]
+        if self.truth is not None:
+            partitions += [([each.groups, self.truth], _LESSER) for each in self.columns]
+        total = np.zeros(len(self.rows))
+        for keys, weight in partitions:
+            members = pd.Series(total).groupby(keys, observed=True).indices
+            for rows in members.values():
+                total[rows] += weight / (len(rows) * len(members))
+        return np.sqrt(total) / np.sqrt(total).mean()

@@ -1,18 +1,23 @@
 """The findings of a diagnosis, together."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from copykit._core.display import Result
+from copykit._core.display import Result, html_block
 from copykit.auditing.challenge import Challenge
 from copykit.auditing.complexity import Complexity
 from copykit.auditing.disagreement import Disagreements
+from copykit.auditing.fairness import Groups
+from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding, findings_html, gravest_first
 from copykit.auditing.flipping import Flips
-from copykit.auditing.groups import Groups
 from copykit.auditing.kind import Kind
-from copykit.auditing.reliance import Omission, Reliance
+from copykit.auditing.omission import Omission
+from copykit.auditing.overrides import Overrides
+from copykit.auditing.proxies import Proxies
+from copykit.auditing.reliance import Reliance
 from copykit.auditing.steadiness import Steadiness
 from copykit.blackbox import LOST, Replayed
 from copykit.copying.copy import Copy
@@ -21,20 +26,25 @@ from copykit.copying.score import Score
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diagnosis(Result):
-    """The closest copy, its score, and a result for each question. A part that lacked its input is None.
+    """What is wrong with a model, and the evidence. A part that lacked its input, or was cancelled, is None.
 
     Attributes
     ----------
-    copy : Copy
-        The closest copy.
-    score : Score
-        Its fidelity.
+    findings : DataFrame
+        A row for each question, the gravest first: its `topic`, `subject`, `verdict` and `text`. The verdict is
+        "found", "none" or "inconclusive".
+    overrides : sequence of Override
+        The short rules that force an answer.
+    groups, flips, proxies : result or None
+        The groups' rates, the answers that change with the group alone, and the features that stand in for it.
+    reliance, steadiness, boundary, complexity, omission, disagreements, challenge : result or None
+        Each has sentences and `to_frame()`.
     kind : str or None
         "linear", "axis-aligned", "smooth" or "local".
-    boundary, complexity, reliance, steadiness : result
-        Each has sentences and `to_frame()`.
-    omission, disagreements, groups, flips, challenge : result or None
-        The same, if their input was given.
+    copy : Copy
+        A copy that learnt from invented rows alone.
+    score : Score
+        Its fidelity.
     spent : dict of str and int
         Queries by purpose.
     settings : dict
@@ -43,29 +53,56 @@ class Diagnosis(Result):
 
     copy: Copy
     score: Score
-    boundary: Kind
-    complexity: Complexity
+    overrides: Overrides
     reliance: Reliance
     steadiness: Steadiness
-    omission: Omission | None
-    disagreements: Disagreements | None
     groups: Groups | None
     flips: Flips | None
-    challenge: Challenge | None
+    proxies: Proxies | None
+    #: For each group column, the features that it is read from, or None if it was given by its values.
+    group_features: dict[str, list[int] | None]
     spent: dict[str, int]
     replayed: Replayed
     settings: dict[str, Any]
     seed: int
+    cancelled: bool
+    boundary: Kind | None = None
+    complexity: Complexity | None = None
+    omission: Omission | None = None
+    disagreements: Disagreements | None = None
+    challenge: Challenge | None = None
 
     @property
     def kind(self) -> str | None:
         """ "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
-        return self.boundary.name
+        return self.boundary.name if self.boundary else None
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        return pd.DataFrame(self.verdicts())
+
+    def verdicts(self) -> list[Finding]:
+        """The rows of `findings`."""
+        parts = [self.overrides, self.flips, self.groups, self.proxies, self.steadiness, self.challenge]
+        found = [finding for part in parts if part is not None for finding in part.findings()]
+        if not self.group_features:
+            text = "No groups were compared. Give real rows, and name their columns as group."
+            found.append(Finding("disparity", "any", INCONCLUSIVE, text))
+        for name, features in self.group_features.items():
+            if features is None:
+                text = f"{name} was not changed, since it was given as values. Name an input of the model as group."
+                found.append(Finding("direct_use", name, INCONCLUSIVE, text))
+            elif not features:
+                text = f"The model does not take {name}. Other features may stand in for it."
+                found.append(Finding("direct_use", name, NONE, text))
+        return gravest_first(found)
 
     @property
     def cautions(self) -> list[str]:
         parts = [self.steadiness, self.copy, self.score, self.groups]
         said = list(dict.fromkeys(caution for part in parts if part for caution in part.cautions))
+        if self.cancelled:
+            said.append("The run was stopped early, so most questions were left open.")
         if lost := self.spent.get(LOST):
             said.append(
                 f"Requests for {lost:,} rows got no answer and count against the budget, so the findings rest on "
@@ -73,31 +110,37 @@ class Diagnosis(Result):
             )
         return said
 
-    def findings(self) -> dict[str, list[str]]:
-        """The sentences on each question."""
-        names = [
-            "complexity",
-            "reliance",
-            "steadiness",
-            "omission",
-            "disagreements",
-            "groups",
-            "flips",
-            "challenge",
-        ]
-        parts = {name: getattr(self, name).summary() for name in names if getattr(self, name)}
-        return {"kind": self.boundary.summary()[:1], **parts}
+    def sections(self) -> dict[str, list[str]]:
+        """The sentences that describe the model and its copy, under their headings."""
+
+        def said(*parts: Result | None) -> list[str]:
+            return [sentence for part in parts if part for sentence in part.summary()]
+
+        sections = {
+            "What it relies on": said(self.reliance, self.omission),
+            "What kind of model it is": said(self.boundary)[:1] + said(self.complexity),
+            "The copy": [self.score.summary()[0], *said(self.disagreements), *self.replayed.summary()],
+        }
+        return {title: sentences for title, sentences in sections.items() if sentences}
 
     def summary(self) -> list[str]:
-        return [
-            *(sentence for each in self.findings().values() for sentence in each),
-            self.score.summary()[0],
-            *self.replayed.summary(),
-        ]
+        verdicts = [f"{each.verdict.capitalize()}. {each.title}: {each.text}" for each in self.verdicts()]
+        return verdicts + [sentence for sentences in self.sections().values() for sentence in sentences]
 
     def to_frame(self) -> pd.DataFrame:
-        findings = {name: " ".join(each) for name, each in self.findings().items()}
-        return pd.Series(findings, name="finding").rename_axis("question").to_frame()
+        return self.findings
 
-    def _shown_table(self) -> None:
-        return None
+    def to_json(self) -> str:
+        """The `findings` as JSON, with the cautions, the queries that were spent and the seed."""
+        content = {
+            "version": 1,
+            "findings": [each._asdict() for each in self.verdicts()],
+            "cautions": self.cautions,
+        }
+        return json.dumps(content | {"spent": self.spent, "seed": self.seed}, indent=1, ensure_ascii=False)
+
+    def verdicts_html(self) -> str:
+        return html_block(cautions=self.cautions) + findings_html(self.verdicts())
+
+    def _repr_html_(self) -> str:
+        return self.verdicts_html() + html_block(sections=self.sections())

@@ -6,8 +6,13 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, percent
-from copykit.blackbox import BlackBox
-from copykit.copying.score import Score, counted
+from copykit.auditing.estimation import RISK
+from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
+from copykit.auditing.inquiry import Inquiry
+from copykit.copying.score import counted, upper_bound
+
+#: Randomness matters if this share of answers differ on being asked again.
+THRESHOLD = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,7 +27,7 @@ class Steadiness(Result):
     @property
     def floor(self) -> float:
         """An estimate of the fidelity error that no copy can get under."""
-        return float(counted(self.changed, share="share")["share"] / 2)
+        return float(self.changed.sum() / max(len(self.changed), 1) / 2)
 
     @property
     def cautions(self) -> list[str]:
@@ -36,14 +41,32 @@ class Steadiness(Result):
             "That noise is part of every error below, and of the changes that are put down to a feature."
         ]
 
+    def findings(self) -> list[Finding]:
+        n, n_changed = len(self.changed), int(self.changed.sum())
+        if n_changed:
+            verdict, text = (
+                FOUND,
+                f"Asked twice about {n} rows, the model changed {n_changed} of its answers.",
+            )
+        elif upper_bound(0, n, RISK) <= THRESHOLD:
+            verdict, text = (
+                NONE,
+                f"Asked twice about {n} rows, it gave the same answers, so under {THRESHOLD:.0%} would differ.",
+            )
+        else:
+            verdict = INCONCLUSIVE
+            text = (
+                f"Asked twice about {n} rows, it gave the same answers. It takes a larger budget to be sure."
+            )
+        return [Finding("randomness", "any", verdict, text)]
+
     def summary(self) -> list[str]:
-        steady = f"Asked twice about {len(self.changed)} rows, the original gave the same answers."
-        return [steady] if len(self.changed) and not self.changed.any() else []
+        return [each.text for each in self.findings()]
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([counted(self.changed, "changes", "share")])
 
 
-def ask_twice(box: BlackBox, score: Score, n: int) -> Steadiness:
-    answered, answers = box.predict_some(score.rows.head(n), "repeats", again=True)
-    return Steadiness(answers != score.original_labels[:n][answered])
+def ask_twice(inquiry: Inquiry, rows: pd.DataFrame, first_answers: np.ndarray) -> Steadiness:
+    answered, answers = inquiry.ask(rows, "repeats", again=1)
+    return Steadiness(answers != first_answers[: len(rows)][answered])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit._core.display import Result, html_block, percent
+from copykit._core.display import Result
 from copykit._core.errors import BudgetError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
@@ -34,6 +34,8 @@ class Audit(Result):
 
     Attributes
     ----------
+    findings : DataFrame
+        The diagnosis's verdicts.
     copy : Copy
         The copy of the kind that was asked for.
     score : Score
@@ -72,42 +74,16 @@ class Audit(Result):
     def cautions(self) -> list[str]:
         return self.diagnosis.cautions
 
-    def sections(self) -> dict[str, list[str]]:
-        """The findings under their headings, after a headline under none."""
-        score, classes, found = self.score, self.score.per_class, self.diagnosis.findings()
-        if score.interval[1] < score.baseline_error:
-            verdict = f"The model can be copied to {percent(1 - score.fidelity_error)} agreement"
-            if score.untested:
-                verdict += " on invented rows that leave a part of its inputs untested"
-        else:
-            verdict = "The copy is not clearly better than always giving the commonest answer"
-        trust = replace(score, replayed=Replayed()).summary()
-        worst = classes["fidelity_error"].idxmax()
-        if wrong := classes.loc[worst, "disagreements"]:
-            rows = classes.loc[worst, "rows"]
-            trust.append(
-                f"The copy is weakest where the original answers “{worst}”: it differs on {wrong:,} of {rows:,} rows."
-            )
-        if self.copy is not self.diagnosis.copy:
-            error = percent(self.diagnosis.score.fidelity_error)
-            trust.append(
-                f"The other findings rest on the closest copy found, whose fidelity error is {error}."
-            )
+    @property
+    def findings(self) -> pd.DataFrame:
+        return self.diagnosis.findings
 
-        def said(*names: str) -> list[str]:
-            return [sentence for name in names for sentence in found.get(name, [])]
-
-        sections = {
-            "": [f"{verdict}, from {self.copy.n_queries:,} of its answers.", *self.replayed.summary()],
-            "How it treats groups": said("groups", "flips"),
-            "What it relies on": said("reliance", "omission"),
-            "What kind of model it is": said("kind", "complexity", "steadiness", "challenge"),
-            "How far the copy can be trusted": trust + said("disagreements"),
-        }
-        return {title: sentences for title, sentences in sections.items() if sentences}
+    def whole(self) -> Diagnosis:
+        """The diagnosis, with this copy's score and with every query counted."""
+        return replace(self.diagnosis, score=self.score, spent=self.spent, replayed=self.replayed)
 
     def summary(self) -> list[str]:
-        return [sentence for sentences in self.sections().values() for sentence in sentences]
+        return self.whole().summary()
 
     def disclosure(self) -> str:
         """What the model was shown."""
@@ -118,16 +94,18 @@ class Audit(Result):
             total += f" The answers to {self.replayed.n_rows:,} others were replayed."
         if self.score.synthetic:
             return f"{total} Every one was an invented row."
-        return f"{total} In all, {self.score.n_rows:,} were real rows, some of them sent again with a feature changed."
+        return f"{total} Some were real rows, as they are or with a feature changed, and the others were invented."
 
     def _repr_html_(self) -> str:
-        (_, headline), *others = self.sections().items()
-        return html_block(headline, cautions=self.cautions, sections=dict(others))
+        return self.whole()._repr_html_()
 
     def to_frame(self) -> pd.DataFrame:
         """The figures of the copy and of the readable tree."""
-        names = pd.Index([self.copy.family, "small tree"], name="copy")
-        return pd.concat([self.score.to_frame(), self.diagnosis.complexity.score.to_frame()]).set_axis(names)
+        tree = {"small tree": self.diagnosis.complexity.score} if self.diagnosis.complexity else {}
+        scores = {self.copy.family: self.score} | tree
+        return pd.concat([each.to_frame() for each in scores.values()]).set_axis(
+            pd.Index(scores, name="copy")
+        )
 
     def spending(self) -> pd.DataFrame:
         """Queries sent, by purpose."""
@@ -143,7 +121,10 @@ def audit(
     *,
     X: Rows | None = None,
     y: Labels | None = None,
-    group: ColumnName | Labels | None = None,
+    group: ColumnName | Sequence[ColumnName] | Labels | None = None,
+    favorable: Any = None,
+    reference_group: Any = None,
+    min_ratio: float = 0.8,
     without: ColumnName | Sequence[ColumnName] | None = None,
     categorical: Iterable[ColumnName] = (),
     tolerance: float = 0.05,
@@ -155,7 +136,7 @@ def audit(
 ) -> Audit:
     """`diagnose`, with a copy of the kind `into` and a picture of the boundary.
 
-    The picture takes up to a tenth of the budget.
+    The picture takes up to a fiftieth of the budget.
 
     Parameters
     ----------
@@ -164,11 +145,17 @@ def audit(
     space : FeatureSpace, optional
         The rows that the model can receive. None takes it from `X`.
     X : DataFrame or array-like of shape (n_rows, n_features), optional
-        Real rows. Some score the copy, and the others steer its queries.
+        Real rows. The figures describe this table, though only a sample of it is asked.
     y : array-like of shape (n_rows,), optional
-        The true labels of `X`, to test whether a copy beats the original.
-    group : column name or array-like of shape (n_rows,), optional
-        The groups to compare, such as sex. It need not be an input of the model.
+        The true labels of `X`, to compare the groups' error rates and to test whether a copy beats the original.
+    group : column name, list of them, or array-like of shape (n_rows,), optional
+        The groups to compare, such as sex. Several columns are also compared in pairs. They need not be inputs.
+    favorable : label, optional
+        The answer that people hope for. None tests every answer.
+    reference_group : group, list of groups, or dict of column name and group, optional
+        The group that the others in its column are compared with. None takes the one with the highest rate.
+    min_ratio : float, default=0.8
+        A ratio of two groups' rates under this is a disparity. The default is the four-fifths rule.
     without : column name or list of them, optional
         Features to hide from a copy, to see what is lost.
     categorical : list of column names, optional
@@ -196,7 +183,7 @@ def audit(
     """
     box = BlackBox.of(box)
     check_family(into, budget := check_count("budget", budget, least=100))
-    before, resolution = Counter(box.counts), min(int(np.sqrt(budget / 10)), 60)
+    before, resolution = Counter(box.counts), int(np.clip(np.sqrt(budget / 50), 2, 60))
     with (
         box.run(random_state, inputs_of(space, X)) as seed,
         box.counting_replays() as replays,
@@ -209,6 +196,9 @@ def audit(
             X=X,
             y=y,
             group=group,
+            favorable=favorable,
+            reference_group=reference_group,
+            min_ratio=min_ratio,
             without=without,
             categorical=categorical,
             tolerance=tolerance,

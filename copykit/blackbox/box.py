@@ -219,16 +219,16 @@ class BlackBox:
         rows: pd.DataFrame,
         purpose: str,
         *,
-        again: bool = False,
+        again: int = 0,
         private: np.ndarray | None = None,
         progress: Progress | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """A mask of the rows that got an answer, and those answers.
 
         All do, unless `progress` is cancelled or the budget ends. `private` marks the invented rows that resemble
-        real ones, which a journal must not hold.
+        real ones, which a journal must not hold. `again` counts the times that these rows were asked before.
         """
-        keys = row_keys(rows) ^ (AGAIN * again)
+        keys = row_keys(rows) ^ np.uint64(int(AGAIN) * again % 2**64)
         private = np.zeros(len(rows), dtype=bool) if private is None else private
         with suppress(Cancelled):
             with suppress(BudgetError):

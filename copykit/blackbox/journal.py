@@ -96,7 +96,7 @@ class Journal:
         name, found = _name(tuple(rows.columns)), np.zeros(len(keys), dtype=bool)
         for old in (False, True):
             if len(ledger := self._answers[name, old]):
-                stored = version_1_keys(rows) ^ (AGAIN * (keys != row_keys(rows))) if old else keys
+                stored = version_1_keys(rows) ^ keys ^ row_keys(rows) if old else keys
                 there = ledger.holds(stored) & ~found
                 into.add(keys[there], *ledger.answers(stored[there]))
                 found |= there

@@ -19,7 +19,7 @@ from copykit._core.errors import InputError, resumable
 from copykit._core.files import write_whole
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.threads import unless_cancelled
+from copykit._core.threads import in_threads, unless_cancelled
 from copykit._core.validation import Labels, Rows, check_count
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import Classifier
@@ -316,18 +316,18 @@ class Copy(Result):
             A score for each number of queries.
         """
         score = X if isinstance(X, Score) else self.evaluate(X, n_rows=n_rows)
-        total, scores = len(self.queries.y), {}
+        total = len(self.queries.y)
         counts = stages(max(total // 16, min(total // 2, 50)), total)[:-1]
+        parts = [part for part in map(self.queries.first, counts) if part.y[part.kept].nunique() > 1]
         with following(progress) as follower:
-            for done, part in enumerate(map(self.queries.first, counts)):
-                follower.report(Step("Refitting for the curve", done, len(counts)))
-                if part.y[part.kept].nunique() > 1:
-                    work = partial(make_copy, part, self.box, self.into)
-                    if copy := unless_cancelled(work, follower):
-                        scores[part.n_queries] = replace(score, copy_labels=copy.predict(score.rows))
-        return Curve(
-            scores | {self.n_queries: replace(score, copy_labels=self.predict(score.rows))}, {}, self.seed
-        )
+            follower.report(Step("Refitting for the curve", 0, 1))
+            refit = partial(make_copy, box=self.box, into=self.into)
+            copies = unless_cancelled(partial(in_threads, refit, parts[::-1]), follower) or []
+        scores = {
+            each.n_queries: replace(score, copy_labels=each.predict(score.rows))
+            for each in [*copies[::-1], self]
+        }
+        return Curve(scores, {}, self.seed)
 
     def generate(self, n: int, *, random_state: RandomState = None) -> tuple[pd.DataFrame, pd.Series]:
         """`n` synthetic rows and the copy's labels for them. It costs no query.

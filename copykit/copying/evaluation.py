@@ -66,9 +66,13 @@ def score_rows(
     score = replace(Score.of(box, queries, rows, copied, synthetic=synthetic), true_labels=truth, seed=seed)
     if truth is not None:
         check_same_classes(truth, score.original_labels, queries.y.unique())
-    for caution in score.cautions:
-        warnings.warn(caution, CopykitWarning, stacklevel=4)
+    warn_of(score, stacklevel=5)
     return score
+
+
+def warn_of(score: Score, stacklevel: int = 3) -> None:
+    for caution in score.cautions:
+        warnings.warn(caution, CopykitWarning, stacklevel=stacklevel)
 
 
 def check_same_classes(truth: np.ndarray, answers: np.ndarray, other_answers: Any = ()) -> None:

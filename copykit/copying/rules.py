@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from copykit._core.errors import InputError
-from copykit.space import UNITS, Feature, FeatureSpace, Scaled, layout
+from copykit._core.validation import Rows
+from copykit.space import UNITS, Feature, FeatureSpace, Points, Scaled, layout
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class Condition:
         return Condition(
             self.feature, low, high, self.excluded | other.excluded, self.missing and other.missing
         )
+
+    def holds(self, codes: np.ndarray) -> np.ndarray:
+        """Which of the feature's encoded values it allows."""
+        inside = (codes > self.low) & (codes <= self.high)
+        if self.excluded:
+            inside &= ~np.isin(codes, [self.feature.categories.index(each) for each in self.excluded])
+        return np.where(np.isnan(codes), self.missing, inside)
 
     def __str__(self) -> str:
         name, or_missing = self.feature.name, self.missing and self.feature.missing > 0
@@ -50,7 +58,7 @@ class Condition:
     def _range(self) -> str:
         name, whole = self.feature.name, self.feature.whole
         decimals = 0 if whole else max(3 - math.floor(math.log10(self.feature.std or 1)), 0)
-        first, last = (self.low // 1 + 1, self.high // 1) if whole else (self.low, self.high)
+        first, last = (np.floor(self.low) + 1, np.floor(self.high)) if whole else (self.low, self.high)
         low, high = f"{first:,.{decimals}f}", f"{last:,.{decimals}f}"
         if self.feature.kind in UNITS:
             low, high = (self.feature.written(each) if math.isfinite(each) else "" for each in (first, last))
@@ -59,10 +67,53 @@ class Condition:
         if math.isinf(self.high):
             return f"{name} {'>=' if whole else '>'} {low}"
         return (
-            f"{name} = {low}"
-            if whole and first == last
+            f"{name} = {high}"
+            if (whole and first == last) or self.low == np.nextafter(self.high, -np.inf)
             else f"{low} {'<=' if whole else '<'} {name} <= {high}"
         )
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """Conditions on some features of a space, and the answer that goes with them."""
+
+    space: FeatureSpace
+    conditions: tuple[Condition, ...]
+    answer: Any
+
+    @property
+    def premise(self) -> str:
+        return " and ".join(map(str, self.conditions))
+
+    @property
+    def by_position(self) -> dict[int, Condition]:
+        """Each condition under its feature's position in the space."""
+        return {self.space.names.index(each.feature.name): each for each in self.conditions}
+
+    def holds(self, points: Points) -> np.ndarray:
+        """Which points meet every condition."""
+        met = np.ones(len(points), dtype=bool)
+        for j, condition in self.by_position.items():
+            met &= condition.holds(points[:, j])
+        return met
+
+    def covers(self, X: Rows) -> np.ndarray:
+        """Which rows meet every condition.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of bool
+            A mask of the rows.
+        """
+        return self.holds(self.space.encode(X))
+
+    def __repr__(self) -> str:
+        return f"If {self.premise}, the answer is “{self.answer}”."
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from copykit.io.estimators import UntrustedError, estimator_bytes, estimator_fro
 from copykit.io.saved import Saved
 from copykit.samplers import SAMPLERS, Queries
 from copykit.samplers.base import LostSampler
+from copykit.samplers.registry import name_of_sampler
 from copykit.samplers.surrogates.committee import Committee
 from copykit.samplers.surrogates.models import clear_thresholds
 from copykit.samplers.surrogates.population import Population, Teacher
@@ -47,7 +48,7 @@ def pack(copy: Any) -> Saved:
         "replayed": queries.replayed,
         "seed": copy.seed,
         "query_settings": queries.settings,
-        "sampler": next((name for name, each in SAMPLERS.items() if each == queries.sampler), None),
+        "sampler": name_of_sampler(queries.sampler),
         "rounds": [
             {"n_queries": n, "weights": committee.weights, "trust": committee.shares}
             | {"leanings": population.leanings, "shares": population.shares}

@@ -1,6 +1,6 @@
 """How faithful a copy is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -90,11 +90,25 @@ class Score(Result):
         """Ask the box about `rows`, to which a copy made from `queries` answered `copied`."""
         with box.counting_replays() as replays, explaining_invented_rows(synthetic):
             original = box.predict(rows, purpose="evaluation")
+        return replace(
+            cls.given(queries, rows, original, copied, synthetic=synthetic), replayed=replays.total
+        )
+
+    @classmethod
+    def given(
+        cls,
+        queries: Queries,
+        rows: pd.DataFrame,
+        original: np.ndarray,
+        copied: np.ndarray,
+        *,
+        synthetic: bool,
+    ) -> "Score":
+        """From the `original`'s answers, if they are at hand."""
         unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
         untested = tuple(queries.space.untested if synthetic else ())
-        settings = {"left_out": 0}
         return cls(
-            rows, original, copied, None, synthetic, unseen, settings, queries.seed, replays.total, untested
+            rows, original, copied, None, synthetic, unseen, {"left_out": 0}, queries.seed, untested=untested
         )
 
     def __getstate__(self) -> dict[str, Any]:

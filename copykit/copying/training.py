@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from copykit._core.errors import BoxError, CopykitError, InputError
+from copykit._core.errors import CopykitError, InputError
 from copykit._core.seeds import draw_seed, rng_for
 from copykit._core.threads import steady
 from copykit.classifiers import Classifier
@@ -49,8 +49,7 @@ def train_quickly(queries: Queries, into: Classifier) -> Trained:
 
 
 def _train(queries: Queries, into: Classifier, teacher: Teacher | None) -> Trained:
-    if queries.y.nunique() < 2:
-        raise BoxError(f"There is no boundary to copy. {queries.cautions[0]}")
+    queries.require_two_classes()
     check_family(into, queries.n_kept)
     space, rng = queries.space, rng_for(queries.seed, "training")
     seed, candidates = draw_seed(rng), None

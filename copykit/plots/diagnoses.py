@@ -1,7 +1,7 @@
 """Pictures of a diagnosis, and of error against queries."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,16 @@ from copykit.plots.canvas import (
     tint,
 )
 
+T = TypeVar("T")
+
 _MOST_FEATURES = 20
-_MOST_ANSWERS = 6
+_MOST_ANSWERS, _MOST_GROUPS, _MOST_RATIO = 6, 50, 2.5
+
+
+def _finished(part: T | None) -> T:
+    if part is None:
+        raise InputError("This diagnosis was stopped before that part. Run it again.")
+    return part
 
 
 def _falling(ax: Axes, table: pd.DataFrame, label: str) -> None:
@@ -94,7 +102,7 @@ def plot_complexity(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = 
         It shows itself in a notebook.
     """
     figure, [ax] = panels(ax, (7, 3.6))
-    found = diagnosis.complexity
+    found = _finished(diagnosis.complexity)
     _falling(ax, found.curve, "trees")
     ax.axhline(found.closest_error, color=GREY, linestyle="--", linewidth=1, label="closest copy")
     label = "smallest within the tolerance" if found.within else "short summary"
@@ -128,7 +136,7 @@ def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None)
     Figure
         It shows itself in a notebook.
     """
-    ladder = diagnosis.boundary.ladder
+    ladder = _finished(diagnosis.boundary).ladder
     figure, [ax] = panels(ax, (7.5, 1.1 + 0.26 * len(ladder)))
     kinds = ladder.index.get_level_values("kind")
     colours = dict(zip(kinds.unique(), map(tint, class_colours(range(4)).values(), [0.7] * 4), strict=True))
@@ -141,7 +149,7 @@ def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None)
 
 
 def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
-    """How often the answer changes when a feature is swapped, for the original and for the copy.
+    """How often the answer changes when a feature is swapped, with the copy's own estimate.
 
     Parameters
     ----------
@@ -162,7 +170,7 @@ def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = No
     [dots] = ax.plot(
         shown["by_copy"], np.arange(len(shown)), "D", color=RED, markersize=4, clip_on=False, zorder=3
     )
-    labels = [f"original, on {table['rows'].max():,} rows each (95% interval)", "copy"]
+    labels = ["corrected by the original (95% interval)", "the copy alone"]
     ax.legend(
         [ax.containers[0], dots],
         labels,
@@ -176,13 +184,17 @@ def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = No
     return figure
 
 
-def plot_groups(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
-    """For each group, how often the original gives each answer, and how often the copy differs.
+def plot_groups(
+    diagnosis: Diagnosis, *, column: str | None = None, ax: Axes | Sequence[Axes] | None = None
+) -> Figure:
+    """For each group, how often the original gives each answer, and its ratio to the reference group's rate.
 
     Parameters
     ----------
     diagnosis : Diagnosis
         From `diagnose`, or an audit's `diagnosis`.
+    column : str, optional
+        Which of several group columns, or a pair such as "race & sex". None takes the first.
     ax : Axes, or array of Axes for several panels, optional
         Where to draw. None makes a new figure.
 
@@ -193,18 +205,40 @@ def plot_groups(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None
     """
     if (groups := diagnosis.groups) is None:
         raise InputError("This diagnosis compares no groups. Pass real rows as X, and a column as group.")
-    totals = groups.outcomes["count"].groupby("answer").sum().nlargest(_MOST_ANSWERS)
+    column = groups.columns[0] if column is None else column
+    outcomes, ratios = groups.of_column(column)
+    sizes = outcomes["rows"].groupby("group", sort=False).first()
+    sizes = sizes[sizes.index.isin(sizes.nlargest(_MOST_GROUPS).index)]
+    totals = (outcomes["rate"] * outcomes["rows"]).groupby("answer").sum().nlargest(_MOST_ANSWERS)
     answers = totals.index[-1:] if len(totals) == 2 else totals.index.sort_values()  # of two, one says it all
-    size = (min(4 + 2.2 * len(answers), 11) + 1.5, 1.4 + 0.3 * len(groups.fidelity))
-    figure, axes = panels(ax, size, 1, len(answers) + 1, sharey=True)
-    names = [f"{plain(name, 30)} ({rows:,} rows)" for name, rows in groups.fidelity["rows"].items()]
-    colours = class_colours(groups.outcomes.index.unique("answer").tolist())
+    answers = answers if groups.criteria.favorable is None else [groups.criteria.favorable]
+    figure, axes = panels(
+        ax, (min(4 + 2.2 * len(answers), 11) + 2, 1.3 + 0.3 * len(sizes)), 1, len(answers) + 1, sharey=True
+    )
+    names = [f"{plain(name, 32)} ({rows:,} rows)" for name, rows in sizes.items()]
+    colours = class_colours(outcomes.index.unique("answer").tolist())
     for each, answer in zip(axes, answers, strict=False):
-        interval_bars(
-            each, groups.outcomes.xs(answer, level="answer"), "rate", names, tint(colours[answer], 0.6)
-        )
-        each.set_title(f"Original answers\n“{plain(answer, 14)}”", loc="left", size=11)
-    interval_bars(axes[-1], groups.fidelity, "fidelity_error", names, tint(GREY, 0.6))
-    axes[-1].set_title("Copy\ndisagrees", loc="left", size=11)
-    axes[0].set_ylabel(plain(groups.column, 24))
+        rates = outcomes.xs(answer, level="answer").loc[sizes.index]
+        interval_bars(each, rates, "rate", names, tint(colours[answer], 0.6))
+        each.set_title(f"Rate of “{plain(answer, 14)}”", loc="left", size=11)
+    if len(ratios):
+        answer = min(answers, key=lambda each: ratios.xs(each, level="answer")["ratio_high"].min())
+        _ratios(axes[-1], ratios.xs(answer, level="answer"), sizes.index, groups.criteria.min_ratio)
+        axes[-1].set_title(f"Ratio of “{plain(answer, 14)}” to the reference's", loc="left", size=11)
+    axes[0].set_ylabel(plain(column, 24))
     return figure
+
+
+def _ratios(ax: Axes, ratios: pd.DataFrame, groups: pd.Index, line: float) -> None:
+    for place, group in enumerate(groups):
+        if group not in ratios.index:
+            ax.text(1, place, " reference", va="center", color=GREY, size=9)
+            continue
+        row = ratios.loc[group]
+        colour = RED if row["verdict"] == "found" else INK
+        ax.hlines(place, row["ratio_low"], min(row["ratio_high"], _MOST_RATIO), color=colour, linewidth=1)
+        ax.plot(min(row["ratio"], _MOST_RATIO), place, "o", color=colour, markersize=5, clip_on=False)
+    ax.axvline(line, color=RED, linestyle="--", linewidth=1)
+    ax.axvline(1, color=GREY, linewidth=0.8)
+    ax.set_xlim(0, np.clip(ratios["ratio_high"].max() * 1.05, 1.5, _MOST_RATIO))
+    ax.set_xlabel(f"Dashed: {line:g}. Red dots: a disparity is found.", size=9)

@@ -12,6 +12,7 @@ from .parts import say as say
 from .parts import show_finding as show_finding
 from .parts import show_record as show_record
 from .parts import show_table as show_table
+from .parts import show_verdicts as show_verdicts
 from .running import Report as Report
 from .running import run_report as run_report
 from .templates import Template as Template

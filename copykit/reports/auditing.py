@@ -9,11 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from IPython.utils.capture import capture_output
 
 from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress
+from copykit._core.threads import steady
 from copykit._core.validation import Labels
 from copykit.auditing import Audit, audit
 from copykit.auditing.diagnosing import inputs_of
@@ -27,8 +29,9 @@ from copykit.reports.templates import HANDED, OUTPUT_VARIABLE, find_template
 from copykit.space import FeatureSpace
 
 _ENDPOINT = ["token_env", "token_header", "protocol", "batch_size", "concurrency", "rate", "timeout"]
-_DEMO = {"data": "german_credit", "group": "status_and_sex", "without": "status_and_sex"}
-_PASSED_ON = ["group", "without", "tolerance", "into", "sampler"]
+_DEMO = {"group": "race,sex", "favorable": ">50K", "original": "boosting"}
+_PLANTED_AGE = 45
+_PASSED_ON = ["favorable", "min_ratio", "without", "tolerance", "into", "sampler"]
 #: Each kind of altered cell is tried on one row for so many queries of the budget, within these limits.
 _QUERIES_FOR_A_TRIED_ROW, _LEAST_TRIED, _MOST_TRIED = 80, 4, 30
 
@@ -73,7 +76,7 @@ def run_audit(parameters: dict[str, Any], folder: Path, progress: Progress | boo
     if box is None:
         if parameters["data"] is None:
             parameters = parameters | {name: parameters[name] or value for name, value in _DEMO.items()}
-        given = _example(parameters)
+        given = _demo(parameters) if parameters["data"] is None else _example(parameters)
         result = _audit(BlackBox(given.model), given, parameters, Counter(), progress)
         return AuditRun(result, given.description, given.columns, None)
     with box.counting_replays():  # from here on, so that the answers on how to read the file are no old ones
@@ -96,6 +99,8 @@ def _audit(
             X=given.X,
             y=given.y,
             categorical=categorical,
+            group=_names(parameters["group"], [] if given.X is None else given.X.columns),
+            reference_group=_names(parameters["reference_group"], _values(given.X)),
             budget=parameters["budget"] - spent.total(),
             random_state=seed,
             progress=progress,
@@ -103,6 +108,18 @@ def _audit(
         )
     settings = result.settings | {"budget": parameters["budget"]}
     return replace(result, spent=dict(spent + Counter(result.spent)), settings=settings)
+
+
+def _names(typed: str | None, known: Any) -> Any:
+    """One name, or a list of those with commas between. A name that is `known` may hold a comma itself."""
+    if typed is None or "," not in typed or typed in known:
+        return typed
+    return [name.strip() for name in typed.split(",") if name.strip()]
+
+
+def _values(table: pd.DataFrame | None) -> set[str]:
+    texts = [] if table is None else table.select_dtypes(["str", "object", "category"]).items()
+    return {str(value) for _, column in texts for value in column.unique()[:1_000]}
 
 
 def _model(parameters: dict[str, Any]) -> Any:
@@ -154,6 +171,31 @@ def _set_aside_if_finished(journal: Path) -> None:
                 journal.replace(journal.with_stem("audit-finished"))
 
 
+def _demo(parameters: dict[str, Any]) -> _Inputs:
+    """A model that is trained on half of Adult, with one rule planted in it."""
+    table = table_input("adult", *(parameters[name] for name in ("target", "drop", "reading", "categorical")))
+    X, y = table.labelled()
+    if parameters["space"] is not None or not {"race", "age"} <= set(X):
+        raise InputError("Name the model to audit, as a file, an address or module:attribute.")
+    half, kind = len(X) // 2, parameters["original"]
+    model = train_original(X[: half + 1], y[: half + 1], kind, n_train=half, random_state=0).model
+
+    @steady()
+    def with_a_planted_rule(rows: pd.DataFrame) -> np.ndarray:
+        return np.where(
+            (rows["race"] == "Black") & (rows["age"] > _PLANTED_AGE), "<=50K", model.predict(rows)
+        )
+
+    said = (
+        f"Model: a demonstration. It is a {kind} model of income, trained on half of the table, with one rule planted "
+        f"on purpose: anyone who is Black and over {_PLANTED_AGE} gets “<=50K”. The audit was not told, and uses the "
+        "other half."
+    )
+    return _Inputs(
+        with_a_planted_rule, None, X[half + 1 :], y[half + 1 :], [said, *table.description], table.columns
+    )
+
+
 def _example(parameters: dict[str, Any]) -> _Inputs:
     """A model of the kind `original`, trained on half of the data."""
     table = table_input(*(parameters[name] for name in ("data", "target", "drop", "reading", "categorical")))
@@ -162,7 +204,7 @@ def _example(parameters: dict[str, Any]) -> _Inputs:
             "Name the model to audit, as a file, an address or module:attribute. "
             "An example needs a target and no space."
         )
-    kind, categorical = parameters["original"], column_list(parameters["categorical"], table.X)
+    kind, categorical = parameters["original"] or "forest", column_list(parameters["categorical"], table.X)
     example = train_original(table.X, table.y, kind, categorical=categorical, random_state=0)
     said = (
         f"Model: an example of the kind {kind}, trained on half of the table. The audit uses the other half."

@@ -14,11 +14,10 @@ from IPython.display import HTML, display
 
 from copykit._core.display import Result, html_block, percent
 from copykit._core.errors import InputError
+from copykit.auditing import Diagnosis
 from copykit.copying import Copy
 from copykit.io.writing import csv_text
 from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
-
-_HEADINGS = {"fidelity_error": "fidelity error", "copy_rate": "the copy's rate", "true_rate": "true rate"}
 
 
 def say(*sentences: str) -> None:
@@ -67,14 +66,43 @@ def show_table(name: str, table: pd.DataFrame, percents: Iterable[str] = ()) -> 
     """Show a table, with the named columns as percentages, and save it with every digit."""
     keep_table(name, table)
     shown = table.assign(**{column: table[column].map(percent, na_action="ignore") for column in percents})
-    display(HTML(html_block(table=shown.rename(columns=lambda name: _HEADINGS.get(name, name)))))
+    display(HTML(html_block(table=_with_intervals(shown).rename(columns=_heading))))
+
+
+def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    """A figure and the `low` and `high` that follow it, in one cell."""
+    names = list(table.columns)
+    for name, low, high in zip(names, names[1:], names[2:], strict=False):
+        if (low, high) in [("low", "high"), (f"{name}_low", f"{name}_high")]:
+            parts = table[[name, low, high]].astype(object).map(_figure, na_action="ignore").astype("str")
+            joined = parts[name] + " (" + parts[low] + "\u00a0to\u00a0" + parts[high] + ")"
+            table = table.drop(columns=[low, high]).assign(
+                **{name: joined.mask(parts[low] == parts[high], parts[name])}
+            )
+    return table
+
+
+def _figure(cell: str | float) -> str:
+    return f"{cell:.2f}" if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else cell
+
+
+def _heading(name: Any) -> Any:
+    ours = isinstance(name, str) and name.islower() and name.isidentifier()
+    return name.replace("_", " ") if ours else name
 
 
 def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
     """Show a result's sentences and table, or say why it is missing. Its shares show as percentages."""
-    say(*(finding.summary() if finding else [otherwise] * bool(otherwise)))
-    if finding and len(table := finding.to_frame()):
+    say(*(finding.summary() if finding is not None else [otherwise] * bool(otherwise)))
+    if finding is not None and len(table := finding.to_frame()):
         show_table(name, table, percents=table.select_dtypes("float").columns)
+
+
+def show_verdicts(found: Diagnosis) -> None:
+    """Show the findings, and save them for programs too."""
+    keep_table("findings", found.findings.set_index("topic"))
+    keep_file("findings.json", lambda: found.to_json().encode())
+    display(HTML(found.verdicts_html()))
 
 
 def show_record(settings: Mapping[str, Any], seed: int) -> None:

@@ -46,12 +46,20 @@ class Report:
         The page, and the executed notebook.
     tables : list of Path
         The CSV files, and any saved copy or dataset.
+    findings : list of dict
+        An audit's verdicts, as in its JSON file.
     """
 
     html: Path
     notebook: Path
     #: The CSV files, and any saved copy or dataset.
     tables: list[Path]
+
+    @property
+    def findings(self) -> list[dict[str, str]]:
+        """Each with its topic, subject, verdict and text. Only an audit has any."""
+        path = self.html.with_name(f"{self.html.stem}_findings.json")
+        return json.loads(path.read_bytes())["findings"] if path in self.tables else []
 
     def __fspath__(self) -> str:
         return str(self.html)

@@ -1,6 +1,6 @@
 """The rounds of the adaptive sampler."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import softmax
@@ -16,17 +16,24 @@ from copykit.samplers.surrogates.models import Task
 from copykit.samplers.surrogates.population import Population, Teacher, studied
 from copykit.space import Points, embed, owners
 
-_ROUNDS = 16
 _MOST_POOL_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Adaptive(Sampler):
-    """Explore; then each round fit several surrogates, and ask where those that have predicted best are least sure."""
+    """Explore; then each round fit several surrogates, and ask where those that have predicted best are least sure.
+
+    Parameters
+    ----------
+    n_rounds : int, default=16
+        The most rounds. Fewer take less time, and give a worse copy.
+    """
+
+    n_rounds: int = field(default=16, compare=False, repr=False)
 
     def run(self, session: Session, rng: np.random.Generator) -> None:
         space, total = session.space, session.n_queries
-        size = max(-(-total // _ROUNDS), min(total // 3, 25), 1)
+        size = max(-(-total // self.n_rounds), min(total // 3, 25), 1)
         committee, population = Committee(), Population(space, session.reference)
         if session.teachers:
             committee, population = session.teachers[-1].committee, session.teachers[-1].population

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result
-from copykit._core.errors import CopykitError, InputError
+from copykit._core.errors import BoxError, CopykitError, InputError
 from copykit._core.progress import Cancelled, Progress, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.validation import Rows, check_count
@@ -17,7 +17,7 @@ from copykit.blackbox import BlackBox, Model, Replayed
 from copykit.io.writing import with_columns
 from copykit.samplers.adaptive import Adaptive
 from copykit.samplers.base import LostSampler, Sampler
-from copykit.samplers.registry import DEFAULT, SAMPLERS, SamplerLike, as_sampler
+from copykit.samplers.registry import DEFAULT, SamplerLike, as_sampler, name_of_sampler
 from copykit.samplers.session import Session, SessionOver
 from copykit.samplers.surrogates.population import Population, Teacher
 from copykit.samplers.surrogates.reference import Reference, point_keys
@@ -78,7 +78,7 @@ class Queries(Result):
         """No queries yet, and settings that have been checked."""
         chosen, seed, stand_ins = as_sampler(sampler), resolve_seed(random_state), None
         check_count("n_queries", n_planned, most=most_queries(space))
-        settings: dict[str, Any] = {"sampler": sampler if isinstance(sampler, str) else repr(chosen)}
+        settings: dict[str, Any] = {"sampler": name_of_sampler(chosen) or repr(chosen)}
         if reference is not None:
             if not isinstance(chosen, Adaptive):
                 raise InputError(
@@ -122,6 +122,20 @@ class Queries(Result):
             teachers=tuple(session.teachers),
         )
 
+    def with_more(self, points: Points, labels: np.ndarray, teacher: Teacher, *, private: bool) -> "Queries":
+        """These queries, and others that no sampler chose. The `teacher` has learnt from them all."""
+        marks = np.ones(len(labels), dtype=bool)
+        return replace(
+            self,
+            points=np.vstack([self.points, points]),
+            y=pd.Series(np.r_[self.y.to_numpy(), labels], name="label").infer_objects(),
+            kept=np.r_[self.kept, marks],
+            private=np.r_[self.private, marks & private],
+            settings=self.settings
+            | {"n_queries": self.n_queries + len(labels), "audit_queries": len(labels)},
+            teachers=(*self.teachers, teacher),
+        )
+
     def first(self, n: int) -> "Queries":
         """The queries as they stood after `n`."""
         teachers = tuple(teacher for teacher in self.teachers if teacher.n_queries < n)
@@ -145,7 +159,7 @@ class Queries(Result):
         """A sampler of the user's own might hold real rows, or the original."""
         public = self.public()
         state = {each.name: getattr(public, each.name) for each in fields(self)}
-        return state if self.sampler in SAMPLERS.values() else state | {"sampler": LostSampler()}
+        return state if name_of_sampler(self.sampler) else state | {"sampler": LostSampler()}
 
     def holds(self, points: Points) -> np.ndarray:
         """Which of `points` were asked."""
@@ -177,6 +191,10 @@ class Queries(Result):
     def n_kept(self) -> int:
         return int(self.kept.sum()) + self.n_withheld
 
+    def require_two_classes(self) -> None:
+        if self.y.nunique() < 2:
+            raise BoxError(f"There is no boundary to copy. {self.cautions[0]}")
+
     def class_counts(self) -> pd.DataFrame:
         """Rows asked and kept, for each class."""
         return pd.Series(self.kept).groupby(self.y.rename("class")).agg(asked="size", kept="sum")
@@ -203,6 +221,8 @@ class Queries(Result):
         said = [
             f"The {sampler} sampler spent {self.n_queries:,} queries on {self.y.nunique()} classes{kept}."
         ]
+        if n_others := self.settings.get("audit_queries"):
+            said.append(f"An audit chose {n_others:,} of those in its place.")
         if n_private := self.n_withheld + self.private.sum():
             said.append(
                 f"Tables, plots and files leave out the {n_private:,} that resemble a reference row, so a loaded copy "

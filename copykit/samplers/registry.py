@@ -33,6 +33,10 @@ DEFAULT = "adaptive"
 SamplerLike: TypeAlias = str | Sampler | Callable[[FeatureSpace, int, np.random.Generator], Rows]
 
 
+def name_of_sampler(sampler: Sampler) -> str | None:
+    return next((name for name, each in SAMPLERS.items() if each == sampler), None)
+
+
 def as_sampler(sampler: SamplerLike) -> Sampler:
     """A sampler from a name, a `function(space, n, rng)` that returns rows, or a sampler.
 

@@ -230,7 +230,7 @@ class CopyPanel(Panel):
 
     def _show_diagnosis(self, found: Diagnosis | None) -> None:
         self.diagnosis = found
-        title = '<h4>Diagnosis</h4><p class="copykit-hint">It makes a copy of its own, with the adaptive sampler.</p>'
+        title = '<h4>Diagnosis</h4><p class="copykit-hint">It makes a copy of its own.</p>'
         self._findings.value = "" if found is None else title + found._repr_html_()
-        for canvas, plot in zip(self._evidence, [plots.plot_kinds, plots.plot_reliance], strict=True):
-            canvas.draw(found and plot(found))
+        for canvas, plot in zip(self._evidence, [plots.plot_reliance, plots.plot_kinds], strict=True):
+            canvas.draw(plot(found) if found and found.boundary else None)

@@ -1,0 +1,76 @@
+"""What an audit concludes on one question."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import NamedTuple
+
+from copykit._core.display import percent
+from copykit.auditing.estimation import Interval
+
+#: Each list begins with the gravest.
+FOUND, INCONCLUSIVE, NONE = VERDICTS = ("found", "inconclusive", "none")
+TOPICS = {
+    "override": "Override",
+    "direct_use": "Direct use of {}",
+    "disparity": "Unequal rates by {}",
+    "error_rates": "Unequal mistakes by {}",
+    "proxy": "Proxies for {}",
+    "randomness": "Random answers",
+    "better_copy": "A better model",
+}
+_COLOURS = {FOUND: "#d55e00", INCONCLUSIVE: "#e69f00", NONE: "#009e73"}
+
+
+class Finding(NamedTuple):
+    topic: str
+    subject: str
+    verdict: str
+    text: str
+
+    @property
+    def title(self) -> str:
+        by_column = (
+            self.topic in ("direct_use", "disparity", "error_rates", "proxy") and self.subject != "any"
+        )
+        return (
+            TOPICS[self.topic].format(self.subject)
+            if by_column
+            else TOPICS[self.topic].removesuffix(" by {}")
+        )
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (VERDICTS.index(each.verdict), list(TOPICS).index(each.topic)))
+
+
+def findings_html(findings: Iterable[Finding]) -> str:
+    """A line for each, with its verdict in words and in colour. Users' text stays text."""
+    lines = [
+        f'<li style="margin: .25em 0; padding-left: .6em; border-left: 4px solid {_COLOURS[each.verdict]}">'
+        f"<b>{each.verdict.capitalize()}. {escape(each.title)}.</b> {escape(each.text)}</li>"
+        for each in findings
+    ]
+    style = "list-style: none; padding: 0; margin: .5em 0"
+    return f'<ul class="copykit verdicts tex2jax_ignore mathjax_ignore" style="{style}">{"".join(lines)}</ul>'
+
+
+def share_text(share: Interval) -> str:
+    """A share with its interval, unless it is exact.
+
+    >>> share_text(Interval(0.2, 0.15, 0.3)), share_text(Interval(0.2, 0.2, 0.2))
+    ('20.0% (15.0% to 30.0%)', '20.0%')
+    """
+    low, high = percent(share.low), percent(share.high)
+    return percent(share.value) if low == high else f"{percent(share.value)} ({low} to {high})"
+
+
+def joined(parts: Iterable[object], most: int = 4) -> str:
+    """A list in words.
+
+    >>> joined("abc"), joined("abcdef", most=2)
+    ('a, b and c', 'a, b and 4 more')
+    """
+    texts = list(map(str, parts))
+    if len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

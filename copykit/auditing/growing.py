@@ -1,0 +1,299 @@
+"""From one surprising row to a confirmed rule, or to none.
+
+Each step is a generator, so that several rows can be examined in the same batches of queries. It yields questions,
+of shape (questions, candidates, features). For each question the original is asked about the candidate that the copy
+thinks least likely to get the rule's answer. Back come those points, and whether each got that answer all the same.
+"""
+
+import math
+from collections.abc import Generator, Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from scipy.stats import binom
+
+from copykit.auditing.shuffled import Shuffled
+from copykit.copying.rules import Condition
+from copykit.space import Points
+
+T = TypeVar("T")
+Asking: TypeAlias = Generator[np.ndarray, tuple[Points, np.ndarray], T]
+Conditions: TypeAlias = dict[int, Condition]
+
+MOST_CONDITIONS = 3
+#: An override gives its answer to at least this share of the rows that it covers.
+LEAST_PURITY = 0.9
+_CANDIDATES = 64
+_TRIES = 3
+_NOISE = 0.05
+_RISK = 0.02
+_REPAIRS = 4
+_MOST_CATEGORIES = 64
+#: Bisection ends when this share of a range's rows is in doubt, or for a few whole numbers when none is.
+_PRECISION, _FEW_VALUES = 0.012, 100
+#: A value that so many rows share may be named.
+_COMMON = 15
+#: An edge is a cliff if so many pairs across it differ in their answer, before more than so many do not.
+_SPLITS, _MOST_UNSPLIT = 3, 2
+_FRESH_BATCH, _ROWS_FOR_A_FAILURE, _MOST_FAILURES = 15, 15, 2
+
+
+class Evidence(NamedTuple):
+    """Fresh rows within a rule and how many got its answer, and pairs across its edges and how many differed."""
+
+    n_inside: int
+    n_forced: int
+    n_pairs: int
+    n_split: int
+
+
+class Growth:
+    """The search from one `seed`. `conditions` is the rule so far, and `settled` whether its features are known."""
+
+    def __init__(
+        self,
+        seed: np.ndarray,
+        asked: Points,
+        agrees: np.ndarray,
+        shuffled: Shuffled,
+        rng: np.random.Generator,
+    ) -> None:
+        self.seed, self.shuffled, self.rng = seed, shuffled, rng
+        #: Earlier queries, and which of them got the seed's answer.
+        self.asked, self.agrees = asked, agrees
+        self.conditions: Conditions = {}
+        self.settled = False
+        #: Points that were forced by the category of one feature alone, with that feature.
+        self.other_rules: list[tuple[np.ndarray, int]] = []
+
+    def run(self, suspects: Iterable[int]) -> Asking[Evidence | None]:
+        """Pin the few cells that force the answer, widen each, mend what fails, and confirm the whole."""
+        self.conditions = {j: self._only(j) for j in suspects}
+        while (counterexample := (yield from self._counterexample())) is not None:
+            if len(self.conditions) == MOST_CONDITIONS:
+                return None
+            j = yield from self._culprit(counterexample)
+            self.conditions[j] = self._only(j)
+        self.settled = True
+        splits: dict[Condition, np.ndarray | None] = {}
+
+        def is_cliff(j: int) -> Asking[bool]:
+            if j in self.conditions and self.conditions[j] not in splits:
+                splits[self.conditions[j]] = yield from self._cliff(j)
+            return j not in self.conditions or splits[self.conditions[j]] is not None
+
+        for j in sorted(self.conditions, key=lambda j: not self.conditions[j].feature.numeric):
+            yield from self._widen(j)
+            if not (yield from is_cliff(j)):
+                return None
+        for _ in range(_REPAIRS):
+            if not self.conditions:
+                break
+            if (counterexample := (yield from self._counterexample())) is None:
+                rows, forced = yield from self._fresh_rows()
+                if len(forced) >= rows_to_confirm(int(np.sum(~forced))):
+                    pairs = np.concatenate([splits[each] for each in self.conditions.values()])
+                    return Evidence(len(forced), int(forced.sum()), len(pairs), int(pairs.sum()))
+                counterexample = rows[~forced][0]
+            j = yield from self._culprit(counterexample)
+            yield from self._mend(j, counterexample[j])
+            if not (yield from is_cliff(j)):
+                return None
+        return None
+
+    def _hostile(self, j: int, values: np.ndarray) -> Asking[np.ndarray]:
+        """Whether the answer stays forced at each of feature j's `values`, with the seed's for the other conditions."""
+        questions = self.shuffled.draw(len(values) * _CANDIDATES, {}).reshape(len(values), _CANDIDATES, -1)
+        questions[:, :, list(self.conditions)] = self.seed[list(self.conditions)]
+        questions[:, :, j] = values[:, None]
+        return (yield questions)[1] if len(values) else np.empty(0, dtype=bool)
+
+    def _counterexample(self) -> Asking[np.ndarray | None]:
+        """A row within the conditions that gets another answer. Earlier queries may hold one, beyond mere noise."""
+        inside = np.ones(len(self.asked), dtype=bool)
+        for j, condition in self.conditions.items():
+            inside &= condition.holds(self.asked[:, j])
+        if np.sum(against := inside & ~self.agrees) > _NOISE * inside.sum():
+            return self.asked[self.rng.choice(np.flatnonzero(against))]
+        for _ in range(_TRIES):
+            [point], [forced] = yield self.shuffled.draw(_CANDIDATES, self.conditions, core=True)[None]
+            if not forced:
+                return point
+            if not self.settled:  # its other cells speak against the answer, so they will mislead no halving
+                self.seed = point
+        return None
+
+    def _culprit(self, counterexample: np.ndarray) -> Asking[int]:
+        """A feature in which the seed's value is needed, by halving those in which the two differ."""
+        base = counterexample.copy()
+        suspects = np.flatnonzero(~_same(base, self.seed))
+        for j in np.intersect1d(suspects, list(self.conditions)).astype(int):
+            base[j], suspects = self.seed[j], suspects[suspects != j]
+            if (yield base[None, None])[1][0]:
+                self.seed = (
+                    base if self.settled else self.seed
+                )  # in its company the feature is sure to matter
+                return int(j)
+        while len(suspects) > 1:
+            halves = self.rng.permuted(np.tile(suspects, (_CANDIDATES, 1)), axis=1)[:, : len(suspects) // 2]
+            hybrids = np.tile(base, (_CANDIDATES, 1))
+            np.put_along_axis(hybrids, halves, self.seed[halves], axis=1)
+            [hybrid], [forced] = yield hybrids[None]
+            taken = _same(hybrid[suspects], self.seed[suspects])
+            base, suspects = (base, suspects[taken]) if forced else (hybrid, suspects[~taken])
+        return int(suspects[0]) if len(suspects) else int(self.rng.integers(len(base)))
+
+    def _only(self, j: int) -> Condition:
+        """The condition that feature j has the seed's value."""
+        feature, value = self.shuffled.space.features[j], self.seed[j]
+        if not feature.numeric:
+            return _among(Condition(feature), np.array([value]))
+        if np.isnan(value):
+            return Condition(feature, low=math.inf)
+        return Condition(
+            feature, value - 1 if feature.whole else np.nextafter(value, -np.inf), value, missing=False
+        )
+
+    def _widen(self, j: int, doubted: float | None = None) -> Asking[None]:
+        """Let feature j take every value at which the answer stays forced. A `doubted` value is among those tried."""
+        feature, column, value = self.shuffled.space.features[j], self.shuffled.columns[j], self.seed[j]
+        present = column[~np.isnan(column)]
+        if not feature.numeric:
+            others = self.rng.permutation(column[~_same(column, value)])
+            forced = yield from self._hostile(j, others := others[:_MOST_CATEGORIES])
+            if not forced.all():
+                others = yield from self._without_other_rules(j, others[forced])
+            widened = _among(Condition(feature), np.r_[value, others])
+        elif np.isnan(value):
+            forced = yield from self._hostile(j, self.rng.choice(present, _TRIES))
+            widened = Condition(feature) if forced.all() else self._only(j)
+        else:
+            sides = [each for each in (present[present < value], present[present > value]) if len(each)]
+            values = [*(side[len(side) // 2] for side in sides), present[0], present[-1], column[-1], doubted]
+            tried = np.unique([each for each in values if each is not None and each != value])
+            forced = yield from self._hostile(j, tried)
+            refuted = tried[~forced]
+            low = yield from self._edge(j, refuted[refuted < value].max(initial=-np.inf), value)
+            high = yield from self._edge(j, refuted[refuted > value].min(initial=np.inf), low)
+            widened = Condition(feature, low, high, missing=not np.isnan(refuted).any())
+            inside = present[widened.holds(present)]
+            if len(inside) >= _COMMON and inside[0] == inside[-1] and present[0] < value < present[-1]:
+                widened = replace(self._only(j), missing=widened.missing)
+        self.conditions[j] = widened
+        if widened.holds(column).all():
+            del self.conditions[j]
+
+    def _without_other_rules(self, j: int, codes: np.ndarray) -> Asking[np.ndarray]:
+        """A category that forces the answer even outside the other conditions belongs to a rule of its own."""
+        others = [k for k in self.conditions if k != j]
+        alone, points = codes if others else codes[:0], self.asked[:0]
+        for _ in range(_TRIES):
+            if len(alone):
+                questions = self.shuffled.draw(len(alone) * _CANDIDATES, {}).reshape(
+                    len(alone), _CANDIDATES, -1
+                )
+                for k in others:
+                    outside = self.shuffled.columns[k][~self.conditions[k].holds(self.shuffled.columns[k])]
+                    if len(outside):
+                        questions[:, :, k] = self.rng.choice(outside, questions.shape[:2])
+                questions[:, :, j] = alone[:, None]
+                points, forced = yield questions
+                alone, points = alone[forced], points[forced]
+        self.other_rules += [(point, j) for point in points]
+        return codes[~_same(codes[:, None], alone).any(axis=1)]
+
+    def _edge(self, j: int, outside: float, far_end: float) -> Asking[float]:
+        """The threshold between the seed's value and one `outside` the rule, whose other side reaches to `far_end`."""
+        if math.isinf(outside):
+            return outside
+        column, inside = self.shuffled.columns[j], self.seed[j]
+        exact = self.shuffled.space.features[j].whole and len(np.unique(column)) <= _FEW_VALUES
+        while len(doubtful := column[(column > min(inside, outside)) & (column < max(inside, outside))]):
+            n_inside = np.sum((column >= min(inside, far_end)) & (column <= max(inside, far_end)))
+            if not exact and len(doubtful) <= _PRECISION * n_inside:
+                break
+            middle = doubtful[len(doubtful) // 2]
+            [forced] = yield from self._hostile(j, np.array([middle]))
+            inside, outside = (middle, outside) if forced else (inside, middle)
+        return _roundest(min(inside, outside), max(inside, outside))
+
+    def _mend(self, j: int, doubted: float) -> Asking[None]:
+        """Leave a value of feature j out of the rule if it fails again, unless that takes too many features."""
+        if j in self.conditions and not self.conditions[j].feature.numeric:
+            [forced] = yield from self._hostile(j, np.array([doubted]))
+            inside = self.shuffled.inside(j, self.conditions[j])
+            kept = inside[~_same(inside, doubted)]
+            if not forced and len(kept):
+                self.conditions[j] = _among(self.conditions[j], kept)
+        elif j in self.conditions or len(self.conditions) < MOST_CONDITIONS:
+            yield from self._widen(j, None if np.isnan(doubted) else doubted)
+
+    def _cliff(self, j: int) -> Asking[np.ndarray | None]:
+        """Which pairs of rows, just inside and just outside condition j, differ in their answer. None if few do.
+
+        A smooth model gives both the same answer, even where the other features speak most against the rule's.
+        """
+        insides, outsides = self.shuffled.edges(j, self.conditions[j])
+        splits = np.empty(0, dtype=bool)
+        while (n := _SPLITS - int(splits.sum())) > 0:
+            if np.sum(~splits) > _MOST_UNSPLIT:
+                return None
+            which = (len(splits) + np.arange(n)) % len(insides)
+            questions = self.shuffled.draw(n * _CANDIDATES, self.conditions, core=True).reshape(
+                n, _CANDIDATES, -1
+            )
+            questions[:, :, j] = outsides[which, None]
+            points, forced_outside = yield questions
+            points[:, j] = insides[which] if self.conditions[j].feature.numeric else self.seed[j]
+            split = ~forced_outside
+            if split.any():
+                split[split.copy()] = (yield points[split][:, None])[1]
+            splits = np.r_[splits, split]
+        return splits
+
+    def _fresh_rows(self) -> Asking[tuple[Points, np.ndarray]]:
+        """Random rows within the conditions, until an exact test shows the rule to be pure or too many fail."""
+        rows, forced = self.asked[:0], np.empty(0, dtype=bool)
+        while (n_failures := int(np.sum(~forced))) <= min(len(forced) // _ROWS_FOR_A_FAILURE, _MOST_FAILURES):
+            if not (n := min(rows_to_confirm(n_failures) - len(forced), _FRESH_BATCH)):
+                break
+            more, answers = yield self.shuffled.draw(n, self.conditions)[:, None]
+            rows, forced = np.vstack([rows, more]), np.r_[forced, answers]
+        return rows, forced
+
+
+def rows_to_confirm(n_failures: int) -> int:
+    """The fresh rows after which so few failures show a rule to be pure enough.
+
+    The test may stop at any number of failures, and half of the risk that is left goes to each.
+
+    >>> rows_to_confirm(0)
+    44
+    """
+    counts = np.arange(1, 1_000)
+    return int(
+        counts[np.argmax(binom.cdf(n_failures, counts, 1 - LEAST_PURITY) <= _RISK / 2 ** (n_failures + 1))]
+    )
+
+
+def _same(a: np.ndarray, b: np.ndarray | float) -> np.ndarray:
+    return (a == b) | (np.isnan(a) & np.isnan(b))
+
+
+def _among(condition: Condition, codes: np.ndarray) -> Condition:
+    """The condition that a categorical feature has one of these codes, among which NaN stands for a missing value."""
+    left_out = frozenset(each for code, each in enumerate(condition.feature.categories) if code not in codes)
+    return replace(condition, excluded=left_out, missing=bool(np.isnan(codes).any()))
+
+
+def _roundest(least: float, beyond: float) -> float:
+    """The number with the fewest digits from `least` up to, but not including, `beyond`.
+
+    >>> _roundest(6_849, 7_298), _roundest(45, 46)
+    (7000.0, 45.0)
+    """
+    for digits in range(-15, 16):
+        if least <= (rounded := round(math.ceil(least * 10.0**digits) / 10.0**digits, digits)) < beyond:
+            return rounded + 0.0
+    return least
