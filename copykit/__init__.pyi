@@ -13,6 +13,7 @@ from ._core.errors import ReportError as ReportError
 from ._core.progress import Progress as Progress
 from .auditing import Audit as Audit
 from .auditing import Diagnosis as Diagnosis
+from .auditing import Override as Override
 from .auditing import audit as audit
 from .auditing import diagnose as diagnose
 from .blackbox import BlackBox as BlackBox

@@ -73,7 +73,8 @@ class Growth:
         while (counterexample := (yield from self._counterexample())) is not None:
             if len(self.conditions) == MOST_CONDITIONS:
                 return None
-            j = yield from self._culprit(counterexample)
+            if (j := (yield from self._culprit(counterexample))) in self.conditions:
+                return None  # the seed's answer came from chance, or from a column that is held fixed
             self.conditions[j] = self._only(j)
         self.settled = True
         splits: dict[Condition, np.ndarray | None] = {}
