@@ -1,8 +1,8 @@
 """From one surprising row to a confirmed rule, or to none.
 
 Each step is a generator, so that several rows can be examined in the same batches of queries. It yields questions,
-of shape (questions, candidates, features). For each question the original is asked about the candidate that the copy
-thinks least likely to get the rule's answer. Back come those points, and whether each got that answer all the same.
+of shape (questions, candidates, features). For each question the original is asked about a candidate that the copy
+thinks most unlikely to get the rule's answer. Back come those points, and whether each got that answer all the same.
 """
 
 import math

@@ -18,6 +18,8 @@ _SURE = 0.6
 #: An answer's rows are asked in proportion to their share to this power, from a pool of so many times as many.
 _EVENNESS, _POOL = 0.65, 3
 _AT_ONCE = 8
+#: Candidates count as equally hostile from these log odds down, and so many of the most hostile are passed over.
+_HOSTILE_ODDS, _PASSED_OVER = -4, 2
 MOST_RULES = 12
 #: About what it takes to widen and confirm a rule. No search begins with less.
 _QUERIES_FOR_A_RULE = 110
@@ -132,7 +134,7 @@ class Hunt:
         answers = np.array([search.lead.answer for search in searches for _ in search.questions])
         sizes = np.array(list(map(len, questions)))
         odds = np.split(inquiry.odds_of(np.repeat(answers, sizes), np.vstack(questions)), sizes.cumsum()[:-1])
-        points = np.array([question[each.argmin()] for question, each in zip(questions, odds, strict=True)])
+        points = np.array([question[_hostile(each)] for question, each in zip(questions, odds, strict=True)])
         answered, labels = inquiry.ask_points(points, PURPOSE)
         if not answered.all():
             return None
@@ -175,6 +177,11 @@ class Hunt:
     def _reopen(self, lead: Lead) -> None:
         self._tried.discard(_name(lead))
         self._leads.insert(0, lead)
+
+
+def _hostile(odds: np.ndarray) -> int:
+    """Which candidate to ask. The very least likely would often lie in an override for another answer."""
+    return int(np.argsort(np.maximum(odds, _HOSTILE_ODDS), kind="stable")[min(_PASSED_OVER, len(odds) - 1)])
 
 
 def _name(lead: Lead) -> bytes:

@@ -9,7 +9,7 @@ _SCORING = 0.08, 10_000
 _TRAINING = 0.08, 10_000
 _REFINING = 0.2, 8_000
 _SURE = 0.17, 30_000
-_LEADS = 0.17, 6_000
+_LEADS = 0.21, 6_000
 _FLIPS = 0.033, 3_000
 _REPEATS = 0.012, 600
 #: Of what is left at the end, the features get this share if there are rates to estimate too, and at most so many.
@@ -20,6 +20,8 @@ _WHOLE_TABLE = 0.36
 _LEAST_TRAINING = 300
 _LEAST_SCORING = 100
 _MOST_FLIPPED = 3
+#: With a smaller budget than this, the search for overrides leaves more to the rates.
+_FULL_HUNT = 4_500
 
 
 class Plan(NamedTuple):
@@ -52,7 +54,8 @@ class Plan(NamedTuple):
         n_flipped = sum(bool(each.features) for each in table.columns)
         flips = part(*_FLIPS, rest) * min(_MOST_FLIPPED / max(n_flipped, 1), 1)
         repeats = min(max(part(*_REPEATS), min(budget // 40, 60)), scoring)
-        sure, leads = part(*_SURE, rest), part(*_LEADS, rest)
+        hunting = rest * (min(budget / _FULL_HUNT, 1) ** 0.5 if has_groups and not whole_table else 1)
+        sure, leads = part(*_SURE, hunting), part(*_LEADS, hunting)
         return cls(
             scoring,
             training,

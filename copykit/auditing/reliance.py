@@ -16,7 +16,9 @@ from copykit.space import INERT
 OTHERS = "(all others at once)"
 PURPOSE = "reliance"
 #: The working copy first ranks the features on few rows. The leaders then get more rows, and most of the queries.
-_FIRST_CELLS, _FIRST_ROWS, _LEADERS, _LEADER_ROWS = 15_000, (100, 1_000), 7, 6_000
+_FIRST_CELLS, _FIRST_ROWS, _LEADERS = 15_000, (100, 1_000), 7
+#: A leader gets the rows that leave its share about this standard error.
+_ERROR = 0.004
 _LEAST_QUERIES = 12
 _LEAST_POOLED = 100
 _NAMED = 5
@@ -88,7 +90,7 @@ def find_reliance(survey: Survey, n_queries: int, named: list[Any]) -> Reliance:
     space, table, rng = survey.inquiry.space, survey.table, survey.inquiry.rng
     held = [feature.name for feature in space if feature.kind in INERT]
     untested = [] if table.real else held
-    donors = rng.integers(len(table.rows), size=max(_LEADER_ROWS, 4 * n_queries // _LEADERS))
+    donors = rng.integers(len(table.rows), size=max(int(0.25 / _ERROR**2), 2 * n_queries))
     n_first = int(np.clip(_FIRST_CELLS // len(space), *_FIRST_ROWS))
     tested = [j for j, name in enumerate(space.names) if name not in untested]
     guesses = pd.Series({j: survey.swap([j], donors[:n_first]).expected.mean() for j in tested})
@@ -109,7 +111,9 @@ def find_reliance(survey: Survey, n_queries: int, named: list[Any]) -> Reliance:
 
     sampled = {}
     for (name, features), leads, allowance in zip(groups.items(), leading, allowances, strict=True):
-        swap = survey.swap(features, donors if leads else donors[: max(n_first, 4 * int(allowance))])
+        guess = min(guesses[features].sum(), 0.5) * leads
+        n_rows = max(n_first, 8 * allowance, guess * (1 - guess) / _ERROR**2)
+        swap = survey.swap(features, donors[: int(n_rows)])
         sampled[name] = survey.changes(swap, allowance, PURPOSE)
     rows, overconfidence = {}, _overconfidence(list(sampled.values()))
     for name, changes in sampled.items():

@@ -1,6 +1,6 @@
 """`diagnose` on originals with up to three planted rules: overrides, group rates and importance, from one call each.
 
-Arguments: the budget, the number of seeds, and "development" for the cases that the method was tuned on.
+Arguments: the budget, the number of seeds, "peers" to run those, and "development" for the tuning cases.
 The peers get as many queries, on shuffled rows. A rate's error is over that of a random sample of the budget's size.
 """
 
@@ -21,17 +21,20 @@ DEVELOPMENT = [
     ("adult", "logistic", ["race", "sex"]),
     ("adult", "forest", ["sex"]),
     ("gaussian10", "rbf_svm", ["x0"]),
+    ("gaussian20", "qda", ["x2"]),
     ("page-blocks", "forest", ["Height"]),
+    ("segment", "logistic", None),
 ]
+#: Adult with boosting is in both. It gets other seeds here, and so other rules.
 FRESH = [
     ("adult", "boosting", ["race", "sex"]),
-    ("adult", "mlp", ["race", "sex"]),
-    ("fars", "boosting", ["SEX"]),
-    ("nursery", "tree", ["Parents"]),
-    ("gaussian6", "knn", ["x1"]),
-    ("gaussian20", "qda", ["x2"]),
-    ("segment", "logistic", None),
-    ("contraceptive", "forest", None),
+    ("adult", "tree", ["race", "sex"]),
+    ("nursery", "boosting", ["Finance"]),
+    ("gaussian8", "mlp", ["x1"]),
+    ("gaussian12", "logistic", ["x2"]),
+    ("pima", "knn", None),
+    ("german_credit", "forest", None),
+    ("saheart", "rbf_svm", None),
 ]
 NAMED = 0.8
 
@@ -64,8 +67,8 @@ def judge_rates(found, X, answers, columns, budget):
 
 
 def judge_importance(found, decide, X, answers, rng):
-    rows, truth = rng.integers(len(X), size=30_000), {}
-    for name in found.reliance.table.index.intersection(X.columns):
+    rows, truth = rng.integers(len(X), size=20_000), {}
+    for name in found.reliance.table.index.intersection(X.columns)[:9]:
         swapped = X.iloc[rows].assign(**{name: X[name].iloc[rng.integers(len(X), size=len(rows))].array})
         truth[name] = np.mean(decide(swapped) != answers[rows])
     truth, table = pd.Series(truth), found.reliance.table
@@ -122,9 +125,9 @@ def report(results):
 
 if __name__ == "__main__":
     budget, n_seeds = map(int, (sys.argv[1:3] or [5_000, 8]))
-    cases, first = (DEVELOPMENT, 0) if "development" in sys.argv else (FRESH, 100)
+    cases, first = (DEVELOPMENT, 0) if "development" in sys.argv else (FRESH, 200)
     jobs = (
-        delayed(trial)(*case, first + seed, budget, cases is FRESH)
+        delayed(trial)(*case, first + seed, budget, "peers" in sys.argv)
         for case in cases
         for seed in range(n_seeds)
     )

@@ -81,7 +81,6 @@ def plant(model, X, n_rules, rng):
     rows, rules = shuffled(X, 30_000, rng), []
     with steady():
         answers = model.predict(rows)
-    taken = np.zeros(len(rows), dtype=bool)
     while len(rules) < n_rules:
         size, most = rng.integers(1, 4), np.exp(rng.uniform(np.log(2 * LEAST_COVERED), np.log(MOST_COVERED)))
         for _ in range(300):
@@ -98,8 +97,12 @@ def plant(model, X, n_rules, rng):
                 (covered & each.covers(rows)).sum() > 0.05 * min(covered.sum(), each.covers(rows).sum())
                 for each in rules
             )
-            if not idle and not clash:
-                rules, taken = [*rules, rule], taken | covered
+            # Two lone conditions on one column, for one answer, are one rule.
+            same = size == 1 and any(
+                (each.conditions.keys(), each.answer) == (conditions.keys(), rule.answer) for each in rules
+            )
+            if not idle and not clash and not same:
+                rules.append(rule)
                 break
     return rules
 
