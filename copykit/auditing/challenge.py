@@ -43,7 +43,7 @@ class Challenge(Result):
             f"the {self.challenger} copy is right on {copy} of {self.table['rows'].iloc[0]:,} rows, the original on "
             f"{original}, and always giving the commonest class on {constant}."
         )
-        if self.beaten:
+        if self.beaten and self.table["accuracy"].iloc[1] - self.table["accuracy"].iloc[0] >= THRESHOLD:
             verdict, text = (
                 FOUND,
                 f"A copy beats the original: {facts} Another kind of model may suit the data better.",
@@ -52,7 +52,8 @@ class Challenge(Result):
             verdict, text = NONE, f"No copy beats the original by {THRESHOLD:.0%}: {facts}"
         else:
             verdict = INCONCLUSIVE
-            text = f"No copy is shown to beat both the original and a constant: {facts} More rows would settle it."
+            text = f"No copy is shown to beat a constant, and the original by {THRESHOLD:.0%}: {facts}"
+            text += " More rows would settle it."
         return [Finding("better_copy", "accuracy", verdict, text)]
 
     def summary(self) -> list[str]:

@@ -1,7 +1,7 @@
 """`diagnose`: the copy proposes, and the original confirms."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,21 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit._core.errors import BudgetError, InputError, listed, unknown
+from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress, Step, following
-from copykit._core.seeds import RandomState, draw_seed, rng_for
+from copykit._core.seeds import RandomState, rng_for
 from copykit._core.threads import in_background, unless_cancelled
 from copykit._core.validation import ColumnName, Labels, Rows, check_count, check_share, several
-from copykit.auditing.bench import Bench
-from copykit.auditing.challenge import challenge
-from copykit.auditing.complexity import find_complexity
-from copykit.auditing.disagreement import find_disagreements
-from copykit.auditing.fairness import Criteria, compare_groups
+from copykit.auditing.criteria import Criteria, known_answer, reference_groups
+from copykit.auditing.fairness import compare_groups
 from copykit.auditing.flipping import flip_groups
 from copykit.auditing.hunting import Hunt
 from copykit.auditing.inquiry import Inquiry
-from copykit.auditing.kind import find_kind
-from copykit.auditing.omission import leave_out
 from copykit.auditing.overrides import describe_overrides
 from copykit.auditing.plan import Plan
 from copykit.auditing.proxies import find_proxies
@@ -32,23 +27,15 @@ from copykit.auditing.reliance import find_reliance
 from copykit.auditing.result import Diagnosis
 from copykit.auditing.shuffled import Shuffled
 from copykit.auditing.steadiness import ask_twice
+from copykit.auditing.steps import describe_model, final_copy, first_queries, search
 from copykit.auditing.survey import Survey
 from copykit.blackbox import BlackBox, Model
-from copykit.copying.copy import Copy, make_copy
-from copykit.copying.evaluation import check_same_classes, space_of, warn_of
-from copykit.copying.score import Score, affordable
-from copykit.copying.teaching import finished_teacher
-from copykit.samplers import DEFAULT, Adaptive, Queries, as_sampler
+from copykit.copying.evaluation import space_of
+from copykit.samplers import DEFAULT
 from copykit.samplers.registry import SamplerLike
 from copykit.space import INERT, FeatureSpace, as_frame
 
-#: So many scoring rows are asked first. They show labels that are coded unlike the answers, and score a cancelled run.
-_FIRST_ROWS = 50
 _SYNTHETIC_ROWS = 12_000
-_MOST_OTHER_ROWS = 5_000
-#: The sampler only begins the copy, so it takes fewer rounds than usual.
-_ROUNDS = 6
-_REFINING = "refining"
 
 
 def diagnose(
@@ -148,22 +135,22 @@ def diagnose(
             table = Table.synthetic(space, _SYNTHETIC_ROWS, seed)
         else:
             table = Table.of(space, X, y, group, categorical, rng_for(seed, "split"))
-        hidden, references = _hidden_features(space, without), _references(table, reference_group)
+        hidden, references = _hidden_features(space, without), reference_groups(table, reference_group)
         plan, rng = Plan.of(budget, table), rng_for(seed, "diagnosis")
         inquiry = Inquiry(box, space, budget, follower, rng)
 
-        queries, scored = _first_queries(inquiry, table, plan, sampler, seed)
-        criteria = Criteria(_known_answer(favorable, queries, scored, table), references, min_ratio)
+        queries, scored = first_queries(inquiry, table, plan, sampler, seed)
+        criteria = Criteria(known_answer(favorable, queries, scored, table), references, min_ratio)
         steadiness = ask_twice(inquiry, table.rows.head(min(plan.repeats, len(scored))), scored)
         survey = Survey(inquiry, table, len(scored))
         hunt = Hunt(inquiry, Shuffled(space, table.points if table.real else None, rng))
         with box.counting_replays() as searched:
-            _search(survey, hunt, plan)
+            search(survey, hunt, plan)
         queries = replace(queries, replayed=queries.replayed.joined(searched.total))
 
         follower.report(Step("Diagnosing", 3, 5, "groups and features"))
-        copy, score = _copy(inquiry, queries, table, scored)
-        describe = partial(_describe, copy, score, hunt.crowding(), table, hidden, tolerance)
+        copy, score = final_copy(inquiry, queries, table, scored)
+        describe = partial(describe_model, copy, score, hunt.crowding(), table, hidden, tolerance)
         description = in_background(partial(unless_cancelled, describe, follower))
         overrides = describe_overrides(hunt, table)
         survey.freeze()
@@ -200,90 +187,6 @@ def diagnose(
         )
 
 
-def _first_queries(
-    inquiry: Inquiry, table: Table, plan: Plan, sampler: SamplerLike, seed: int
-) -> tuple[Queries, np.ndarray]:
-    """The sampler's queries, and the answers to the first rows. Those will score the copy, and the others steer it."""
-    box, progress = inquiry.box, inquiry.progress
-    chosen = Adaptive(_ROUNDS) if sampler == DEFAULT else as_sampler(sampler)
-    reference = table.rows.iloc[plan.scoring :] if table.real and isinstance(chosen, Adaptive) else None
-    queries = Queries.begin(inquiry.space, chosen, plan.training, reference, seed)
-    first = table.rows.head(min(_FIRST_ROWS, plan.scoring))
-    if table.truth is not None:
-        answers = box.predict(first, purpose="evaluation")
-        if not set(answers.tolist()) <= set(table.truth.tolist()):
-            check_same_classes(table.truth[: len(answers)], answers)
-    with box.limited(box.left - plan.scoring):  # a lost request must leave room for the score
-        queries = queries.extended(box, plan.training, progress)
-        if (
-            queries.y.nunique() < 2
-            and not progress.cancelled
-            and (more := inquiry.budget // 2 - plan.training) > 0
-        ):
-            queries = queries.extended(box, more, progress)
-    queries.require_two_classes()
-    rows = first if progress.cancelled else table.rows.head(plan.scoring)
-    affordable(box, rows, synthetic=not table.real)
-    if not len(rows := rows[np.logical_and.accumulate(box.knows(rows))]):
-        raise BudgetError("Lost requests have left no queries to score the copy. Raise the budget.")
-    answers = box.predict(rows, purpose="evaluation")
-    if table.truth is not None:
-        check_same_classes(table.truth[: len(rows)], answers, queries.y.unique())
-    inquiry.start_from(queries)
-    inquiry.count(rows, answers)
-    return queries, answers
-
-
-def _search(survey: Survey, hunt: Hunt, plan: Plan) -> None:
-    """Teach the working copy where it is in doubt, and look for overrides where it is sure."""
-    inquiry = survey.inquiry
-    inquiry.progress.report(Step("Diagnosing", 0, 5, "refining the copy"))
-    if plan.whole_table:
-        survey.study(np.arange(len(survey.table.rows)), "groups")
-    survey.settle_doubts(plan.refining // 4, _REFINING)
-    inquiry.refit()
-    inquiry.progress.report(Step("Diagnosing", 1, 5, "looking for overrides"))
-    hunt.ask_sure_rows(plan.sure // 4)
-    survey.settle_doubts(plan.refining // 4, _REFINING)
-    inquiry.refit()
-    hunt.ask_sure_rows(plan.sure - plan.sure // 4)
-    hunt.examine(plan.leads)
-    inquiry.progress.report(Step("Diagnosing", 2, 5, "refining the copy"))
-    for _ in range(2):
-        inquiry.refit()
-        survey.settle_doubts(plan.refining // 4, _REFINING)
-
-
-def _copy(inquiry: Inquiry, first: Queries, table: Table, answers: np.ndarray) -> tuple[Copy, Score]:
-    """The copy from all that was learnt, and its score on the `answers` to the first rows."""
-    queries, rows = inquiry.queries_for_a_copy(first, table.real), table.rows.head(len(answers))
-    copy = make_copy(queries, inquiry.box, "auto", inquiry.progress)
-    inquiry.adopt(None if inquiry.progress.cancelled else finished_teacher(queries))
-    score = Score.given(queries, rows, answers, copy.predict(rows), synthetic=not table.real)
-    score = replace(score, true_labels=None if table.truth is None else table.truth[: len(answers)])
-    warn_of(score, stacklevel=4)
-    return copy, score
-
-
-def _describe(
-    copy: Copy, score: Score, crowding: np.ndarray, table: Table, hidden: list[Any], tolerance: float
-) -> dict[str, Any]:
-    """The parts of a diagnosis that cost no query. `crowding` are the copy's queries that crowd the boundary."""
-    queries, rng = copy.queries, rng_for(copy.seed, "description")
-    bench, others = Bench.of(copy, score, rng), slice(score.n_rows, score.n_rows + _MOST_OTHER_ROWS)
-    parts: dict[str, Any] = {
-        "boundary": find_kind(bench, queries.points[crowding], queries.y.to_numpy()[crowding], rng),
-        "complexity": find_complexity(bench, tolerance, draw_seed(rng)),
-    }
-    if hidden:
-        parts["omission"] = leave_out(bench, hidden, table.points[others] if table.real else None, rng)
-    if table.real:
-        parts["disagreements"] = find_disagreements(bench, draw_seed(rng))
-    if table.truth is not None:
-        parts["challenge"] = challenge(bench, table.points[others], table.truth[others], draw_seed(rng))
-    return parts
-
-
 def _hidden_features(space: FeatureSpace, without: Any) -> list[Any]:
     hidden = list(dict.fromkeys(space[name].name for name in ([] if without is None else several(without))))
     if ignored := [name for name in hidden if space[name].kind in INERT]:
@@ -291,37 +194,6 @@ def _hidden_features(space: FeatureSpace, without: Any) -> list[Any]:
     if hidden and len(hidden) == np.sum(~space.inert):
         raise InputError("without must leave the copy at least one feature.")
     return hidden
-
-
-def _references(table: Table, given: Any) -> dict[str, str]:
-    """Each column's reference group. One that is given without its column goes to each column that has it."""
-    groups = {each.name: list(each.members()) for each in table.columns}
-    pairs = (
-        given.items()
-        if isinstance(given, Mapping)
-        else [(None, each) for each in several(given) if each is not None]
-    )
-    found: dict[str, str] = {}
-    for column, group in pairs:
-        if column is not None and str(column) not in groups:
-            raise unknown("group column", column, groups)
-        columns = list(groups) if column is None else [str(column)]
-        if not (holding := [name for name in columns if str(group) in groups[name]]):
-            raise unknown("reference group", group, [each for name in columns for each in groups[name]])
-        found |= dict.fromkeys(holding, str(group))
-    return found
-
-
-def _known_answer(favorable: Any, queries: Queries, scored: np.ndarray, table: Table) -> Any:
-    """The answer that `favorable` names. From a command line it comes as text."""
-    labels = [queries.y, scored, *([] if table.truth is None else [table.truth])]
-    answers = list(dict.fromkeys(label for each in labels for label in pd.unique(each).tolist()))
-    if favorable is None:
-        return None
-    for answer in answers:
-        if answer == favorable or str(answer).lower().removesuffix(".0") == str(favorable).lower():
-            return answer
-    raise unknown("favorable answer", favorable, answers)
 
 
 def inputs_of(space: Any, X: Rows) -> FeatureSpace | pd.DataFrame:

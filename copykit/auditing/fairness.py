@@ -1,33 +1,21 @@
 """How the original treats each group of real rows: its rates of each answer, and its mistakes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from math import comb
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from copykit._core.display import Result, percent
+from copykit._core.display import Result
 from copykit._core.errors import unknown
+from copykit.auditing.criteria import Criteria
 from copykit.auditing.estimation import RISK, Estimate, Interval, difference, ratio
-from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, VERDICTS, Finding, joined
+from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding
+from copykit.auditing.gaps import ERROR_RATES, disparity, judge_gaps, unequal_errors
 from copykit.auditing.grouping import LEAST_ROWS, Grouping
 from copykit.auditing.real_rows import Table
 from copykit.auditing.survey import Answers
 from copykit.copying.score import Score, counted
-
-#: A gap in the rate of true or of false positives matters from here on.
-ERROR_GAP = 0.1
-_RATES = {"true_positive": "truly", "false_positive": "not truly"}
-
-
-class Criteria(NamedTuple):
-    """The favourable answer if there is one, each column's reference group if it has one, and the line for ratios."""
-
-    favorable: Any
-    references: dict[str, str]
-    min_ratio: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +29,7 @@ class Groups(Result):
     ratios : DataFrame
         By group and answer: the `ratio` and the `difference` to the `reference` group's rate, and their `verdict`.
     errors : DataFrame or None
-        With true labels, by group: the rates of true and of false positives, their gaps and their verdicts.
+        With true labels, by group and kind: the `rate` of true or of false positives, its `gap` and `verdict`.
     found : DataFrame or None
         With true labels, by group and true class: the recall.
     fidelity : DataFrame
@@ -93,110 +81,6 @@ class Groups(Result):
         return self.outcomes
 
 
-class _Gap(NamedTuple):
-    """One group's rate beside the reference group's."""
-
-    group: str
-    reference: str
-    own: Estimate
-    theirs: Estimate
-    verdict: str
-
-    def between(self, how: Any) -> Interval:
-        return how(self.own.interval(), self.theirs.interval())
-
-    @property
-    def remedy(self) -> str:
-        """A larger budget narrows the intervals for this table, but not the chance in which rows it holds."""
-        widths = [
-            np.ptp(difference(how(self.own), how(self.theirs))[1:])
-            for how in (Estimate.interval, Estimate.population_interval)
-        ]
-        return "A larger budget" if widths[0] > 0.7 * widths[1] else "More rows of these groups"
-
-
-def _gaps(
-    rates: dict[str, Estimate], reference: str | None, risk: float, min_ratio: float | None
-) -> Iterator[_Gap]:
-    """Without a `reference`, the group whose rate is surely highest is taken, and every pair counts as tried.
-
-    Rates are judged by their ratio, or if there is no `min_ratio`, by their difference.
-    """
-    risk /= max(len(rates) - 1 if reference in rates else comb(len(rates), 2), 1)
-    if reference is None or reference not in rates:
-        reference = max(rates, key=lambda name: rates[name].population_interval().low)
-    theirs = rates[reference]
-    for name, own in rates.items():
-        if name == reference:
-            continue
-        strict = difference(own.population_interval(risk), theirs.population_interval(risk))
-        gap = (difference if min_ratio is None else ratio)(
-            own.population_interval(), theirs.population_interval()
-        )
-        least, most = (-ERROR_GAP, ERROR_GAP) if min_ratio is None else (min_ratio, 1 / min_ratio)
-        if not strict.low <= 0 <= strict.high and not least <= gap.value <= most:
-            yield _Gap(name, reference, own, theirs, FOUND)
-        else:
-            yield _Gap(
-                name, reference, own, theirs, NONE if least <= gap.low and gap.high <= most else INCONCLUSIVE
-            )
-
-
-def _gravest(gaps: dict[Any, list[_Gap]]) -> tuple[str, Any, list[_Gap]]:
-    """The gravest verdict, the key under which its clearest gap stands, and that key's gaps with this verdict."""
-
-    def gravity(gap: _Gap) -> tuple[int, float]:
-        _, low, high = ratio(gap.own.population_interval(), gap.theirs.population_interval())
-        surely = min(high, 1 / low if low else np.inf)
-        return VERDICTS.index(gap.verdict), surely if gap.verdict == FOUND else -abs(
-            gap.own.share - gap.theirs.share
-        )
-
-    key, worst = min(
-        ((key, gap) for key, each in gaps.items() for gap in each), key=lambda pair: gravity(pair[1])
-    )
-    return worst.verdict, key, sorted((gap for gap in gaps[key] if gap.verdict == worst.verdict), key=gravity)
-
-
-def _disparity(name: str, gaps: dict[Any, list[_Gap]], min_ratio: float) -> Finding:
-    if not any(gaps.values()):
-        return Finding(
-            "disparity", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows to be compared."
-        )
-    verdict, answer, (gap, *others) = _gravest(gaps)
-    value, low, high = gap.between(ratio)
-    span = f" ({low:.2f} to {high:.2f})" if f"{low:.2f}" != f"{high:.2f}" and np.isfinite(high) else ""
-    said = (
-        f"“{answer}” goes to {percent(gap.own.share)} of “{gap.group}” and {percent(gap.theirs.share)} of "
-        f"“{gap.reference}”" + (f", a ratio of {value:.2f}{span}" if np.isfinite(value) else "")
-    )
-    also = joined((f"“{each.group}”" for each in others), most=3)
-    endings = {
-        FOUND: f"That is past the line of {min_ratio:g}" + (f", as it is for {also}." if others else "."),
-        INCONCLUSIVE: f"Chance could put that on either side of {min_ratio:g}. {gap.remedy} would settle it.",
-        NONE: f"That is the widest gap, and every group is surely within the line of {min_ratio:g}.",
-    }
-    return Finding("disparity", name, verdict, f"{said}. {endings[verdict]}")
-
-
-def _unequal_errors(name: str, gaps: dict[Any, list[_Gap]], positive: Any) -> Finding:
-    if not any(gaps.values()):
-        return Finding(
-            "error_rates", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows of each class."
-        )
-    verdict, rate, (gap, *_) = _gravest(gaps)
-    said = (
-        f"Of rows that are {_RATES[rate]} “{positive}”, the model says “{positive}” for {percent(gap.own.share)} of "
-        f"“{gap.group}” and {percent(gap.theirs.share)} of “{gap.reference}”."
-    )
-    endings = {
-        FOUND: "",
-        INCONCLUSIVE: f" Chance could make that gap more or less than {ERROR_GAP:.0%}. {gap.remedy} would settle it.",
-        NONE: f" That is the widest gap, and each is surely under {ERROR_GAP:.0%}.",
-    }
-    return Finding("error_rates", name, verdict, said + endings[verdict])
-
-
 def _labelled(name: str, interval: Interval) -> dict[str, float]:
     return dict(zip([name, f"{name}_low", f"{name}_high"], interval, strict=True))
 
@@ -223,7 +107,9 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
             for group, rows in members.items():
                 outcomes[grouping.name, group, answer] = _rate_row(rates[group], answers.asked[rows])
             if answer in tested:
-                gaps[answer] = list(_gaps(rates, _reference(grouping, criteria), risk, criteria.min_ratio))
+                gaps[answer] = list(
+                    judge_gaps(rates, _reference(grouping, criteria), risk, criteria.min_ratio)
+                )
         for answer in tested:
             for gap in gaps[answer]:
                 figures = _labelled("ratio", gap.between(ratio)) | _labelled(
@@ -235,7 +121,7 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
                     "verdict": gap.verdict,
                 }
         verdicts.append(
-            _disparity(grouping.name, {answer: gaps[answer] for answer in tested}, criteria.min_ratio)
+            disparity(grouping.name, {answer: gaps[answer] for answer in tested}, criteria.min_ratio)
         )
         for group, rows in members.items():
             if len(scored := rows[rows < score.n_rows]) >= LEAST_ROWS:
@@ -263,7 +149,7 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
         criteria,
         frame({key: outcomes[key] for key in order}, "answer"),
         frame(ratios, "answer"),
-        frame(errors, "rate") if errors else None,
+        frame(errors, "kind") if errors else None,
         frame(recall, "truth") if recall else None,
         frame(fidelity),
         verdicts,
@@ -296,13 +182,13 @@ def _compare_errors(
         for label, own in truth[rows].groupby(truth[rows]).indices.items()
     }
     errors, gaps, sample = {}, {}, answers.of(positive)
-    for rate, truly in zip(_RATES, [True, False], strict=True):
+    for rate, truly in zip(ERROR_RATES, [True, False], strict=True):
         chosen = {
             group: rows[(truth[rows] == positive).to_numpy() == truly] for group, rows in members.items()
         }
         rates = {group: sample.estimate(rows) for group, rows in chosen.items() if len(rows)}
-        risk = RISK / len(table.columns) / len(_RATES)
-        gaps[rate] = list(_gaps(rates, _reference(column, criteria), risk, None)) if rates else []
+        risk = RISK / len(table.columns) / len(ERROR_RATES)
+        gaps[rate] = list(judge_gaps(rates, _reference(column, criteria), risk, None)) if rates else []
         for group, each in rates.items():
             errors[column.name, group, rate] = _rate_row(each, answers.asked[chosen[group]])
         for gap in gaps[rate]:
@@ -312,7 +198,7 @@ def _compare_errors(
                 "verdict": gap.verdict,
             }
             errors[column.name, gap.group, rate] |= figures
-    finding = _unequal_errors(column.name, gaps, positive)
+    finding = unequal_errors(column.name, gaps, positive)
     if finding.verdict == NONE and (n_left_out := len(column.members()) - len(members)):
         untested = (
             f"But {n_left_out} of the groups have too few rows of some class. More rows would settle it."

@@ -10,7 +10,7 @@ from scipy.stats import binom
 from copykit._core.display import Result, percent
 from copykit.auditing.estimation import RISK, Interval
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding, share_text
-from copykit.auditing.grouping import Grouping
+from copykit.auditing.grouping import LEAST_ROWS, Grouping
 from copykit.auditing.survey import Changes, Sample, Survey
 from copykit.samplers.base import one_of_each
 
@@ -29,6 +29,7 @@ class Flip(NamedTuple):
 
     share: Interval
     n_asked: int
+    n_changed: int
     n_repeated: int
     n_reversed: int
 
@@ -41,7 +42,7 @@ class Flips(Result):
     ----------
     table : DataFrame
         By the group that rows were in: the `rows` asked and their `changes`, and the `share` of all its rows that
-        would change, from `low` to `high`.
+        would change, from `low` to `high`. A group of which under five rows were asked is left out.
     moves : DataFrame
         The changes that were seen: which `group` `became` which, and the answer `before` and `after`.
     """
@@ -58,16 +59,19 @@ class Flips(Result):
     def _verdict(self, name: str, flip: Flip) -> tuple[str, str]:
         """If the group plays no part, a change that is asked again comes back no oftener than its reverse."""
         p_value = binom.sf(flip.n_repeated - 1, flip.n_repeated + flip.n_reversed, 0.5)
+        moves = self.moves[self.moves["column"] == name]
         if p_value * len(self.columns) < RISK:
-            group, became, before, after, count = self.moves.query("column == @name").iloc[0, 1:]
-            return FOUND, (
-                f"Changing only {name} changes the answer for {share_text(flip.share)} of rows. Most often, on "
-                f"{count} of the {flip.n_asked} tried, “{group}” became “{became}” and “{before}” became “{after}”."
-            )
+            said = f"Changing only {name} changes the answer for {share_text(flip.share)} of rows."
+            for move in moves.head(1).itertuples():
+                said += (
+                    f" Most often, on {move.changes} of the {flip.n_asked} tried, “{move.group}” became "
+                    f"“{move.became}” and “{move.before}” became “{move.after}”."
+                )
+            return FOUND, said
         said = f"Changing only {name} on {flip.n_asked} rows changed no answer"
-        if flip.n_repeated + flip.n_reversed or self.moves["column"].eq(name).any():
+        if flip.n_changed:
             said += " more than the model's own randomness may"
-        if flip.share.high < THRESHOLD:
+        if flip.share.high < THRESHOLD and flip.n_repeated <= flip.n_reversed + 2:
             return (
                 NONE,
                 f"{said}, so it does so on under {THRESHOLD:.0%} of all rows. Other features may stand in for it.",
@@ -99,25 +103,22 @@ def flip_groups(survey: Survey, columns: list[Grouping], n_queries: int) -> Flip
             swap, max(n_queries - 2 * _TRIALS, n_queries // 2), PURPOSE, emphasis, _LEAST_DOUBT
         )
         sample, n_repeated, n_reversed = _ask_again(survey, changes)
-        flips[column.name] = Flip(
-            sample.estimate().interval(), int(changes.asked.sum()), n_repeated, n_reversed
-        )
-        changed = sample.observed == 1
+        counts = int(changes.asked.sum()), int(np.sum(changes.before != changes.after))
+        flips[column.name] = Flip(sample.estimate().interval(), *counts, n_repeated, n_reversed)
         for code in np.unique(codes[items]):
             own = np.flatnonzero(codes[items] == code)
+            if len(np.unique(items[own[changes.asked[own]]])) < LEAST_ROWS:
+                continue
+            changed = own[sample.observed[own] == 1]
             rows[column.name, names[code]] = (
                 changes.asked[own].sum(),
-                changed[own].sum(),
+                len(changed),
                 *sample.estimate(own).interval(),
             )
-        seen = zip(
-            names[codes[items]][changed],
-            names[others][changed],
-            changes.before[changed],
-            changes.after[changed],
-            strict=True,
-        )
-        moves += [(column.name, *each) for each in seen]
+            moves += [
+                (column.name, names[code], names[others[k]], changes.before[k], changes.after[k])
+                for k in changed
+            ]
     if not flips:
         return None
     table = pd.DataFrame(

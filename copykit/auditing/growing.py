@@ -6,7 +6,7 @@ thinks most unlikely to get the rule's answer. Back come those points, and wheth
 """
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -26,8 +26,8 @@ MOST_CONDITIONS = 3
 LEAST_PURITY = 0.9
 _CANDIDATES = 64
 _TRIES = 3
+#: Up to this share of a rule's earlier queries may have got another answer by chance.
 _NOISE = 0.05
-_RISK = 0.02
 _REPAIRS = 4
 _MOST_CATEGORIES = 64
 #: Bisection ends when this share of a range's rows is in doubt, or for a few whole numbers when none is.
@@ -57,9 +57,12 @@ class Growth:
         asked: Points,
         agrees: np.ndarray,
         shuffled: Shuffled,
+        risks: Iterator[float],
         rng: np.random.Generator,
     ) -> None:
         self.seed, self.shuffled, self.rng = seed, shuffled, rng
+        #: The risk of a false rule that each test on fresh rows may take.
+        self.risks = risks
         #: Earlier queries, and which of them got the seed's answer.
         self.asked, self.agrees = asked, agrees
         self.conditions: Conditions = {}
@@ -92,8 +95,8 @@ class Growth:
             if not self.conditions:
                 break
             if (counterexample := (yield from self._counterexample())) is None:
-                rows, forced = yield from self._fresh_rows()
-                if len(forced) >= rows_to_confirm(int(np.sum(~forced))):
+                rows, forced = yield from self._fresh_rows(risk := next(self.risks))
+                if len(forced) >= rows_to_confirm(int(np.sum(~forced)), risk):
                     pairs = np.concatenate([splits[each] for each in self.conditions.values()])
                     return Evidence(len(forced), int(forced.sum()), len(pairs), int(pairs.sum()))
                 counterexample = rows[~forced][0]
@@ -132,9 +135,8 @@ class Growth:
         for j in np.intersect1d(suspects, list(self.conditions)).astype(int):
             base[j], suspects = self.seed[j], suspects[suspects != j]
             if (yield base[None, None])[1][0]:
-                self.seed = (
-                    base if self.settled else self.seed
-                )  # in its company the feature is sure to matter
+                if self.settled:  # in this company the feature is sure to matter
+                    self.seed = base
                 return int(j)
         while len(suspects) > 1:
             halves = self.rng.permuted(np.tile(suspects, (_CANDIDATES, 1)), axis=1)[:, : len(suspects) // 2]
@@ -163,8 +165,7 @@ class Growth:
         if not feature.numeric:
             others = self.rng.permutation(column[~_same(column, value)])
             forced = yield from self._hostile(j, others := others[:_MOST_CATEGORIES])
-            if not forced.all():
-                others = yield from self._without_other_rules(j, others[forced])
+            others = column if forced.all() else (yield from self._without_other_rules(j, others[forced]))
             widened = _among(Condition(feature), np.r_[value, others])
         elif np.isnan(value):
             forced = yield from self._hostile(j, self.rng.choice(present, _TRIES))
@@ -253,28 +254,28 @@ class Growth:
             splits = np.r_[splits, split]
         return splits
 
-    def _fresh_rows(self) -> Asking[tuple[Points, np.ndarray]]:
+    def _fresh_rows(self, risk: float) -> Asking[tuple[Points, np.ndarray]]:
         """Random rows within the conditions, until an exact test shows the rule to be pure or too many fail."""
         rows, forced = self.asked[:0], np.empty(0, dtype=bool)
         while (n_failures := int(np.sum(~forced))) <= min(len(forced) // _ROWS_FOR_A_FAILURE, _MOST_FAILURES):
-            if not (n := min(rows_to_confirm(n_failures) - len(forced), _FRESH_BATCH)):
+            if not (n := min(rows_to_confirm(n_failures, risk) - len(forced), _FRESH_BATCH)):
                 break
             more, answers = yield self.shuffled.draw(n, self.conditions)[:, None]
             rows, forced = np.vstack([rows, more]), np.r_[forced, answers]
         return rows, forced
 
 
-def rows_to_confirm(n_failures: int) -> int:
+def rows_to_confirm(n_failures: int, risk: float) -> int:
     """The fresh rows after which so few failures show a rule to be pure enough.
 
     The test may stop at any number of failures, and half of the risk that is left goes to each.
 
-    >>> rows_to_confirm(0)
+    >>> rows_to_confirm(0, 0.02)
     44
     """
     counts = np.arange(1, 1_000)
     return int(
-        counts[np.argmax(binom.cdf(n_failures, counts, 1 - LEAST_PURITY) <= _RISK / 2 ** (n_failures + 1))]
+        counts[np.argmax(binom.cdf(n_failures, counts, 1 - LEAST_PURITY) <= risk / 2 ** (n_failures + 1))]
     )
 
 

@@ -1,10 +1,12 @@
 """Looking for overrides: ask where the copy is surest, and grow a rule from each lead."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pandas as pd
 
+from copykit.auditing.estimation import RISK
 from copykit.auditing.growing import Asking, Evidence, Growth
 from copykit.auditing.inquiry import Inquiry
 from copykit.auditing.leads import SURPRISE, Lead, find_leads
@@ -47,6 +49,8 @@ class Hunt:
         self.reach = 0.0
         #: Whether the queries ran out before the leads did.
         self.cut_short = True
+        #: However many rules are tested, their risks add up to at most 5%.
+        self._risks = (RISK / (k * (k + 1)) for k in count(1))
         self._leads: list[Lead] = []
         self._tried: set[bytes] = set()
         #: Rules that failed late, with their leads. Other leads within them would fail alike.
@@ -121,7 +125,9 @@ class Hunt:
             self._tried.add(_name(lead))
             unruled = ~inquiry.explained()
             agrees = inquiry.labels[unruled] == lead.answer
-            growth = Growth(lead.point, inquiry.points[unruled], agrees, self.shuffled, inquiry.rng)
+            growth = Growth(
+                lead.point, inquiry.points[unruled], agrees, self.shuffled, self._risks, inquiry.rng
+            )
             steps = growth.run(lead.suspects)
             if (questions := next(steps, None)) is not None:  # or else earlier queries refute it
                 return _Search(lead, growth, steps, questions)

@@ -1,0 +1,51 @@
+"""What the user asks groups to be judged by."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from copykit._core.errors import unknown
+from copykit._core.validation import several
+from copykit.auditing.real_rows import Table
+from copykit.samplers import Queries
+
+
+class Criteria(NamedTuple):
+    """The favourable answer if there is one, each column's reference group if it has one, and the line for ratios."""
+
+    favorable: Any
+    references: dict[str, str]
+    min_ratio: float
+
+
+def reference_groups(table: Table, given: Any) -> dict[str, str]:
+    """Each column's reference group. One that is given without its column goes to each column that has it."""
+    groups = {each.name: list(each.members()) for each in table.columns}
+    pairs = (
+        given.items()
+        if isinstance(given, Mapping)
+        else [(None, each) for each in several(given) if each is not None]
+    )
+    found: dict[str, str] = {}
+    for column, group in pairs:
+        if column is not None and str(column) not in groups:
+            raise unknown("group column", column, groups)
+        columns = list(groups) if column is None else [str(column)]
+        if not (holding := [name for name in columns if str(group) in groups[name]]):
+            raise unknown("reference group", group, [each for name in columns for each in groups[name]])
+        found |= dict.fromkeys(holding, str(group))
+    return found
+
+
+def known_answer(favorable: Any, queries: Queries, scored: np.ndarray, table: Table) -> Any:
+    """The answer that `favorable` names. From a command line it comes as text."""
+    labels = [queries.y, scored, *([] if table.truth is None else [table.truth])]
+    answers = list(dict.fromkeys(label for each in labels for label in pd.unique(each).tolist()))
+    if favorable is None:
+        return None
+    for answer in answers:
+        if answer == favorable or str(answer).lower().removesuffix(".0") == str(favorable).lower():
+            return answer
+    raise unknown("favorable answer", favorable, answers)
