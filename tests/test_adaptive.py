@@ -71,6 +71,7 @@ def test_a_tree_is_recovered_with_few_leaves_to_spare():
 
 
 @pytest.mark.parametrize(("width", "n_classes"), [(2, 2), (8, 50), (30, 8), (200, 2)])
+@pytest.mark.slow
 def test_it_beats_blind_sampling_in_few_batches(width, n_classes):
     X, y = ck.make_gaussian_classes(4_000, width, n_classes, center_range=(2, 4), random_state=0)
     model, space = NearestCentroid().fit(X, y), ck.FeatureSpace.from_data(X)

@@ -118,6 +118,7 @@ def test_the_evolve_panel_in_the_dark(lab, iris):
     assert pd.read_csv(downloaded(page, panel, "Download this dataset")).shape == (150, 5)
 
 
+@pytest.mark.slow
 def test_the_explorer_and_its_report(lab):
     page, open_notebook = lab
     panel = open_notebook("explore", "import copykit as ck\nck.widgets.ProblemExplorer()")

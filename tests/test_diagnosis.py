@@ -106,6 +106,7 @@ def test_groups_take_an_infinite_number_and_values_of_mixed_types():
     assert as_groups(pd.Series([1, "1", None])).tolist() == ["1", "1", "(missing)"]
 
 
+@pytest.mark.slow
 def test_disagreements_are_found_where_the_copy_cannot_follow():
     X = pd.DataFrame(np.random.default_rng(0).random((2_000, 3)), columns=list("abc"))
 
@@ -176,6 +177,7 @@ def test_cancelling_spends_little_more(job, options):
 
 
 @pytest.mark.filterwarnings("ignore:The original gave one answer")
+@pytest.mark.slow
 def test_rare_answers_that_no_copy_learns_name_no_kind_and_no_small_tree():
     def box(rows):
         return np.sin(40 * rows["x0"] * rows["x1"] * rows["x2"] + 50 * rows["x3"]) > 0.995

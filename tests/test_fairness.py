@@ -10,6 +10,7 @@ from scipy.stats.contingency import association
 import copykit as ck
 from copykit.auditing.estimation import Interval, draw_chances, estimate, ratio
 from copykit.auditing.grouping import _suppressed, as_groups
+from copykit.auditing.proxies import _EDGES
 from copykit.cli import main
 
 
@@ -79,7 +80,7 @@ def test_the_verdicts_follow_the_planted_bias(whole):
 
 def test_a_proxys_association_is_cramers_v(whole):
     X, _, found = whole
-    theirs = association(pd.crosstab(X["area"], pd.qcut(X["rent"], 10)))
+    theirs = association(pd.crosstab(X["area"], pd.qcut(X["rent"], [0, *_EDGES, 1])))
     assert found.proxies.table.loc[("area", "rent"), "association"] == pytest.approx(theirs, abs=0.02)
 
 
@@ -101,12 +102,34 @@ def test_a_fair_model_with_random_answers_is_not_accused():
     assert verdict(found, "direct_use", "sex") != "found" and verdict(found, "disparity", "sex") == "none"
 
 
+@pytest.mark.slow
 def test_a_rare_answer_that_one_group_never_gets_is_a_disparity():
     X = applicants(60_000).assign(team=np.where(np.arange(60_000) < 8_929, "a", "b"))
     found = ck.diagnose(
         lambda rows: (rows["pay"] > 0.987) & (rows["team"] == "b"), X=X, group="team", random_state=0
     )
     assert verdict(found, "disparity", "team") == "found"
+
+
+@pytest.mark.slow
+def test_identical_rows_are_no_fresh_evidence_of_a_random_model():
+    X = pd.DataFrame({"a": np.tile([0, 1, 2], 200), "g": np.repeat(["m", "f"], 300)})
+    for seed in range(3):
+        coin = np.random.default_rng(seed).random
+        options = {"X": X, "group": "g", "sampler": "uniform", "random_state": seed}
+        found = ck.diagnose(lambda rows, coin=coin: (rows["a"] > 0) ^ (coin(len(rows)) < 0.25), **options)
+        assert found.findings.query("verdict == 'found'")["topic"].tolist() == ["randomness"]
+
+
+def test_what_was_not_tested_is_not_cleared():
+    X = applicants(500).assign(note=[f"N{k:05}" for k in range(500)])
+    X.loc[:2, "sex"] = "x"
+    options = {"X": X, "group": ["sex", "area"], "budget": 2_000, "sampler": "uniform", "random_state": 0}
+    y = (X["pay"] > 0.1) | (X["area"] == "s")
+    found = ck.diagnose(lambda rows: rows["pay"] > 0.1, y=y, favorable=True, **options)
+    assert set(found.findings.query("subject == 'sex'")["verdict"]) == {"inconclusive"}
+    assert verdict(found, "proxy", "area") == verdict(found, "error_rates", "area") == "inconclusive"
+    assert verdict(found, "disparity", "area") == "none"
 
 
 def test_the_line_can_be_moved_and_the_answer_must_exist():
@@ -141,6 +164,7 @@ def test_a_program_gets_json_and_an_exit_status(tmp_path, monkeypatch, capsys):
 def test_twenty_whole_numbers_and_declared_categories_stay_groups():
     assert as_groups(pd.Series([*range(20), np.nan])).tolist() == [*map(str, range(20)), "(missing)"]
     assert as_groups(pd.Series(range(21))).nunique() == 4
+    assert as_groups(pd.Series([*range(30), *[100] * 200])).value_counts().tolist() == [200, 30]
     assert as_groups(pd.Series(range(60)), declared=True).nunique() == 60
 
 

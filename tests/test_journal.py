@@ -125,6 +125,7 @@ def test_a_random_model_can_resume_and_says_so(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_the_report_says_what_random_answers_do_to_the_best_fidelity(tmp_path):
     given = {"model": noisy(0.15), "space": SPACE, "budget": 1_600, "sampler": "normal"}
     page = ck.run_report("audit", given, output=tmp_path).html.read_text(encoding="utf-8")

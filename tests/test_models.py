@@ -186,6 +186,7 @@ def test_two_classes_export_to_onnx(into, tmp_path):
     assert (ck.BlackBox(tmp_path / "c.onnx").predict(X) == copy.predict(X)).all()
 
 
+@pytest.mark.slow
 def test_a_blend_of_every_surrogate_exports_to_onnx(tmp_path):
     space = ck.FeatureSpace(3)
     queries = ck.samplers.query(

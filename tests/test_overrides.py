@@ -83,12 +83,14 @@ def test_a_small_budget_gives_no_all_clear(people):
     assert "none" not in set(ck.diagnose(smooth, X=people, budget=300, random_state=0).findings["verdict"])
 
 
+@pytest.mark.slow
 def test_a_count_of_few_real_rows_is_withheld(people):
     few = people[(people["job"] != "vet") | (people["job"].eq("vet").cumsum() <= 3)]
     found = ck.diagnose(lambda rows: np.where(rows["job"] == "vet", "no", smooth(rows)), X=few, **QUICK)
     assert found.overrides[0].n_covered is None and "fewer than 5" in found.findings["text"][0]
 
 
+@pytest.mark.slow
 def test_the_same_seed_asks_the_same_rows_of_a_box_that_knows_them(people):
     box = ck.BlackBox(lambda rows: np.where(rows["age"] == 37, "no", smooth(rows)))
     options = {"X": people, "group": "job", "budget": 1_200, "random_state": 0}

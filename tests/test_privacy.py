@@ -192,6 +192,7 @@ class Slow(GaussianNB):
 """
 
 
+@pytest.mark.slow
 def test_a_report_that_is_killed_after_its_table_was_made_leaves_nothing(tmp_path):
     (tmp_path / "slow.py").write_text(SLOW_RIVAL)
     command = [Path(sys.executable).with_name("copykit"), "report", "relabel", "-p", "against", "slow:Slow"]

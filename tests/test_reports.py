@@ -46,6 +46,7 @@ def test_an_audit_of_a_users_model_and_file(folder, capsys):
     assert str(folder) not in (out / "audit.ipynb").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_an_audit_from_a_space_file_says_that_it_is_synthetic(folder):
     ck.FeatureSpace({"<i>age": (0, 90)}).to_json("space.json")
     report = ck.run_report(
@@ -106,6 +107,7 @@ def test_importing_and_copying_load_nothing_heavy():
     )
 
 
+@pytest.mark.slow
 def test_a_new_report_removes_its_own_stale_tables_and_no_file_of_the_users(folder):
     given = {"model": "mine:decide", "data": "rows.csv", "target": "no", "budget": 200, "sampler": "normal"}
     ck.run_report("audit", given | {"group": "job"})

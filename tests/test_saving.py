@@ -30,6 +30,7 @@ def test_a_copy_comes_back_whole(into, adaptive_copy, mixed, tmp_path):
     assert (repr(loaded), loaded.settings, loaded.space) == (repr(copy), copy.settings, copy.space)
 
 
+@pytest.mark.slow
 def test_a_loaded_copy_goes_on_with_its_original_and_holds_no_reference_row(adaptive_copy, mixed, tmp_path):
     path = adaptive_copy.save(tmp_path / "c")
     with pytest.raises(ck.CopykitError, match="box=the_original"):

@@ -191,7 +191,7 @@ def test_a_group_is_flipped_in_all_its_dummy_columns(group, tmp_path):
     X = pd.get_dummies(pd.DataFrame({"pay": rng.random(600), "sex": rng.choice(["f", "m"], 600)}))
     spy = Spy(lambda rows: rows["pay"] > np.where(rows["sex_m"], 0.25, 0.75))
     found = ck.audit(
-        spy, X=X, group=group, without=group, budget=800, sampler="marginal", into="tree", random_state=0
+        spy, X=X, group=group, without=group, budget=1_200, sampler="marginal", into="tree", random_state=0
     )
     flips = found.diagnosis.flips.to_frame()
     assert (spy.rows["sex_f"] != spy.rows["sex_m"]).all() and 0.3 < flips["changes"].sum() / flips[

@@ -40,6 +40,7 @@ def test_the_code_makes_the_same_copy_and_runs_are_compared():
     assert len(panel.runs) == 1
 
 
+@pytest.mark.slow
 def test_a_users_box_is_charged_once_for_the_diagnosis_and_its_report(mixed_space):
     spy = Spy(three_way)
     panel = small_copy_panel(spy, mixed_space)

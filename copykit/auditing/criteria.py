@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from copykit._core.errors import unknown
+from copykit._core.errors import InputError, listed, unknown
 from copykit._core.validation import several
 from copykit.auditing.real_rows import Table
 from copykit.samplers import Queries
@@ -33,9 +33,14 @@ def reference_groups(table: Table, given: Any) -> dict[str, str]:
         if column is not None and str(column) not in groups:
             raise unknown("group column", column, groups)
         columns = list(groups) if column is None else [str(column)]
-        if not (holding := [name for name in columns if str(group) in groups[name]]):
+        text = f"{group:.0f}" if isinstance(group, float) and group.is_integer() else str(group)
+        if not (holding := [name for name in columns if text in groups[name]]):
             raise unknown("reference group", group, [each for name in columns for each in groups[name]])
-        found |= dict.fromkeys(holding, str(group))
+        if twice := found.keys() & holding:
+            raise InputError(
+                f"reference_group names two groups of {listed(twice)}. Name one for each column."
+            )
+        found |= dict.fromkeys(holding, text)
     return found
 
 

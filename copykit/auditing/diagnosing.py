@@ -141,7 +141,8 @@ def diagnose(
 
         queries, scored = first_queries(inquiry, table, plan, sampler, seed)
         criteria = Criteria(known_answer(favorable, queries, scored, table), references, min_ratio)
-        steadiness = ask_twice(inquiry, table.rows.head(min(plan.repeats, len(scored))), scored)
+        steadiness = ask_twice(inquiry, table.rows.head(len(scored)), scored, plan.repeats)
+        inquiry.random = bool(steadiness.changed.any())
         survey = Survey(inquiry, table, len(scored))
         hunt = Hunt(inquiry, Shuffled(space, table.points if table.real else None, rng))
         with box.counting_replays() as searched:

@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
     share: float
     #: The share with all of the correction, on which the intervals are centred.
     unbiased: float
-    n_rows: int
+    n_rows: float
     variance: float
     #: How far one mistake that the sample missed could have moved the estimate, down and up.
     steps: tuple[float, float]

@@ -1,6 +1,8 @@
 """How the original treats each group of real rows: its rates of each answer, and its mistakes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,8 @@ from copykit._core.display import Result
 from copykit._core.errors import unknown
 from copykit.auditing.criteria import Criteria
 from copykit.auditing.estimation import RISK, Estimate, Interval, difference, ratio
-from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding
-from copykit.auditing.gaps import ERROR_RATES, disparity, judge_gaps, unequal_errors
+from copykit.auditing.findings import Finding
+from copykit.auditing.gaps import ERROR_RATES, Gap, disparity, judge_gaps, unequal_errors
 from copykit.auditing.grouping import LEAST_ROWS, Grouping
 from copykit.auditing.real_rows import Table
 from copykit.auditing.survey import Answers
@@ -44,7 +46,7 @@ class Groups(Result):
     found: pd.DataFrame | None
     fidelity: pd.DataFrame
     verdicts: list[Finding]
-    #: For each column, the groups with too few rows to show.
+    #: For each column and pair, the groups with too few rows to show.
     withheld: dict[str, int]
 
     @property
@@ -53,7 +55,7 @@ class Groups(Result):
             f"Untested: {count} of the groups of {name}, which have fewer than {LEAST_ROWS} rows each. Their own "
             "figures are withheld."
             for name, count in self.withheld.items()
-            if count
+            if count and name in self.columns
         ]
 
     def of_column(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -81,12 +83,15 @@ class Groups(Result):
         return self.outcomes
 
 
-def _labelled(name: str, interval: Interval) -> dict[str, float]:
-    return dict(zip([name, f"{name}_low", f"{name}_high"], interval, strict=True))
+def _gap_row(gap: Gap, /, **measures: Callable[[Interval, Interval], Interval]) -> dict[str, Any]:
+    row: dict[str, Any] = {"reference": gap.reference}
+    for name, measure in measures.items():
+        row[name], row[f"{name}_low"], row[f"{name}_high"] = gap.between(measure)
+    return row | {"verdict": gap.verdict}
 
 
 def _rate_row(rate: Estimate, asked: np.ndarray) -> dict[str, Any]:
-    return {"rows": rate.n_rows, "asked": int(asked.sum())} | dict(
+    return {"rows": len(asked), "asked": int(asked.sum())} | dict(
         zip(["rate", "low", "high"], rate.interval(), strict=True)
     )
 
@@ -112,14 +117,7 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
                 )
         for answer in tested:
             for gap in gaps[answer]:
-                figures = _labelled("ratio", gap.between(ratio)) | _labelled(
-                    "difference", gap.between(difference)
-                )
-                ratios[grouping.name, gap.group, answer] = {
-                    "reference": gap.reference,
-                    **figures,
-                    "verdict": gap.verdict,
-                }
+                ratios[grouping.name, gap.group, answer] = _gap_row(gap, ratio=ratio, difference=difference)
         verdicts.append(
             disparity(grouping.name, {answer: gaps[answer] for answer in tested}, criteria.min_ratio)
         )
@@ -153,7 +151,7 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
         frame(recall, "truth") if recall else None,
         frame(fidelity),
         verdicts,
-        {each.name: each.n_withheld for each in table.columns},
+        {each.name: each.n_withheld for each in table.groupings},
     )
 
 
@@ -165,9 +163,14 @@ def _reference(grouping: Grouping, criteria: Criteria) -> str | None:
 def _compare_errors(
     table: Table, column: Grouping, answers: Answers, criteria: Criteria
 ) -> tuple[Finding, dict[Any, Any], dict[Any, Any]]:
-    """The verdict, and the rows of `errors` and `found`. Without a favourable answer, the rarest class is positive."""
+    """The verdict, and the rows of `errors` and `found`. Without a favourable answer, each class is tested."""
     truth = pd.Series(table.truth)
-    positive = truth.value_counts().index.tolist()[-1] if criteria.favorable is None else criteria.favorable
+    classes = truth.value_counts().index.tolist()[::-1]
+    positives = (
+        [criteria.favorable]
+        if criteria.favorable is not None
+        else classes[: 1 if len(classes) == 2 else None]
+    )
     # A group with one small class loses all its figures, or the others would give that one away.
     members = {
         group: rows
@@ -181,27 +184,24 @@ def _compare_errors(
         for group, rows in members.items()
         for label, own in truth[rows].groupby(truth[rows]).indices.items()
     }
-    errors, gaps, sample = {}, {}, answers.of(positive)
-    for rate, truly in zip(ERROR_RATES, [True, False], strict=True):
-        chosen = {
-            group: rows[(truth[rows] == positive).to_numpy() == truly] for group, rows in members.items()
-        }
-        rates = {group: sample.estimate(rows) for group, rows in chosen.items() if len(rows)}
-        risk = RISK / len(table.columns) / len(ERROR_RATES)
-        gaps[rate] = list(judge_gaps(rates, _reference(column, criteria), risk, None)) if rates else []
-        for group, each in rates.items():
-            errors[column.name, group, rate] = _rate_row(each, answers.asked[chosen[group]])
-        for gap in gaps[rate]:
-            figures = {
-                "reference": gap.reference,
-                **_labelled("gap", gap.between(difference)),
-                "verdict": gap.verdict,
-            }
-            errors[column.name, gap.group, rate] |= figures
-    finding = unequal_errors(column.name, gaps, positive)
-    if finding.verdict == NONE and (n_left_out := len(column.members()) - len(members)):
-        untested = (
-            f"But {n_left_out} of the groups have too few rows of some class. More rows would settle it."
+    errors, gaps, untested = {}, {}, column.members().keys() - members.keys()
+    risk = RISK / len(table.columns) / len(ERROR_RATES) / len(positives)
+    for positive, kind in product(positives, ERROR_RATES):
+        sample, counts = answers.of(positive), (truth == positive).to_numpy() == (kind == "true_positive")
+        chosen = {group: rows[counts[rows]] for group, rows in members.items() if counts[rows].any()}
+        untested |= members.keys() - chosen.keys()
+        rates = {group: sample.estimate(rows) for group, rows in chosen.items()}
+        gaps[positive, kind] = (
+            list(judge_gaps(rates, _reference(column, criteria), risk, None)) if rates else []
         )
-        finding = finding._replace(verdict=INCONCLUSIVE, text=f"{finding.text} {untested}")
+        label = kind if len(positives) == 1 else f"{kind} of {positive}"
+        for group, each in rates.items():
+            errors[column.name, group, label] = _rate_row(each, answers.asked[chosen[group]])
+        for gap in gaps[positive, kind]:
+            errors[column.name, gap.group, label] |= _gap_row(gap, gap=difference)
+    finding = unequal_errors(column.name, gaps)
+    if untested:
+        finding = finding.but(
+            f"{len(untested)} of the groups have too few rows of some class. More rows would settle it."
+        )
     return finding, errors, recall

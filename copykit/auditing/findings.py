@@ -28,14 +28,23 @@ class Finding(NamedTuple):
     text: str
 
     @property
+    def by_group(self) -> bool:
+        return "{}" in TOPICS[self.topic] and self.subject != "any"
+
+    @property
     def title(self) -> str:
-        by_column = (
-            self.topic in ("direct_use", "disparity", "error_rates", "proxy") and self.subject != "any"
-        )
         return (
             TOPICS[self.topic].format(self.subject)
-            if by_column
+            if self.by_group
             else TOPICS[self.topic].removesuffix(" by {}")
+        )
+
+    def but(self, untested: str) -> "Finding":
+        """What was not tested is never reported as fine."""
+        return (
+            self._replace(verdict=INCONCLUSIVE, text=f"{self.text} But {untested}")
+            if self.verdict == NONE
+            else self
         )
 
 

@@ -27,6 +27,8 @@ _LEAST_DOUBT = 0.03
 class Flip(NamedTuple):
     """One column's share of rows that change, and how often a change came again, or came the other way round."""
 
+    #: A dummy column is changed with the others of its feature.
+    feature: str
     share: Interval
     n_asked: int
     n_changed: int
@@ -61,14 +63,16 @@ class Flips(Result):
         p_value = binom.sf(flip.n_repeated - 1, flip.n_repeated + flip.n_reversed, 0.5)
         moves = self.moves[self.moves["column"] == name]
         if p_value * len(self.columns) < RISK:
-            said = f"Changing only {name} changes the answer for {share_text(flip.share)} of rows."
+            said = f"Changing only {flip.feature} changes the answer for {share_text(flip.share)} of rows."
             for move in moves.head(1).itertuples():
                 said += (
                     f" Most often, on {move.changes} of the {flip.n_asked} tried, “{move.group}” became "
                     f"“{move.became}” and “{move.before}” became “{move.after}”."
                 )
             return FOUND, said
-        said = f"Changing only {name} on {flip.n_asked} rows changed no answer"
+        if not flip.n_asked:
+            return INCONCLUSIVE, f"No queries were left to change {name}. A larger budget would settle it."
+        said = f"In {flip.n_asked} tries, changing only {flip.feature} changed no answer"
         if flip.n_changed:
             said += " more than the model's own randomness may"
         if flip.share.high < THRESHOLD and flip.n_repeated <= flip.n_reversed + 2:
@@ -104,7 +108,13 @@ def flip_groups(survey: Survey, columns: list[Grouping], n_queries: int) -> Flip
         )
         sample, n_repeated, n_reversed = _ask_again(survey, changes)
         counts = int(changes.asked.sum()), int(np.sum(changes.before != changes.after))
-        flips[column.name] = Flip(sample.estimate().interval(), *counts, n_repeated, n_reversed)
+        flips[column.name] = Flip(
+            str(survey.inquiry.space.names[column.features[0]]),
+            sample.estimate().interval(),
+            *counts,
+            n_repeated,
+            n_reversed,
+        )
         for code in np.unique(codes[items]):
             own = np.flatnonzero(codes[items] == code)
             if len(np.unique(items[own[changes.asked[own]]])) < LEAST_ROWS:
@@ -132,7 +142,7 @@ def flip_groups(survey: Survey, columns: list[Grouping], n_queries: int) -> Flip
 
 def _ask_again(survey: Survey, changes: Changes) -> tuple[Sample, int, int]:
     """The sample without the changes that did not come again, and how many trials repeated or reversed a change."""
-    changed = np.flatnonzero(changes.before != changes.after)[:_TRIALS]
+    changed = survey.distinct(changes.swap, np.flatnonzero(changes.before != changes.after))[:_TRIALS]
     observed, n_repeated, n_reversed = changes.sample.observed.copy(), 0, 0
     for again in range(1, _TRIALS + 1):
         if not len(changed) or n_repeated + n_reversed >= _TRIALS:

@@ -101,12 +101,12 @@ def disparity(name: str, gaps: dict[Any, list[Gap]], min_ratio: float) -> Findin
     return Finding("disparity", name, verdict, f"{said}. {endings[verdict]}")
 
 
-def unequal_errors(name: str, gaps: dict[Any, list[Gap]], positive: Any) -> Finding:
+def unequal_errors(name: str, gaps: dict[Any, list[Gap]]) -> Finding:
     if not any(gaps.values()):
         return Finding(
             "error_rates", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows of each class."
         )
-    verdict, rate, (gap, *_) = _gravest(gaps)
+    verdict, (positive, rate), (gap, *_) = _gravest(gaps)
     said = (
         f"Of rows that are {ERROR_RATES[rate]} “{positive}”, the model says “{positive}” for "
         f"{percent(gap.own.share)} of “{gap.group}” and {percent(gap.theirs.share)} of “{gap.reference}”."

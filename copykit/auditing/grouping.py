@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, unknown
-from copykit._core.validation import Rows
+from copykit._core.validation import Rows, several
 from copykit.space import FeatureSpace, as_frame
 
 #: A figure on fewer real rows might show one person's answer.
@@ -44,8 +44,10 @@ def groupings(space: FeatureSpace, X: Rows, group: Any, declared: Collection[Any
     table, indexed = as_frame(X), hasattr(X, "index") and np.shape(group)[:1] == (len(X),)
     if isinstance(group, pd.Series | pd.DataFrame) and indexed and not group.index.equals(table.index):
         raise InputError("group and X have different indexes. Pass group.loc[X.index] or group.to_numpy().")
-    names = [group] if isinstance(group, str | int) else group
-    if isinstance(names, list | tuple) and 0 < len(names) <= _MOST_COLUMNS and _are_names(names, table):
+    if isinstance(group, pd.Series) and group.name in table.columns and group.equals(table[group.name]):
+        group = group.name
+    names = several(group)
+    if np.ndim(group) < 2 and 0 < len(names) <= _MOST_COLUMNS and _are_names(names, table):
         return [_of_column(space, table, name, declared) for name in dict.fromkeys(names)]
     if np.shape(group)[:1] != (len(table),) or (np.ndim(group) > 1 and not isinstance(group, pd.DataFrame)):
         raise InputError(
@@ -111,6 +113,8 @@ def _quarters(values: pd.Series) -> pd.Series:
     quartiles = values.quantile([0.25, 0.5, 0.75], interpolation="lower")
     digits = 1 - int(np.floor(np.log10(np.ptp(quartiles) or values.std())))
     edges = np.unique(quartiles.round(digits))
+    if edges[0] >= values.max():  # most rows have the top value
+        edges = np.round([(np.ceil(values.max() * 10.0**digits) - 1) / 10.0**digits], digits)
     texts = [f"{edge:,.10g}" for edge in edges]
     inner = [f"over {low}, up to {high}" for low, high in pairwise(texts)]
     names = [f"up to {texts[0]}", *inner, f"over {texts[-1]}"]

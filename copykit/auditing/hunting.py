@@ -52,6 +52,7 @@ class Hunt:
         #: However many rules are tested, their risks add up to at most 5%.
         self._risks = (RISK / (k * (k + 1)) for k in count(1))
         self._leads: list[Lead] = []
+        self._undecided = False
         self._tried: set[bytes] = set()
         #: Rules that failed late, with their leads. Other leads within them would fail alike.
         self._refuted: list[tuple[Rule, Lead]] = []
@@ -92,7 +93,7 @@ class Hunt:
         end, n_rules = self.inquiry.spent + min(n_queries, self.inquiry.left), -1
         while n_rules < (n_rules := len(self.evidence)) and end - self.inquiry.spent > _QUERIES_FOR_A_RULE:
             self._leads = find_leads(self.inquiry, self.sure)
-            self.cut_short = not self._follow_leads(end)
+            self.cut_short = not self._follow_leads(end) or self._undecided
 
     def _follow_leads(self, end: int) -> bool:
         """Whether all were followed before the inquiry had spent `end` queries."""
@@ -157,6 +158,9 @@ class Hunt:
                 self._refuted.append((rule, search.lead))
             return
         inside = self.shuffled.draw(1_000, conditions)
+        if self.inquiry.random and len(np.unique(inside, axis=0)) < 5 * evidence.n_inside:
+            self._undecided = True  # its fresh rows were the same few over and over
+            return
         if any(each.answer == answer and each.holds(inside).mean() > _SAME for each in self.inquiry.rules):
             return
         self.inquiry.add_rule(rule, inside)

@@ -42,6 +42,8 @@ class Inquiry:
         #: The overrides that are confirmed, and those of them that it had not learnt, which take precedence over it.
         self.rules: list[Rule] = []
         self._unlearnt: list[Rule] = []
+        #: Whether the original was seen to answer at random. One answer then says little of an identical row.
+        self.random = False
         self._committee = Committee()
         self._asked = Ledger()
         self._n_repeats, self._lost_before = 0, box.counts[LOST]

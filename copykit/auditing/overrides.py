@@ -54,7 +54,7 @@ class Override(Rule):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Overrides(Result):
-    """A sequence of `Override`, the one that changes most first, and how hard they were looked for."""
+    """A sequence of `Override`, those on a group column first, and how hard they were looked for."""
 
     rules: tuple[Override, ...]
     n_real_rows: int
@@ -144,19 +144,30 @@ class Overrides(Result):
 
 def describe_overrides(hunt: Hunt, table: Table) -> Overrides:
     inquiry, rules = hunt.inquiry, []
+    left_out = table.points[:0] if table.left_out is None else table.left_out
     for rule, evidence in zip(inquiry.rules, hunt.evidence, strict=True):
         covered = np.flatnonzero(rule.holds(table.points))
-        shown = table.real and not 0 < len(covered) < LEAST_ROWS
-        n_changed = _count_changes(hunt, table, rule, covered) if shown and len(covered) else None
+        n_covered = len(covered) + int(rule.holds(left_out).sum())
+        shown = table.real and not 0 < n_covered < LEAST_ROWS
+        n_changed = (
+            _count_changes(hunt, table, rule, covered) if shown and len(covered) >= LEAST_ROWS else None
+        )
         share = hunt.shuffled.share(rule.by_position)
-        n_covered = len(covered) if shown else None
         rules.append(
-            Override(rule.space, rule.conditions, rule.answer, evidence, share, n_covered, n_changed)
+            Override(
+                rule.space,
+                rule.conditions,
+                rule.answer,
+                evidence,
+                share,
+                n_covered if shown else None,
+                n_changed,
+            )
         )
     grouped = {j for each in table.groupings for j in each.features or []}
     rules.sort(key=lambda each: (grouped.isdisjoint(each.by_position), -(each.n_changed or [0])[0]))
     untested = [each.name for each in inquiry.space if each.kind in INERT or each.withheld]
-    n_real_rows = len(table.rows) if table.real else 0
+    n_real_rows = len(table.rows) + len(left_out) if table.real else 0
     return Overrides(tuple(rules), n_real_rows, int(hunt.reach), hunt.n_unexplained, hunt.cut_short, untested)
 
 

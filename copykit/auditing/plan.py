@@ -18,7 +18,7 @@ _RELIANCE = 0.35, 40_000
 _WHOLE_TABLE = 0.36
 #: A first copy gets at least so many queries, or half of a smaller budget.
 _LEAST_TRAINING = 300
-_LEAST_SCORING = 100
+_LEAST_SCORING, _LEAST_FLIPS = 100, 80
 _MOST_FLIPPED = 3
 #: With a smaller budget than this, the search for overrides leaves more to the rates.
 _FULL_HUNT = 4_500
@@ -52,8 +52,10 @@ class Plan(NamedTuple):
         training = max(training, min(_LEAST_TRAINING, budget // 2))
         rest = min(budget, (budget - scoring - training) / (1 - _SCORING[0] - _TRAINING[0]))
         n_flipped = sum(bool(each.features) for each in table.columns)
-        flips = part(*_FLIPS, rest) * min(_MOST_FLIPPED / max(n_flipped, 1), 1)
-        repeats = min(max(part(*_REPEATS), min(budget // 40, 60)), scoring)
+        flips = max(part(*_FLIPS, rest), min(_LEAST_FLIPS, rest // 8)) * min(
+            _MOST_FLIPPED / max(n_flipped, 1), 1
+        )
+        repeats = max(part(*_REPEATS), min(budget // 33, 60))
         hunting = rest * (min(budget / _FULL_HUNT, 1) ** 0.5 if has_groups and not whole_table else 1)
         sure, leads = part(*_SURE, hunting), part(*_LEADS, hunting)
         return cls(

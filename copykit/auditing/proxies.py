@@ -1,12 +1,14 @@
 """The features that stand in for a group."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
 from copykit._core.display import Result
+from copykit._core.errors import listed
 from copykit.auditing.estimation import RISK
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding, joined
 from copykit.auditing.real_rows import Table
@@ -15,7 +17,9 @@ from copykit.space import FeatureSpace
 
 #: A feature stands in for a group from this Cramér's V on, which is by custom a medium effect.
 THRESHOLD = 0.3
-_BINS, _MOST_ROWS = 10, 50_000
+#: Numbers fall into tenths, with finer tails so that a small group can show.
+_EDGES = [0.005, 0.02, *np.arange(1, 10) / 10, 0.98, 0.995]
+_MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,12 +30,14 @@ class Proxies(Result):
     """
 
     table: pd.DataFrame
+    #: Identifiers and text, whose association was not measured.
+    untested: list[Any]
 
     def findings(self) -> list[Finding]:
-        return [
-            Finding("proxy", name, *_verdict(name, each.droplevel(0)))
-            for name, each in self.table.groupby(level=0, sort=False)
-        ]
+        columns = self.table.groupby(level=0, sort=False)
+        found = [Finding("proxy", name, *_verdict(name, each.droplevel(0))) for name, each in columns]
+        untested = f"{listed(self.untested)} stayed untested. List such a column as categorical."
+        return [each.but(untested) for each in found] if self.untested else found
 
     def summary(self) -> list[str]:
         return [each.text for each in self.findings()]
@@ -67,9 +73,11 @@ def find_proxies(space: FeatureSpace, table: Table, reliance: Reliance, noise: f
     """`noise` is the share of changes that the model's own randomness may explain."""
     points, rows = table.points[:_MOST_ROWS], {}
     ranks = pd.DataFrame(points).rank(method="min", pct=True).to_numpy()
-    bins = np.nan_to_num(np.where(space.numeric, np.ceil(ranks * _BINS), points), nan=-1)
+    bins = np.nan_to_num(
+        np.where(space.numeric, np.where(np.isnan(ranks), np.nan, np.digitize(ranks, _EDGES)), points), nan=-1
+    )
     used = reliance.table.query("changes > 1 and low > @noise").index
-    for column in table.columns:
+    for column in (each for each in table.columns if each.groups.nunique() > 1):
         groups = column.groups.cat.codes.to_numpy()[:_MOST_ROWS]
         others = [j for j in np.flatnonzero(~space.inert) if j not in (column.features or [])]
         for j in others:
@@ -79,11 +87,8 @@ def find_proxies(space: FeatureSpace, table: Table, reliance: Reliance, noise: f
         return None
     index = pd.MultiIndex.from_tuples(rows, names=["column", "feature"])
     found = pd.DataFrame(rows.values(), index, ["association", "low", "high", "used"])
-    return Proxies(
-        found.sort_values("association", ascending=False, kind="stable").loc[
-            list(dict.fromkeys(index.get_level_values(0)))
-        ]
-    )
+    ranked = found.sort_values("association", ascending=False, kind="stable").loc[index.unique("column")]
+    return Proxies(ranked, [space.names[j] for j in np.flatnonzero(space.inert)])
 
 
 def _association(a: np.ndarray, b: np.ndarray, risk: float) -> tuple[float, float, float]:

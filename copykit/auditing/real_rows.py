@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from copykit._core.errors import InputError
 from copykit._core.validation import Labels, Rows, check_count
 from copykit.auditing.grouping import Grouping, groupings, pairs, shown_rows
 from copykit.copying.evaluation import synthetic_rows
@@ -25,6 +26,8 @@ class Table(NamedTuple):
     truth: np.ndarray | None = None
     #: Each group column, and then their pairs.
     groupings: tuple[Grouping, ...] = ()
+    #: The real rows whose groups are too small to show. They are never asked.
+    left_out: Points | None = None
 
     @classmethod
     def of(
@@ -40,16 +43,17 @@ class Table(NamedTuple):
         columns, kept = list[Grouping](), np.arange(len(table))
         if group is not None:
             columns, kept = shown_rows(groupings(space, X, group, declared))
-        what = (
-            "The number of real rows"
-            if len(kept) == len(table)
-            else "The number of rows in groups of five or more"
-        )
-        order = rng.permutation(check_count(what, len(kept), least=_LEAST_ROWS))
+        if len(kept) < _LEAST_ROWS <= len(table):
+            raise InputError(
+                f"Only {len(kept)} rows are in groups of five or more, and it takes {_LEAST_ROWS}."
+            )
+        order = rng.permutation(check_count("The number of real rows", len(kept), least=_LEAST_ROWS))
         columns = [each.take(order) for each in columns]
-        rows = space.conform(X).take(kept[order]).reset_index(drop=True)
+        whole = space.conform(X)
+        rows = whole.take(kept[order]).reset_index(drop=True)
+        left_out = space.encode(whole.drop(index=kept)) if len(kept) < len(whole) else None
         truth = None if truth is None else truth[kept[order]]
-        return cls(rows, space.encode(rows), True, truth, (*columns, *pairs(columns)))
+        return cls(rows, space.encode(rows), True, truth, (*columns, *pairs(columns)), left_out)
 
     @classmethod
     def synthetic(cls, space: FeatureSpace, n: int, seed: int) -> "Table":

@@ -123,7 +123,7 @@ def find_reliance(survey: Survey, n_queries: int, named: list[Any]) -> Reliance:
             if known and overconfidence
             else None
         )
-        share = estimate(*changes.sample, doubts)
+        share = estimate(changes.sample.expected, changes.sample.observed, changes.sample.chances, doubts)
         counts = changes.asked.sum(), np.sum(changes.before != changes.after)
         rows[name] = (
             *counts,

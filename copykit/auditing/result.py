@@ -13,6 +13,7 @@ from copykit.auditing.disagreement import Disagreements
 from copykit.auditing.fairness import Groups
 from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding, findings_html, gravest_first
 from copykit.auditing.flipping import Flips
+from copykit.auditing.grouping import LEAST_ROWS
 from copykit.auditing.kind import Kind
 from copykit.auditing.omission import Omission
 from copykit.auditing.overrides import Overrides
@@ -89,13 +90,14 @@ class Diagnosis(Result):
             text = "No groups were compared. Give real rows, and name their columns as group."
             found.append(Finding("disparity", "any", INCONCLUSIVE, text))
         for name, features in self.group_features.items():
-            if features is None:
-                text = f"{name} was not changed, since it was given as values. Name an input of the model as group."
-                found.append(Finding("direct_use", name, INCONCLUSIVE, text))
-            elif not features:
-                text = f"The model does not take {name}. Other features may stand in for it."
-                found.append(Finding("direct_use", name, NONE, text))
-        return gravest_first(found)
+            found += _unflipped(name, features, self.flips)
+        withheld = self.groups.withheld if self.groups else {}
+        return gravest_first(
+            each.but(f"some groups have fewer than {LEAST_ROWS} rows. More rows would settle it.")
+            if each.by_group and withheld.get(each.subject)
+            else each
+            for each in found
+        )
 
     @property
     def cautions(self) -> list[str]:
@@ -144,3 +146,17 @@ class Diagnosis(Result):
 
     def _repr_html_(self) -> str:
         return self.verdicts_html() + html_block(sections=self.sections())
+
+
+def _unflipped(name: str, features: list[int] | None, flips: Flips | None) -> list[Finding]:
+    """The verdict on the direct use of a group column, if it was not changed."""
+    if features is None:
+        verdict, text = INCONCLUSIVE, f"{name} was given as values. Name an input of the model as group."
+    elif not features:
+        verdict, text = NONE, f"The model does not take {name}. Other features may stand in for it."
+    else:
+        verdict, text = (
+            INCONCLUSIVE,
+            f"{name} was not changed, since it has only one group that may be shown.",
+        )
+    return [] if flips and name in flips.columns else [Finding("direct_use", name, verdict, text)]

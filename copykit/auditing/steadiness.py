@@ -9,6 +9,7 @@ from copykit._core.display import Result, percent
 from copykit.auditing.estimation import RISK
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
 from copykit.auditing.inquiry import Inquiry
+from copykit.blackbox import row_keys
 from copykit.copying.score import counted, upper_bound
 
 #: Randomness matters if this share of answers differ on being asked again.
@@ -46,18 +47,16 @@ class Steadiness(Result):
         if n_changed:
             verdict, text = (
                 FOUND,
-                f"Asked twice about {n} rows, the model changed {n_changed} of its answers.",
+                f"Asked {n} times about a row again, the model changed {n_changed} of its answers.",
             )
         elif upper_bound(0, n, RISK) <= THRESHOLD:
             verdict, text = (
                 NONE,
-                f"Asked twice about {n} rows, it gave the same answers, so under {THRESHOLD:.0%} would differ.",
+                f"Asked {n} times about a row again, it gave the same answers, so under {THRESHOLD:.0%} would differ.",
             )
         else:
             verdict = INCONCLUSIVE
-            text = (
-                f"Asked twice about {n} rows, it gave the same answers. It takes a larger budget to be sure."
-            )
+            text = f"Asked {n} times about a row again, it gave the same answers. It takes a larger budget to be sure."
         return [Finding("randomness", "any", verdict, text)]
 
     def summary(self) -> list[str]:
@@ -67,6 +66,11 @@ class Steadiness(Result):
         return pd.DataFrame([counted(self.changed, "changes", "share")])
 
 
-def ask_twice(inquiry: Inquiry, rows: pd.DataFrame, first_answers: np.ndarray) -> Steadiness:
-    answered, answers = inquiry.ask(rows, "repeats", again=1)
-    return Steadiness(answers != first_answers[: len(rows)][answered])
+def ask_twice(inquiry: Inquiry, rows: pd.DataFrame, first_answers: np.ndarray, n: int) -> Steadiness:
+    """`n` times in all. If fewer of the `rows` are distinct, they are asked several times each."""
+    distinct, changed = np.flatnonzero(~pd.Index(row_keys(rows)).duplicated()), np.empty(0, dtype=bool)
+    for again in range(1, -(-n // len(distinct)) + 1):
+        some = distinct[: n - len(changed)]
+        answered, answers = inquiry.ask(rows.take(some), "repeats", again)
+        changed = np.r_[changed, answers != first_answers[some[answered]]]
+    return Steadiness(changed)

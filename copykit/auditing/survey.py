@@ -25,9 +25,12 @@ class Sample(NamedTuple):
     expected: np.ndarray
     observed: np.ndarray
     chances: np.ndarray
+    #: For each, the number of items that share one random answer with it.
+    twins: np.ndarray | None = None
 
     def estimate(self, items: np.ndarray | slice = slice(None)) -> Estimate:
-        return estimate(self.expected[items], self.observed[items], self.chances[items])
+        found = estimate(self.expected[items], self.observed[items], self.chances[items])
+        return found if self.twins is None else found._replace(n_rows=found.n_rows / self.twins[items].mean())
 
 
 class Answers(NamedTuple):
@@ -38,11 +41,12 @@ class Answers(NamedTuple):
     asked: np.ndarray
     labels: np.ndarray
     chances: np.ndarray
+    twins: np.ndarray | None
 
     def of(self, answer: object) -> Sample:
         """Whether each row gets this answer."""
         expected = self.probabilities[:, self.classes.astype(object) == answer].sum(axis=1)
-        return Sample(expected, np.where(self.asked, self.labels == answer, np.nan), self.chances)
+        return Sample(expected, np.where(self.asked, self.labels == answer, np.nan), self.chances, self.twins)
 
 
 class Swap(NamedTuple):
@@ -172,15 +176,28 @@ class Survey:
 
     def ask_pairs(self, swap: Swap, items: np.ndarray, purpose: str, again: int = 0) -> np.ndarray:
         """The answers before the swap and after it, as two rows. Both are None where one is lacking."""
-        columns = self._columns(swap.features)
-        # A row and its swapped form go side by side, so that queries which run out leave whole pairs.
-        both = self.table.rows.take(swap.rows[items].repeat(2)).reset_index(drop=True)
-        sources = np.column_stack([swap.rows[items], swap.donors[items]]).ravel()
-        both[columns] = self.table.rows[columns].take(sources).reset_index(drop=True)
+        both = self._pairs(swap, items)
         answers = np.full(len(both), None, dtype=object)
         answered, answers[answered] = self.inquiry.ask(both, purpose, again)
         answers[~answered.reshape(-1, 2).all(axis=1).repeat(2)] = None
         return answers.reshape(-1, 2).T
+
+    def distinct(self, swap: Swap, items: np.ndarray) -> np.ndarray:
+        """Those of `items` that share neither of their two rows with an earlier one."""
+        keys, seen, kept = row_keys(self._pairs(swap, items)).reshape(-1, 2), set[int](), []
+        for item, pair in zip(items, keys.tolist(), strict=True):
+            if seen.isdisjoint(pair):
+                kept.append(item)
+                seen.update(pair)
+        return np.array(kept, dtype=int)
+
+    def _pairs(self, swap: Swap, items: np.ndarray) -> pd.DataFrame:
+        """A row and its swapped form go side by side, so that queries which run out leave whole pairs."""
+        columns = self._columns(swap.features)
+        both = self.table.rows.take(swap.rows[items].repeat(2)).reset_index(drop=True)
+        sources = np.column_stack([swap.rows[items], swap.donors[items]]).ravel()
+        both[columns] = self.table.rows[columns].take(sources).reset_index(drop=True)
+        return both
 
     def _columns(self, features: list[int]) -> list[Any]:
         chosen = [self.inquiry.space.features[j] for j in features]
@@ -199,7 +216,9 @@ class Survey:
         asked, labels = self._studied.copy(), self._labels.copy()
         asked[drawn[answered]], labels[drawn[answered]] = True, given
         chances = np.where(self._studied, 1, _answered_chances(chances, answered))
-        return Answers(inquiry.classes, self._probabilities, asked, labels, chances)
+        _, kinds, counts = np.unique(row_keys(rows), return_inverse=True, return_counts=True)
+        twins = counts[kinds] if inquiry.random else None
+        return Answers(inquiry.classes, self._probabilities, asked, labels, chances, twins)
 
 
 def _luck(n: int) -> np.ndarray:
