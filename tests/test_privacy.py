@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 import copykit as ck
 from copykit.blackbox.journal import Journal
 from copykit.space import embed
-from tests.conftest import contents
+from tests.conftest import contents, half_plane
 
 RNG = np.random.default_rng(0)
 PERSON = RNG.integers(200, size=600)
@@ -111,6 +111,16 @@ def test_an_audit_report_holds_no_person(tmp_path, monkeypatch):
         assert not [secret for secret in secrets_of(column) if secret.encode() in written]
     assert set(pd.read_csv("out/audit_group_outcomes.csv")["group"]) == {"east", "west"}
     assert "fewer than 5 rows each" in report.html.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("sampler", ["adaptive", "uniform"])
+def test_an_audits_copy_keeps_no_real_row_that_it_learnt_from(sampler, tmp_path):
+    X = ck.FeatureSpace(6).sample(400, random_state=0).round(2)
+    found = ck.audit(half_plane, X=X, budget=700, sampler=sampler, into="knn", random_state=0)
+    copy = ck.load(found.copy.save(tmp_path / "copy"))
+    assert found.copy.queries.X.round(2).merge(X).size and copy.queries.X.round(2).merge(X).empty
+    assert copy.model[-1].kneighbors(copy.model[0].transform(X), 1)[0].min() > 0.05
+    assert found.copy.evaluate(X).n_rows == found.score.n_rows
 
 
 def test_the_totals_do_not_give_away_a_group_of_one():

@@ -136,7 +136,7 @@ def diagnose(
         else:
             table = Table.of(space, X, y, group, categorical, rng_for(seed, "split"))
         hidden, references = _hidden_features(space, without), reference_groups(table, reference_group)
-        plan, rng = Plan.of(budget, table), rng_for(seed, "diagnosis")
+        plan, rng = Plan.of(budget, table, sampler != DEFAULT), rng_for(seed, "diagnosis")
         inquiry = Inquiry(box, space, budget, follower, rng)
 
         queries, scored = first_queries(inquiry, table, plan, sampler, seed)

@@ -21,6 +21,7 @@ from copykit.space import FeatureSpace, Points, embed, owners
 _MOST_STUDIED = 8_000
 #: As a share of its deviation, the most by which a number of a real row is rounded.
 _ROUNDING = 0.01
+#: A rule is learnt if the working copy gives its answer to this share of the rows that it covers.
 _LEARNT = 0.93
 _MOST_CELLS = 500_000
 
@@ -103,12 +104,7 @@ class Inquiry:
         if queries.teachers:
             self._committee = queries.teachers[-1].committee
         else:
-            task = Task(
-                self._vectors(self.points[rows := studied(self.labels)]),
-                self.labels[rows],
-                draw_seed(self.rng),
-            )
-            self._committee = self._committee.refitted(task)
+            self._committee = self._committee.refitted(self._task(studied(self.labels)))
 
     def queries_for_a_copy(self, first: Queries, real: bool) -> Queries:
         """The sampler's `first` queries, and the others that the working copy learnt from.
@@ -140,10 +136,8 @@ class Inquiry:
         unruled = np.flatnonzero(~self.explained(self._unlearnt))
         firsts = np.unique(self.labels, return_index=True)[1]
         rows = np.union1d(self.rng.permutation(unruled)[:_MOST_STUDIED], firsts)
-        task = Task(self._vectors(self.points[rows]), self.labels[rows], draw_seed(self.rng))
-        self._committee = (
-            unless_cancelled(partial(self._committee.refitted, task), self.progress) or self._committee
-        )
+        refitted = unless_cancelled(partial(self._committee.refitted, self._task(rows)), self.progress)
+        self._committee = refitted or self._committee
 
     def adopt(self, teacher: Teacher | None) -> None:
         """End with a finished copy's surrogates."""
@@ -178,12 +172,15 @@ class Inquiry:
         return chances
 
     def odds_of(self, answers: Any, points: Points) -> np.ndarray:
-        """The log odds of each point's answer against the likeliest other. A rule for another answer counts as none."""
+        """The log odds of each point's answer against the likeliest other. Within a known rule they are infinite."""
         scores, own = self.scores(points), self.classes == np.reshape(answers, (-1, 1))
         odds = np.where(own, scores, 0).sum(axis=1) - np.where(own, -np.inf, scores).max(axis=1)
         for rule in self.rules:
             odds[rule.holds(points)] = np.inf
         return odds
+
+    def _task(self, rows: np.ndarray) -> Task:
+        return Task(self._vectors(self.points[rows]), self.labels[rows], draw_seed(self.rng))
 
     def _vectors(self, points: Points) -> np.ndarray:
         return embed(self.space, points, np.float32)

@@ -190,9 +190,7 @@ def _count_changes(hunt: Hunt, table: Table, rule: Rule, covered: np.ndarray) ->
     for k, j in enumerate(rule.by_position):
         moved = np.argmin(moves, axis=0) == k
         points[moved, j] = values[k][moved]
-        for name, column in inquiry.space.decode(points)[
-            list(inquiry.space.features[j].columns or [inquiry.space.names[j]])
-        ].items():
+        for name, column in inquiry.space.features[j].decode_columns(points[:, j]).items():
             rows[name] = column.where(moved, rows[name])
     expected = inquiry.probabilities(points)[:, inquiry.classes.astype(object) != rule.answer].sum(axis=1)
     luck, n_queries = (np.arange(len(some)) + 0.5) / len(some), min(_QUERIES_FOR_CHANGES, inquiry.left)

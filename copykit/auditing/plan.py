@@ -18,7 +18,10 @@ _RELIANCE = 0.35, 40_000
 _WHOLE_TABLE = 0.36
 #: A first copy gets at least so many queries, or half of a smaller budget.
 _LEAST_TRAINING = 300
-_LEAST_SCORING, _LEAST_FLIPS = 100, 80
+_LEAST_SCORING, _LEAST_FLIPS, _LEAST_REPEATS = 100, 80, 60
+#: A sampler that the user chose gets so many times the share.
+_FOR_OWN_SAMPLER = 3
+#: More group columns than this share the queries of so many.
 _MOST_FLIPPED = 3
 #: With a smaller budget than this, the search for overrides leaves more to the rates.
 _FULL_HUNT = 4_500
@@ -38,38 +41,31 @@ class Plan(NamedTuple):
     has_rates: bool
 
     @classmethod
-    def of(cls, budget: int, table: Table) -> "Plan":
-        def part(share: float, most: int, total: float = budget) -> int:
-            return int(min(share * total, most))
-
+    def of(cls, budget: int, table: Table, own_sampler: bool) -> "Plan":
         n_rows, has_groups = len(table.rows), bool(table.groupings)
         whole_table = has_groups and n_rows <= _WHOLE_TABLE * budget
-        scoring = max(part(*_SCORING) if not whole_table else n_rows, min(_LEAST_SCORING, budget // 4))
+        has_rates = has_groups and not whole_table
+        scoring = max(n_rows if whole_table else _part(_SCORING, budget), min(_LEAST_SCORING, budget // 4))
         scoring = min(scoring, n_rows * 3 // 4)
-        refining = part(*_REFINING) // (3 if whole_table else 1)
         # Without rates to estimate, a better copy is the best use of their queries.
-        training = part(_TRAINING[0] * (1 if has_groups else 2), _TRAINING[1])
+        training = _part(_TRAINING, budget * (_FOR_OWN_SAMPLER if own_sampler else 1 if has_groups else 2))
         training = max(training, min(_LEAST_TRAINING, budget // 2))
+
+        # The other parts shrink if these two took more than their shares.
         rest = min(budget, (budget - scoring - training) / (1 - _SCORING[0] - _TRAINING[0]))
-        n_flipped = sum(bool(each.features) for each in table.columns)
-        flips = max(part(*_FLIPS, rest), min(_LEAST_FLIPS, rest // 8)) * min(
-            _MOST_FLIPPED / max(n_flipped, 1), 1
-        )
-        repeats = max(part(*_REPEATS), min(budget // 33, 60))
-        hunting = rest * (min(budget / _FULL_HUNT, 1) ** 0.5 if has_groups and not whole_table else 1)
-        sure, leads = part(*_SURE, hunting), part(*_LEADS, hunting)
-        return cls(
-            scoring,
-            training,
-            int(refining * rest / budget),
-            sure,
-            leads,
-            int(flips),
-            repeats,
-            whole_table,
-            has_groups and not whole_table,
-        )
+        refining = _part(_REFINING, budget) // (3 if whole_table else 1) * rest / budget
+        hunting = rest * (min(budget / _FULL_HUNT, 1) ** 0.5 if has_rates else 1)
+        n_flipped = max(sum(bool(each.features) for each in table.columns), _MOST_FLIPPED)
+        flips = max(_part(_FLIPS, rest), min(_LEAST_FLIPS, rest // 8)) * _MOST_FLIPPED / n_flipped
+        repeats = max(_part(_REPEATS, budget), min(budget // 33, _LEAST_REPEATS))
+        sure, leads = _part(_SURE, hunting), _part(_LEADS, hunting)
+        return cls(scoring, training, int(refining), sure, leads, int(flips), repeats, whole_table, has_rates)
 
     def reliance(self, left: int) -> int:
         share, most = _RELIANCE
         return int(min(left * (share if self.has_rates else 1), most))
+
+
+def _part(allowance: tuple[float, int], total: float) -> int:
+    share, most = allowance
+    return int(min(share * total, most))

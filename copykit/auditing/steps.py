@@ -40,8 +40,9 @@ def first_queries(
     """The sampler's queries, and the answers to the first rows. Those will score the copy, and the others steer it."""
     box, progress = inquiry.box, inquiry.progress
     chosen = Adaptive(_ROUNDS) if sampler == DEFAULT else as_sampler(sampler)
-    reference = table.rows.iloc[plan.scoring :] if table.real and isinstance(chosen, Adaptive) else None
-    queries = Queries.begin(inquiry.space, chosen, plan.training, reference, seed)
+    queries = Queries.begin(inquiry.space, chosen, plan.training, None, seed)
+    if table.real:
+        queries = queries.with_reference(table.rows.iloc[plan.scoring :], plan.training)
     first = table.rows.head(min(_FIRST_ROWS, plan.scoring))
     if table.truth is not None:
         answers = box.predict(first, purpose="evaluation")
@@ -49,11 +50,8 @@ def first_queries(
             check_same_classes(table.truth[: len(answers)], answers)
     with box.limited(box.left - plan.scoring):  # a lost request must leave room for the score
         queries = queries.extended(box, plan.training, progress)
-        if (
-            queries.y.nunique() < 2
-            and not progress.cancelled
-            and (more := inquiry.budget // 2 - plan.training) > 0
-        ):
+        more = inquiry.budget // 2 - plan.training
+        if queries.y.nunique() < 2 and more > 0 and not progress.cancelled:
             queries = queries.extended(box, more, progress)
     queries.require_two_classes()
     rows = first if progress.cancelled else table.rows.head(plan.scoring)

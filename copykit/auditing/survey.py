@@ -14,6 +14,8 @@ from copykit.blackbox import row_keys
 LEAST_DOUBT = 0.002
 LEAST_DOUBT_OF_A_CHANGE = 0.004
 _POOL = 8_000
+#: How far chance may reorder doubtful rows, in nats.
+_CHANCE = 0.3
 _MOST_SWAPPED = 12_000
 #: The share of doubtful rows that have a feature swapped.
 _SWAPPED = 0.25
@@ -107,9 +109,8 @@ class Survey:
             return
 
         def most_doubtful(worth: np.ndarray, count: int) -> np.ndarray:
-            return np.argsort(-np.log(worth + 1e-12) - 0.3 * rng.gumbel(size=len(worth)), kind="stable")[
-                :count
-            ]
+            priorities = np.log(worth + 1e-12) + _CHANCE * rng.gumbel(size=len(worth))
+            return np.argsort(-priorities, kind="stable")[:count]
 
         unasked = np.flatnonzero(~self._studied)
         pool = unasked[np.argsort(rng.random(len(unasked)) / self._emphasis[unasked])[: max(_POOL, 5 * n)]]
@@ -117,10 +118,8 @@ class Survey:
         real = pool[most_doubtful(worth, min(round(n * (1 - _SWAPPED)), len(pool) // 3))]
 
         size = max(_POOL // 2, 5 * n)
-        points, features = (
-            table.points[rng.integers(self.n_scoring, len(table.rows), size=size)],
-            rng.integers(len(inquiry.space), size=size),
-        )
+        points = table.points[rng.integers(self.n_scoring, len(table.rows), size=size)]
+        features = rng.integers(len(inquiry.space), size=size)
         points[np.arange(size), features] = table.points[rng.integers(len(table.rows), size=size), features]
         points = inquiry.space.snap(points[~(np.isnan(points) & (inquiry.space.missing == 0)).any(axis=1)])
         points = points[most_doubtful(doubt(inquiry.probabilities(points)), n - len(real))]

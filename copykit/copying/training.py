@@ -70,6 +70,7 @@ def _train(queries: Queries, into: Classifier, teacher: Teacher | None) -> Train
         points, y = np.vstack([points, more_points[new]]), np.r_[y, more_y[new]]
     if queries.reference and into != "auto" and _keeps_rows(make_estimator(into, len(y), seed)):
         public = ~queries.reference.resembles(points)
+        public[: queries.kept.sum()] &= ~queries.private[queries.kept]
         points, y = points[public], y[public]
     if into == "auto":
         candidates = compare_families(embed(space, points), y, rng, seed)

@@ -76,18 +76,23 @@ class Queries(Result):
         random_state: RandomState,
     ) -> "Queries":
         """No queries yet, and settings that have been checked."""
-        chosen, seed, stand_ins = as_sampler(sampler), resolve_seed(random_state), None
+        chosen, seed = as_sampler(sampler), resolve_seed(random_state)
         check_count("n_queries", n_planned, most=most_queries(space))
-        settings: dict[str, Any] = {"sampler": name_of_sampler(chosen) or repr(chosen)}
-        if reference is not None:
-            if not isinstance(chosen, Adaptive):
-                raise InputError(
-                    f"Only the adaptive sampler follows reference rows, and not {settings['sampler']}."
-                )
-            stand_ins = Reference(space, space.encode(reference), n_planned, rng_for(seed, "reference"))
-            settings["reference_rows"] = stand_ins.n_rows
+        settings = {"sampler": name_of_sampler(chosen) or repr(chosen)}
+        if reference is not None and not isinstance(chosen, Adaptive):
+            raise InputError(
+                f"Only the adaptive sampler follows reference rows, and not {settings['sampler']}."
+            )
         points, no_rows = np.empty((0, len(space))), np.empty(0, dtype=bool)
-        return cls(points, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen, stand_ins)
+        begun = cls(points, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen)
+        return begun if reference is None else begun.with_reference(reference, n_planned)
+
+    def with_reference(self, rows: Rows, n_planned: int) -> "Queries":
+        """These real `rows` will help to make the copy, so they must neither score it nor show in it."""
+        reference = Reference(self.space, self.space.encode(rows), n_planned, rng_for(self.seed, "reference"))
+        return replace(
+            self, reference=reference, settings=self.settings | {"reference_rows": reference.n_rows}
+        )
 
     @cached_property
     def X(self) -> pd.DataFrame:
