@@ -1,10 +1,11 @@
 """The named classifiers. A name is one scikit-learn estimator, and a role changes only the settings listed here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
@@ -21,6 +22,8 @@ from copykit._core.validation import check_classifier, choose
 
 #: A classifier by name, or as an estimator.
 Classifier: TypeAlias = str | BaseEstimator
+#: One, a list, or a dict that names each.
+Classifiers: TypeAlias = Classifier | Sequence[Classifier] | Mapping[str, Classifier]
 
 QDA_RIDGE, QDA_SHRINKAGE = 1e-9, 0.1
 
@@ -31,7 +34,7 @@ class ShrinkingQDA(QuadraticDiscriminantAnalysis):
     Then, and only then, every covariance is moved a tenth of the way to the identity.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         matrix, labels = check_X_y(X, y)
         _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         needed = max(matrix.shape[1], 2)
@@ -127,7 +130,7 @@ def build(classifier: Classifier, role: Role, what: str = "classifier") -> BaseE
     return clone(check_classifier(what, classifier))
 
 
-def make_classifier(name: Any) -> Any:
+def make_classifier(name: str) -> BaseEstimator:
     """An unfitted estimator: the portfolio's of that name, or a clone of the one given.
 
     Parameters
@@ -156,13 +159,13 @@ def name_of(classifier: Classifier) -> str:
     return text if len(text) <= 48 else type(classifier).__name__
 
 
-def takes_any_labels(estimator: BaseEstimator) -> Any:
+def takes_any_labels(estimator: BaseEstimator) -> BaseEstimator:
     """XGBoost takes only the labels 0, 1, ... and CatBoost answers in a column. A vote of one mends both."""
     odd = type(estimator).__module__.startswith(("xgboost", "catboost"))
     return VotingClassifier([("model", estimator)], voting="soft") if odd else estimator
 
 
-def seeded(estimator: BaseEstimator, seed: int) -> Any:
+def seeded(estimator: BaseEstimator, seed: int) -> BaseEstimator:
     """`estimator`, with `seed` wherever its `random_state` was left open."""
     unset = [key for key, value in estimator.get_params().items() if value is None]
     return estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})

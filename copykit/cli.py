@@ -105,7 +105,7 @@ def _read_parameters(path: Path) -> dict[str, Any]:
     return {name: None if value in ("", "null", "~") else value for name, value in stored.items()}
 
 
-def _templates(arguments: Any) -> None:
+def _templates(arguments: argparse.Namespace) -> None:
     for template in reports.list_templates():
         print(f"{template.name}: {template.title}")
         for each in template.parameters.values():

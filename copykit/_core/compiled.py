@@ -29,7 +29,7 @@ def kernel(function: Any) -> Any:
 class _Notice(event.Listener):
     said, how_often = False, "and only once"
 
-    def on_start(self, happening: Any) -> None:
+    def on_start(self, happening: event.Event) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("copykit."):
             self.said = True
             print(
@@ -37,7 +37,7 @@ class _Notice(event.Listener):
                 file=notices(),
             )
 
-    def on_end(self, happening: Any) -> None:
+    def on_end(self, happening: event.Event) -> None:
         pass
 
 

@@ -24,7 +24,7 @@ class Resumable(BaseException):
     box: Any = None
     seed: int | None = None
     copy: Any = None
-    check: Callable[[], Any] | None = None
+    check: Callable[[], object] | None = None
 
 
 class CopykitError(Resumable, Exception):
@@ -92,7 +92,7 @@ def needing(extra: str) -> Iterator[None]:
         ) from None
 
 
-def listed(values: Iterable[Any], most: int = 12) -> str:
+def listed(values: Iterable[object], most: int = 12) -> str:
     """Quote the first few values for a message.
 
     >>> listed("abc", most=2)
@@ -103,7 +103,7 @@ def listed(values: Iterable[Any], most: int = 12) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def unknown(what: str, name: Any, known: Iterable[Any]) -> InputError:
+def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     known = list(known)
     by_lowercase = {str(each).lower(): each for each in known}

@@ -21,7 +21,7 @@ _listeners: ContextVar[tuple[tuple[type[Warning], str, list[Warning]], ...]] = C
 class Shared:
     """A change that the first thread to enter makes, and the last to leave undoes."""
 
-    def __init__(self, change: Callable[[], AbstractContextManager[Any]]) -> None:
+    def __init__(self, change: Callable[[], AbstractContextManager[object]]) -> None:
         self._change, self._undo = change, ExitStack()
         self._lock, self._users = threading.Lock(), 0
 
@@ -83,7 +83,7 @@ def _always(category: type[Warning], pattern: str) -> Iterator[None]:
 
 
 @cache
-def _unfiltered(category: Any, pattern: str) -> Shared:
+def _unfiltered(category: type[Warning], pattern: str) -> Shared:
     return Shared(partial(_always, category, pattern))
 
 

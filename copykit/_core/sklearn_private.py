@@ -37,7 +37,7 @@ def tree_state(model: DecisionTreeClassifier) -> dict[str, Any]:
     return model.tree_.__getstate__()
 
 
-def with_tree_state(pattern: DecisionTreeClassifier, **changes: Any) -> DecisionTreeClassifier:
+def with_tree_state(pattern: DecisionTreeClassifier, **changes: object) -> DecisionTreeClassifier:
     """scikit-learn can be handed a finished tree only in the way that unpickling does it."""
     estimator, (kind, arguments, state) = copy(pattern), pattern.tree_.__reduce__()
     estimator.tree_, estimator.max_depth = kind(*arguments), None

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
@@ -16,6 +16,7 @@ from copykit._core.muting import Shared, muted
 from copykit._core.progress import Progress
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 #: scikit-learn's warnings about its own threads, and about labels that the box has checked.
 _HARMLESS = "`sklearn.utils.parallel|The number of unique classes"
@@ -64,7 +65,7 @@ def steady() -> Iterator[None]:
         yield
 
 
-def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def in_threads(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
     if len(items) < 2 or cores() < 2:
         return list(map(function, items))
@@ -98,7 +99,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return job
 
 
-def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def side_by_side(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """`in_threads`, for jobs that fit scikit-learn estimators."""
     with steady():
         return in_threads(steady()(function), items)

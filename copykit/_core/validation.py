@@ -12,14 +12,14 @@ from copykit._core.errors import InputError, unknown
 T = TypeVar("T")
 
 
-def choose(what: str, name: Any, options: Mapping[str, T]) -> T:
+def choose(what: str, name: object, options: Mapping[str, T]) -> T:
     """Look `name` up among `options`, or say what would have worked."""
     if not isinstance(name, str) or name not in options:
         raise unknown(what, name, options)
     return options[name]
 
 
-def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def check_count(name: str, value: float, least: int = 1, most: int | None = None) -> int:
     """Return `value` as an int, provided it is a whole number within the limits."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole or value < least or (most is not None and value > most):
@@ -28,7 +28,7 @@ def check_count(name: str, value: Any, least: int = 1, most: int | None = None) 
     return int(value)
 
 
-def check_share(name: str, value: Any, *, ends: bool = True) -> float:
+def check_share(name: str, value: object, *, ends: bool = True) -> float:
     """Return `value` as a float, provided it is from 0 to 1, or between them if the `ends` will not do."""
     if (
         isinstance(value, bool)
@@ -60,6 +60,8 @@ def check_classifier(what: str, estimator: T) -> T:
     return estimator
 
 
-Rows: TypeAlias = pd.DataFrame | np.ndarray | Sequence[Sequence[Any]]
-Labels: TypeAlias = pd.Series | np.ndarray | Sequence[Any]
+#: An answer of a classifier, or a category.
+Label: TypeAlias = str | int | float | bool
+Rows: TypeAlias = pd.DataFrame | np.ndarray | Sequence[Sequence[object]]
+Labels: TypeAlias = pd.Series | np.ndarray | Sequence[Label]
 ColumnName: TypeAlias = str | int

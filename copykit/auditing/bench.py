@@ -1,8 +1,9 @@
 """What the parts that describe the original's kind work from."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from copykit._core.threads import steady
 from copykit.copying.copy import Copy
@@ -33,6 +34,6 @@ class Bench(NamedTuple):
         return cls(copy, score, embed(space, space.encode(score.rows)), embed(space, points), labels)
 
     @steady()
-    def wrong(self, model: Any) -> np.ndarray:
+    def wrong(self, model: BaseEstimator) -> np.ndarray:
         """The scoring rows on which a classifier of vectors contradicts the original."""
         return model.predict(self.vectors) != self.score.original_labels

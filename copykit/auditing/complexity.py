@@ -1,10 +1,10 @@
 """How complex the original is: fidelity against the leaves of a tree."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.display import Result, percent
@@ -63,7 +63,7 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     copy, cut = bench.copy, len(bench.free_labels) * 3 // 4
     vectors, labels = bench.free_vectors, bench.free_labels
 
-    def fit(leaves: int) -> Any:
+    def fit(leaves: int) -> BaseEstimator:
         return DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(
             vectors[:cut], labels[:cut]
         )

@@ -1,13 +1,13 @@
 """What the user asks groups to be judged by."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, listed, unknown
-from copykit._core.validation import several
+from copykit._core.validation import Label, several
 from copykit.auditing.real_rows import Table
 from copykit.samplers import Queries
 
@@ -15,12 +15,12 @@ from copykit.samplers import Queries
 class Criteria(NamedTuple):
     """The favourable answer if there is one, each column's reference group if it has one, and the line for ratios."""
 
-    favorable: Any
+    favorable: Label | None
     references: dict[str, str]
     min_ratio: float
 
 
-def reference_groups(table: Table, given: Any) -> dict[str, str]:
+def reference_groups(table: Table, given: object) -> dict[str, str]:
     """Each column's reference group. One that is given without its column goes to each column that has it."""
     groups = {each.name: list(each.members()) for each in table.columns}
     pairs = (
@@ -44,7 +44,7 @@ def reference_groups(table: Table, given: Any) -> dict[str, str]:
     return found
 
 
-def known_answer(favorable: Any, queries: Queries, scored: np.ndarray, table: Table) -> Any:
+def known_answer(favorable: Label | None, queries: Queries, scored: np.ndarray, table: Table) -> Label | None:
     """The answer that `favorable` names. From a command line it comes as text."""
     labels = [queries.y, scored, *([] if table.truth is None else [table.truth])]
     answers = list(dict.fromkeys(label for each in labels for label in pd.unique(each).tolist()))

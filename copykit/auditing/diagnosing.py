@@ -1,10 +1,9 @@
 """`diagnose`: the copy proposes, and the original confirms."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, rng_for
 from copykit._core.threads import in_background, unless_cancelled
-from copykit._core.validation import ColumnName, Labels, Rows, check_count, check_share, several
+from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count, check_share, several
 from copykit.auditing.criteria import Criteria, known_answer, reference_groups
 from copykit.auditing.fairness import compare_groups
 from copykit.auditing.flipping import flip_groups
@@ -45,8 +44,8 @@ def diagnose(
     X: Rows | None = None,
     y: Labels | None = None,
     group: ColumnName | Sequence[ColumnName] | Labels | None = None,
-    favorable: Any = None,
-    reference_group: Any = None,
+    favorable: Label | None = None,
+    reference_group: Label | Sequence[Label] | Mapping[ColumnName, Label] | None = None,
     min_ratio: float = 0.8,
     without: ColumnName | Sequence[ColumnName] | None = None,
     categorical: Iterable[ColumnName] = (),
@@ -188,7 +187,9 @@ def diagnose(
         )
 
 
-def _hidden_features(space: FeatureSpace, without: Any) -> list[Any]:
+def _hidden_features(
+    space: FeatureSpace, without: ColumnName | Sequence[ColumnName] | None
+) -> list[ColumnName]:
     hidden = list(dict.fromkeys(space[name].name for name in ([] if without is None else several(without))))
     if ignored := [name for name in hidden if space[name].kind in INERT]:
         raise InputError(f"Every copy ignores {listed(ignored)} already, so without need not name it.")
@@ -197,7 +198,7 @@ def _hidden_features(space: FeatureSpace, without: Any) -> list[Any]:
     return hidden
 
 
-def inputs_of(space: Any, X: Rows) -> FeatureSpace | pd.DataFrame:
+def inputs_of(space: FeatureSpace | None, X: Rows) -> FeatureSpace | pd.DataFrame:
     """What describes the model's inputs: the space, or else the real rows."""
     if space is None and X is None:
         raise InputError("This needs real rows, a space or both.")

@@ -131,7 +131,7 @@ def compare_groups(table: Table, answers: Answers, score: Score, criteria: Crite
         for answer in samples
     ]
 
-    def frame(rows: dict[tuple[Any, ...], dict[str, Any]], *levels: str) -> pd.DataFrame:
+    def frame(rows: dict[Any, dict[str, Any]], *levels: str) -> pd.DataFrame:
         found = pd.DataFrame(
             rows.values(), pd.MultiIndex.from_tuples(rows, names=["column", "group", *levels])
         )

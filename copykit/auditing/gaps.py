@@ -1,15 +1,17 @@
 """Verdicts on the gaps between groups' rates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import comb
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from copykit._core.display import percent
+from copykit._core.validation import Label
 from copykit.auditing.estimation import Estimate, Interval, difference, ratio
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, VERDICTS, Finding, joined
 
+Key = TypeVar("Key")
 #: A gap in the rate of true or of false positives matters from here on.
 ERROR_GAP = 0.1
 ERROR_RATES = {"true_positive": "truly", "false_positive": "not truly"}
@@ -24,7 +26,7 @@ class Gap(NamedTuple):
     theirs: Estimate
     verdict: str
 
-    def between(self, how: Any) -> Interval:
+    def between(self, how: Callable[[Interval, Interval], Interval]) -> Interval:
         return how(self.own.interval(), self.theirs.interval())
 
     @property
@@ -64,7 +66,7 @@ def judge_gaps(
             )
 
 
-def _gravest(gaps: dict[Any, list[Gap]]) -> tuple[str, Any, list[Gap]]:
+def _gravest(gaps: dict[Key, list[Gap]]) -> tuple[str, Key, list[Gap]]:
     """The gravest verdict, the key under which its clearest gap stands, and that key's gaps with this verdict."""
 
     def gravity(gap: Gap) -> tuple[int, float]:
@@ -80,7 +82,7 @@ def _gravest(gaps: dict[Any, list[Gap]]) -> tuple[str, Any, list[Gap]]:
     return worst.verdict, key, sorted((gap for gap in gaps[key] if gap.verdict == worst.verdict), key=gravity)
 
 
-def disparity(name: str, gaps: dict[Any, list[Gap]], min_ratio: float) -> Finding:
+def disparity(name: str, gaps: dict[Label, list[Gap]], min_ratio: float) -> Finding:
     if not any(gaps.values()):
         return Finding(
             "disparity", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows to be compared."
@@ -101,7 +103,7 @@ def disparity(name: str, gaps: dict[Any, list[Gap]], min_ratio: float) -> Findin
     return Finding("disparity", name, verdict, f"{said}. {endings[verdict]}")
 
 
-def unequal_errors(name: str, gaps: dict[Any, list[Gap]]) -> Finding:
+def unequal_errors(name: str, gaps: dict[tuple[Label, str], list[Gap]]) -> Finding:
     if not any(gaps.values()):
         return Finding(
             "error_rates", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows of each class."

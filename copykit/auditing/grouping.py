@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, unknown
-from copykit._core.validation import Rows, several
+from copykit._core.validation import ColumnName, Rows, several
 from copykit.space import FeatureSpace, as_frame
 
 #: A figure on fewer real rows might show one person's answer.
@@ -39,7 +39,7 @@ class Grouping(NamedTuple):
         return self._replace(groups=self.groups.take(positions).reset_index(drop=True))
 
 
-def groupings(space: FeatureSpace, X: Rows, group: Any, declared: Collection[Any]) -> list[Grouping]:
+def groupings(space: FeatureSpace, X: Rows, group: Any, declared: Collection[ColumnName]) -> list[Grouping]:
     """One for each column that `group` names or holds."""
     table, indexed = as_frame(X), hasattr(X, "index") and np.shape(group)[:1] == (len(X),)
     if isinstance(group, pd.Series | pd.DataFrame) and indexed and not group.index.equals(table.index):
@@ -60,11 +60,13 @@ def groupings(space: FeatureSpace, X: Rows, group: Any, declared: Collection[Any
     return [_pooled(Grouping(str(name), as_groups(column), None)) for name, column in given.items()]
 
 
-def _are_names(names: Collection[Any], table: pd.DataFrame) -> bool:
+def _are_names(names: Collection[ColumnName], table: pd.DataFrame) -> bool:
     return len(names) == 1 or all(isinstance(name, str) or name in table.columns for name in names)
 
 
-def _of_column(space: FeatureSpace, table: pd.DataFrame, name: Any, declared: Collection[Any]) -> Grouping:
+def _of_column(
+    space: FeatureSpace, table: pd.DataFrame, name: ColumnName, declared: Collection[ColumnName]
+) -> Grouping:
     """A column of `table`, or the categories for which a set of its dummy columns stands."""
     feature = space[name] if name in space.names or name in space.columns else None
     if name in table.columns:

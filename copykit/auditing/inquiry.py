@@ -1,10 +1,10 @@
 """One audit's line to the original: its total of queries, and a working copy that learns from every answer."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from copykit._core.progress import Progress
@@ -171,7 +171,7 @@ class Inquiry:
                 chances[rule.holds(points)] = self.classes == rule.answer
         return chances
 
-    def odds_of(self, answers: Any, points: Points) -> np.ndarray:
+    def odds_of(self, answers: ArrayLike, points: Points) -> np.ndarray:
         """The log odds of each point's answer against the likeliest other. Within a known rule they are infinite."""
         scores, own = self.scores(points), self.classes == np.reshape(answers, (-1, 1))
         odds = np.where(own, scores, 0).sum(axis=1) - np.where(own, -np.inf, scores).max(axis=1)

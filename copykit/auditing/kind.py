@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -33,18 +33,18 @@ _LEAST_HELD_OUT = 60
 _CLEAR, _NONE = 0.01, 0.25
 
 
-def _tree(leaves: int, task: Task) -> Any:
+def _tree(leaves: int, task: Task) -> BaseEstimator:
     return DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=task.seed).fit(
         task.vectors, task.labels
     )
 
 
-def _neighbours(k: int, task: Task) -> Any:
+def _neighbours(k: int, task: Task) -> BaseEstimator:
     return KNeighborsClassifier(min(k, len(task.labels))).fit(task.vectors, task.labels)
 
 
 #: Within each kind, capacity rises.
-_LADDER: dict[tuple[str, str], Callable[[Task], Any]] = {
+_LADDER: dict[tuple[str, str], Callable[[Task], BaseEstimator]] = {
     ("linear", "linear model"): SURROGATES["linear"],
     ("axis-aligned", "tree, 8 leaves"): partial(_tree, 8),
     ("axis-aligned", "tree, 64 leaves"): partial(_tree, 64),
@@ -88,7 +88,7 @@ def find_kind(bench: Bench, points: Points, labels: np.ndarray, rng: np.random.G
     vectors = embed(bench.copy.space, points[np.r_[taught, held]], np.float32)
     task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=True, final=True)
 
-    def mistakes(fit: Callable[[Task], Any]) -> np.ndarray:
+    def mistakes(fit: Callable[[Task], BaseEstimator]) -> np.ndarray:
         return fit(task).predict(vectors[len(taught) :]) != labels[held] if len(held) else np.zeros(0, bool)
 
     wrong = dict(zip(_LADDER, side_by_side(mistakes, list(_LADDER.values())), strict=True))

@@ -1,11 +1,12 @@
 """Answers that an override may have forced: those that surprised the copy, and those that fill a box."""
 
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import Label
 from copykit.auditing.growing import MOST_CONDITIONS
 from copykit.auditing.inquiry import Inquiry
 from copykit.space import FeatureSpace, Points
@@ -26,7 +27,7 @@ class Lead(NamedTuple):
     """A query, its answer, and the positions of the features that are suspected of forcing that."""
 
     point: np.ndarray
-    answer: Any
+    answer: Label
     suspects: tuple[int, ...] = ()
 
 
@@ -57,7 +58,7 @@ def _pure_boxes(inquiry: Inquiry, sure: np.ndarray) -> list[Lead]:
             boxes += [(box, answer) for box in found if box.gain > _LEAST_GAIN and box.features]
             if size == MOST_CONDITIONS:
                 unused[max(found, key=lambda box: box.gain).members] = 0
-    leads, seen = list[Lead](), dict[Any, np.ndarray]()
+    leads, seen = list[Lead](), dict[tuple[tuple[int, ...], Label], np.ndarray]()
     for box, answer in sorted(boxes, key=lambda pair: -pair[0].gain / 2 ** len(pair[0].features)):
         taken = seen.setdefault((box.features, answer), np.zeros(len(rows), dtype=bool))
         if taken[box.members].mean() < 0.5 and len(leads) < _MOST_BOXES:

@@ -1,7 +1,6 @@
 """What a copy loses without some features."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from copykit._core.display import Result, percent
 from copykit._core.seeds import draw_seed
 from copykit._core.threads import steady
+from copykit._core.validation import ColumnName
 from copykit.auditing.bench import Bench
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.samplers.base import one_of_each
@@ -23,7 +23,7 @@ _GUESSES = 15
 class Omission(Result):
     """The fidelity of a copy that is not shown `features`, beside that of the full copy."""
 
-    features: list[Any]
+    features: list[ColumnName]
     table: pd.DataFrame
     p_value: float
     #: Whether real rows showed how the other features stand in for these.
@@ -45,7 +45,9 @@ class Omission(Result):
 
 
 @steady()
-def leave_out(bench: Bench, features: list[Any], real: Points | None, rng: np.random.Generator) -> Omission:
+def leave_out(
+    bench: Bench, features: list[ColumnName], real: Points | None, rng: np.random.Generator
+) -> Omission:
     """The copy votes over guesses at the hidden features, borrowed from rows that are alike in the others."""
     space = bench.copy.space
     hidden = [space.names.index(name) for name in features]

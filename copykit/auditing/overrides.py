@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, percent
 from copykit._core.errors import listed
+from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import Interval, draw_chances
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
 from copykit.auditing.grouping import LEAST_ROWS
@@ -63,7 +63,7 @@ class Overrides(Result):
     n_unexplained: int
     cut_short: bool
     #: The features that shuffled rows did not vary in full.
-    untested: list[Any]
+    untested: list[ColumnName]
 
     def __iter__(self) -> Iterator[Override]:
         return iter(self.rules)

@@ -1,7 +1,6 @@
 """The features that stand in for a group."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from scipy.stats import chi2
 
 from copykit._core.display import Result
 from copykit._core.errors import listed
+from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import RISK
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding, joined
 from copykit.auditing.real_rows import Table
@@ -31,7 +31,7 @@ class Proxies(Result):
 
     table: pd.DataFrame
     #: Identifiers and text, whose association was not measured.
-    untested: list[Any]
+    untested: list[ColumnName]
 
     def findings(self) -> list[Finding]:
         columns = self.table.groupby(level=0, sort=False)

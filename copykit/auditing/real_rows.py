@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError
-from copykit._core.validation import Labels, Rows, check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.auditing.grouping import Grouping, groupings, pairs, shown_rows
 from copykit.copying.evaluation import synthetic_rows
 from copykit.space import FeatureSpace, Points, as_frame, true_labels
@@ -36,7 +36,7 @@ class Table(NamedTuple):
         X: Rows,
         y: Labels | None,
         group: Any,
-        declared: Collection[Any],
+        declared: Collection[ColumnName],
         rng: np.random.Generator,
     ) -> "Table":
         table, truth = as_frame(X), None if y is None else true_labels(X, y)

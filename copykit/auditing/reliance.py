@@ -1,13 +1,13 @@
 """Which features the original relies on: permutation importance."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from copykit._core.display import Result, percent
 from copykit._core.errors import listed
+from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import Interval, estimate
 from copykit.auditing.findings import joined, share_text
 from copykit.auditing.survey import LEAST_DOUBT_OF_A_CHANGE, Changes, Survey
@@ -34,7 +34,7 @@ class Reliance(Result):
 
     table: pd.DataFrame
     #: Features that no row varied.
-    untested: list[Any]
+    untested: list[ColumnName]
 
     def summary(self) -> list[str]:
         top = self.table.drop(index=OTHERS, errors="ignore").query("changes > 0").head(_NAMED)
@@ -82,7 +82,7 @@ class Reliance(Result):
         return self.table
 
 
-def find_reliance(survey: Survey, n_queries: int, named: list[Any]) -> Reliance:
+def find_reliance(survey: Survey, n_queries: int, named: list[ColumnName]) -> Reliance:
     """If the queries cannot cover every feature, the copy's least used are swapped together, unless `named`.
 
     The copy knows nothing of a feature that was held fixed. Real rows can test it, and synthetic ones cannot.

@@ -8,6 +8,7 @@ import numpy as np
 from copykit._core.errors import BudgetError
 from copykit._core.progress import Step
 from copykit._core.seeds import draw_seed, rng_for
+from copykit._core.validation import ColumnName
 from copykit.auditing.bench import Bench
 from copykit.auditing.challenge import challenge
 from copykit.auditing.complexity import find_complexity
@@ -98,7 +99,7 @@ def final_copy(inquiry: Inquiry, first: Queries, table: Table, answers: np.ndarr
 
 
 def describe_model(
-    copy: Copy, score: Score, crowding: np.ndarray, table: Table, hidden: list[Any], tolerance: float
+    copy: Copy, score: Score, crowding: np.ndarray, table: Table, hidden: list[ColumnName], tolerance: float
 ) -> dict[str, Any]:
     """The parts of a diagnosis that cost no query. `crowding` are the copy's queries that crowd the boundary."""
     queries, rng = copy.queries, rng_for(copy.seed, "description")

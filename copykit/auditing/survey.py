@@ -1,10 +1,11 @@
 """Asking about the table: first where the working copy is in doubt, and at last by known chances."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import Estimate, draw_chances, estimate
 from copykit.auditing.inquiry import Inquiry
 from copykit.auditing.real_rows import Table
@@ -198,7 +199,7 @@ class Survey:
         both[columns] = self.table.rows[columns].take(sources).reset_index(drop=True)
         return both
 
-    def _columns(self, features: list[int]) -> list[Any]:
+    def _columns(self, features: list[int]) -> list[ColumnName]:
         chosen = [self.inquiry.space.features[j] for j in features]
         return [column for feature in chosen for column in feature.columns or [feature.name]]
 

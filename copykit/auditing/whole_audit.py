@@ -1,7 +1,7 @@
 """A whole audit from one total of queries."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from copykit._core.display import Result
 from copykit._core.errors import BudgetError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
-from copykit._core.validation import ColumnName, Labels, Rows, check_count
+from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count
 from copykit.auditing.diagnosing import diagnose, inputs_of
 from copykit.auditing.result import Diagnosis
 from copykit.blackbox import LOST, BlackBox, Model, Replayed
@@ -122,8 +122,8 @@ def audit(
     X: Rows | None = None,
     y: Labels | None = None,
     group: ColumnName | Sequence[ColumnName] | Labels | None = None,
-    favorable: Any = None,
-    reference_group: Any = None,
+    favorable: Label | None = None,
+    reference_group: Label | Sequence[Label] | Mapping[ColumnName, Label] | None = None,
     min_ratio: float = 0.8,
     without: ColumnName | Sequence[ColumnName] | None = None,
     categorical: Iterable[ColumnName] = (),

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from copykit._core.errors import BoxError, listed, unknown
+from copykit._core.validation import ColumnName, Label
 
 MAX_CLASSES = 200
 #: Probabilities that a server has rounded add up to 1 within this.
@@ -23,7 +25,7 @@ _NUMBERED_NAME = re.compile(r"(?i)(|(p|prob\w*?|score|output|class)[ _-]?)(?P<nu
 
 
 def read_labels(
-    answer: Any, n_rows: int, probabilities: bool | Sequence[Any], output: str | None
+    answer: object, n_rows: int, probabilities: bool | Sequence[Label], output: str | None
 ) -> np.ndarray:
     """The labels in whatever a model gave for `n_rows` rows."""
     outputs = _named_outputs(answer)
@@ -39,7 +41,7 @@ def read_labels(
     return check_answer(answer if probabilities is False else most_probable(answer, probabilities), n_rows)
 
 
-def _named_outputs(answer: Any) -> dict[Any, Any] | None:
+def _named_outputs(answer: object) -> dict[ColumnName, ArrayLike] | None:
     """Servers, functions and ONNX may give a mapping of columns, or a mapping for each row."""
     if isinstance(answer, list) and answer and isinstance(answer[0], Mapping):
         answer = pd.DataFrame(answer)
@@ -51,7 +53,7 @@ def _named_outputs(answer: Any) -> dict[Any, Any] | None:
     return dict(answer) if isinstance(answer, Mapping) and answer else None
 
 
-def _content(values: Any) -> str:
+def _content(values: ArrayLike) -> str:
     """pandas' name for the type of one value for each row, or "matrix"."""
     cells = np.asarray(values, dtype=object)
     return (
@@ -59,7 +61,9 @@ def _content(values: Any) -> str:
     )
 
 
-def _plain_answer(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) -> Any:
+def _plain_answer(
+    outputs: dict[ColumnName, ArrayLike], probabilities: bool | Sequence[Label]
+) -> ColumnName | None:
     """The name of the output that is plainly the answer, or None."""
     contents = {
         name: _content(values)
@@ -82,17 +86,19 @@ def _plain_answer(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) 
     return next(iter(outputs)) if len(outputs) == 1 else None
 
 
-def _all_numbers(outputs: dict[Any, Any]) -> bool:
+def _all_numbers(outputs: dict[ColumnName, ArrayLike]) -> bool:
     return all(_content(each) in ("floating", "integer", "mixed-integer-float") for each in outputs.values())
 
 
-def _one_for_each_class(outputs: dict[Any, Any]) -> bool:
+def _one_for_each_class(outputs: dict[ColumnName, ArrayLike]) -> bool:
     if not _all_numbers(outputs) or any(_LABEL_NAME.fullmatch(str(name)) for name in outputs):
         return False
     return np.allclose(sum(np.ravel(each).astype(float) for each in outputs.values()), 1, atol=_ROUNDING)
 
 
-def _side_by_side(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) -> pd.DataFrame:
+def _side_by_side(
+    outputs: dict[ColumnName, ArrayLike], probabilities: bool | Sequence[Label]
+) -> pd.DataFrame:
     """One output for each class, as a table. Names such as prob_yes or output-1 say which class each is."""
     numbers = _all_numbers(outputs)
     if probabilities is False or not numbers:
@@ -120,7 +126,7 @@ def _side_by_side(outputs: dict[Any, Any], probabilities: bool | Sequence[Any]) 
     return table.set_axis(numbered, axis=1).sort_index(axis=1) if len(numbered) == len(outputs) else table
 
 
-def _holds_labels(values: Any, probabilities: bool | Sequence[Any]) -> bool:
+def _holds_labels(values: ArrayLike, probabilities: bool | Sequence[Label]) -> bool:
     """Whether an output gives the classes themselves, though the model was said to give their probabilities."""
     if (content := _content(values)) in ("string", "matrix"):
         return content == "string"
@@ -130,7 +136,7 @@ def _holds_labels(values: Any, probabilities: bool | Sequence[Any]) -> bool:
     return content == "integer" and set(cells) <= set(probabilities)
 
 
-def check_answer(answer: Any, n_rows: int) -> np.ndarray:
+def check_answer(answer: object, n_rows: int) -> np.ndarray:
     """The labels in `answer`."""
     if isinstance(answer, pd.Series | pd.DataFrame) and set(answer.index) == set(range(n_rows)):
         answer = answer.sort_index()  # a function that sorts or groups its rows still answers them by index
@@ -168,7 +174,7 @@ def check_answer(answer: Any, n_rows: int) -> np.ndarray:
     return np.array(labels.tolist()) if labels.dtype == object else labels
 
 
-def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
+def most_probable(answer: Any, classes: bool | Sequence[Label]) -> pd.Series:
     """The class with the highest probability. A lone number is the probability of the second class.
 
     >>> most_probable([0.2, 0.9], ["no", "yes"]).tolist(), most_probable([[0.1, 0.2, 0.7]], True).tolist()
@@ -199,7 +205,7 @@ def most_probable(answer: Any, classes: bool | Sequence[Any]) -> pd.Series:
     return pd.Series(names[table.to_numpy().argmax(axis=1)], table.index)
 
 
-def check_classes(classes: Collection[Any]) -> None:
+def check_classes(classes: Collection[Label]) -> None:
     """Refuse answers that are sound batch by batch, but not as a whole."""
     if len({isinstance(label, str) for label in classes}) > 1:
         raise BoxError(

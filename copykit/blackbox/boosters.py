@@ -9,22 +9,23 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError
+from copykit._core.validation import ColumnName, Label, Rows
 
 #: A raw booster gives probabilities if it was trained for one of these.
 _PROBABILISTIC = ("binary", "cross_entropy", "binary:logistic", "reg:logistic", "multi:softprob")
 
 
-def _library(model: Any) -> str:
+def _library(model: object) -> str:
     """A user's subclass belongs to the library too."""
     modules = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     return next((name for name in ("lightgbm", "xgboost") if name in modules), "")
 
 
-def is_raw_booster(model: Any) -> bool:
+def is_raw_booster(model: object) -> bool:
     return bool(_library(model)) and not hasattr(model, "fit")
 
 
-def booster_from_file(path: Path) -> Any:
+def booster_from_file(path: Path) -> object:
     """The booster that either library's `save_model` wrote, or None if the file is of another kind."""
     with path.open("rb") as file:
         start = file.read(200)
@@ -53,7 +54,7 @@ class RawBooster:
             self._objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
         self.gives_probabilities = self._objective in (*_PROBABILISTIC, "multiclass", "multiclassova")
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         if _library(self.booster) == "xgboost":
             # As XGBClassifier does, a model that stopped early answers with its best round.
             rounds = int(self.booster.attr("best_iteration") or -1) + 1
@@ -63,7 +64,7 @@ class RawBooster:
         return answer / answer.sum(axis=1, keepdims=True) if self._objective == "multiclassova" else answer
 
 
-def categoricals(model: Any, rows: pd.DataFrame) -> dict[Any, list[Any]]:
+def categoricals(model: Any, rows: pd.DataFrame) -> dict[ColumnName, list[Label]]:
     """The categories of each column that LightGBM or XGBoost was trained on as a pandas categorical.
 
     They take such a column in no other form. An XGBoost from before 3.1 does not keep the categories.
@@ -85,7 +86,7 @@ def categoricals(model: Any, rows: pd.DataFrame) -> dict[Any, list[Any]]:
     return {}
 
 
-def with_categoricals(rows: pd.DataFrame, known: dict[Any, list[Any]]) -> pd.DataFrame:
+def with_categoricals(rows: pd.DataFrame, known: dict[ColumnName, list[Label]]) -> pd.DataFrame:
     """`rows` with the `known` columns coded as in training. Any other category is missing."""
     rows = rows.copy(deep=False)
     for name, categories in known.items():
@@ -103,7 +104,7 @@ def _innermost(model: Any) -> Any:
     return model if _library(model) or not fitted else _innermost(fitted[0])
 
 
-def _lightgbm_categoricals(booster: Any, rows: pd.DataFrame) -> list[Any]:
+def _lightgbm_categoricals(booster: Any, rows: pd.DataFrame) -> list[ColumnName]:
     """LightGBM keeps each such column's categories, in the columns' order, but not which columns those were.
 
     So each list of categories is matched to a column, in that order, such that they fit best as a whole.
@@ -111,7 +112,7 @@ def _lightgbm_categoricals(booster: Any, rows: pd.DataFrame) -> list[Any]:
     infos = booster.dump_model(num_iteration=1)["feature_infos"]
     known = booster.pandas_categorical
     # The best total fit, and its columns, for each number of lists that have been matched.
-    best: list[tuple[float, list[Any]]] = [(0, []), *[(-np.inf, [])] * len(known)]
+    best: list[tuple[float, list[ColumnName]]] = [(0, []), *[(-np.inf, [])] * len(known)]
     for trained_as, (name, column) in zip(booster.feature_name(), rows.items(), strict=True):
         for k in reversed(range(len(known))):
             total = best[k][0] + _fit(column, known[k], infos.get(trained_as, {}))
@@ -120,7 +121,7 @@ def _lightgbm_categoricals(booster: Any, rows: pd.DataFrame) -> list[Any]:
     return best[-1][1]
 
 
-def _fit(column: pd.Series, categories: list[Any], info: dict[str, Any]) -> float:
+def _fit(column: pd.Series, categories: list[Label], info: dict[str, Any]) -> float:
     """How well a column suits these categories. In training, it held their codes."""
     codes = 0 <= info.get("max_value", 0) < len(categories) and info.get("min_value", 0) >= -1
     present = column.dropna()

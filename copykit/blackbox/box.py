@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from copykit._core.errors import BoxError, BudgetError, resumable
 from copykit._core.progress import Cancelled, Progress
 from copykit._core.seeds import RandomState, resolve_seed
-from copykit._core.validation import Rows, check_count
+from copykit._core.validation import ColumnName, Label, Rows, check_count
 from copykit.blackbox.answers import check_classes
 from copykit.blackbox.calling import Caller, send
 from copykit.blackbox.endpoint import Endpoint
@@ -73,7 +73,7 @@ class BlackBox:
         journal: str | os.PathLike[str] | None = None,
         *,
         batch_size: int = 10_000,
-        probabilities: bool | Sequence[Any] = False,
+        probabilities: bool | Sequence[Label] = False,
         output: str | None = None,
         allow_pickle: bool = False,
     ) -> None:
@@ -91,7 +91,7 @@ class BlackBox:
         self.n_resent = 0
         self._ceiling, self._began = np.inf, 0
         self._replay_counters: list[ReplayCounter] = []
-        self._answers: defaultdict[tuple[Any, ...], Ledger] = defaultdict(Ledger)
+        self._answers: defaultdict[tuple[ColumnName, ...], Ledger] = defaultdict(Ledger)
         #: The seed of a run that is under way or has failed, and the rows that its earlier tries paid for.
         self._seed: int | None = None
         self._paid, self._running = 0, False
@@ -99,7 +99,7 @@ class BlackBox:
         self._resumes = False
 
     @classmethod
-    def of(cls, model: Any) -> Self:
+    def of(cls, model: object) -> Self:
         """`model` if it is a box already, else a new box around it."""
         return model if isinstance(model, cls) else cls(model)
 
@@ -157,12 +157,12 @@ class BlackBox:
         finally:
             self._replay_counters.remove(counter)
 
-    def inputs_among(self, table: pd.DataFrame) -> list[Any]:
+    def inputs_among(self, table: pd.DataFrame) -> list[ColumnName]:
         """The columns of `table` that the model takes. A function or an endpoint may not tell, and gets them all."""
         return self._caller.inputs_among(table)
 
     @contextmanager
-    def run(self, random_state: RandomState, space: Any = None) -> Iterator[int]:
+    def run(self, random_state: RandomState, space: object = None) -> Iterator[int]:
         """Hold the journal for one job over `space`, and give the job's seed. A retry gets the same one."""
         if self._running:
             yield resolve_seed(random_state)
@@ -254,7 +254,7 @@ class BlackBox:
     def _ledger(self, rows: pd.DataFrame) -> Ledger:
         return self._answers[tuple(rows.columns)]
 
-    def _classes(self) -> set[Any]:
+    def _classes(self) -> set[Label]:
         return {label for ledger in self._answers.values() for label in ledger.classes}
 
     def _answer(
@@ -303,7 +303,7 @@ class BlackBox:
         remote, lock, spare = self.endpoint, threading.Lock(), self.left - len(rows)
         size = min(self.batch_size, remote.most_rows if remote else self.batch_size)
 
-        def receive(batch: slice, answer: Any) -> None:
+        def receive(batch: slice, answer: object) -> None:
             with lock:
                 self.counts[purpose] += batch.stop - batch.start
             keep(batch, self._caller.labels(answer, batch.stop - batch.start))
@@ -363,7 +363,7 @@ class BlackBox:
 
 #: A box, or anything that one can be put around.
 Model: TypeAlias = (
-    BlackBox | BaseEstimator | Callable[[pd.DataFrame], Any] | Endpoint | str | os.PathLike[str]
+    BlackBox | BaseEstimator | Callable[[pd.DataFrame], object] | Endpoint | str | os.PathLike[str]
 )
 
 

@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from copykit._core.errors import BoxError, CopykitError, InputError, listed
 from copykit._core.progress import Cancelled, Progress
+from copykit._core.validation import ColumnName, Label, Rows
 from copykit.blackbox.answers import read_labels
 from copykit.blackbox.boosters import RawBooster, categoricals, is_raw_booster, with_categoricals
 from copykit.blackbox.endpoint import Endpoint
@@ -24,7 +25,7 @@ from copykit.space import INERT, column_kinds
 class Caller:
     """Besides its answers, all that is read of a model is the names, the number and the types of its inputs."""
 
-    def __init__(self, model: Any, probabilities: bool | Sequence[Any], output: str | None = None) -> None:
+    def __init__(self, model: Any, probabilities: bool | Sequence[Label], output: str | None = None) -> None:
         if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
             raise InputError(
                 "The model must be a fitted estimator, a function of a DataFrame, or the name of a file or an "
@@ -55,7 +56,7 @@ class Caller:
         # A CatBoost model that was read from a file says 0.
         return getattr(self.model, "n_features_in_", None) or None
 
-    def inputs_among(self, table: pd.DataFrame) -> list[Any]:
+    def inputs_among(self, table: pd.DataFrame) -> list[ColumnName]:
         """The columns of `table` that the model takes, as far as it tells."""
         if (names := self.names) is not None:
             taken = _matched(names, table.columns)
@@ -65,7 +66,7 @@ class Caller:
             return list(usable if len(usable) == self.width else table.columns)
         return list(table.columns)
 
-    def ask(self, rows: pd.DataFrame, **options: Any) -> Any:
+    def ask(self, rows: pd.DataFrame, **options: object) -> object:
         if isinstance(self.model, OnnxModel):
             options["output"] = self.output
         try:
@@ -79,11 +80,11 @@ class Caller:
             failure.about_rows = not isinstance(error, OSError | MemoryError)
             raise failure from error
 
-    def labels(self, answer: Any, n_rows: int) -> np.ndarray:
+    def labels(self, answer: object, n_rows: int) -> np.ndarray:
         output = None if isinstance(self.model, OnnxModel) else self.output
         return read_labels(answer, n_rows, self.probabilities, output)
 
-    def _as_input(self, rows: pd.DataFrame) -> Any:
+    def _as_input(self, rows: pd.DataFrame) -> Rows:
         """The model's own column order, or an array if it has no names."""
         if (names := self.names) is not None:
             taken = _matched(names, rows.columns)
@@ -102,7 +103,7 @@ class Caller:
         return rows if self.width is None or isinstance(self.model, Endpoint) else rows.to_numpy(copy=True)
 
 
-def _matched(names: list[str], columns: pd.Index) -> list[Any]:
+def _matched(names: list[str], columns: pd.Index) -> list[ColumnName]:
     """The column for each of a model's inputs, and never one column for two.
 
     LightGBM puts underscores for spaces, and ONNX exporters for any sign. The closest spelling counts.
@@ -140,7 +141,7 @@ def send(
     caller: Caller,
     rows: pd.DataFrame,
     batches: list[slice],
-    receive: Callable[[slice, Any], None],
+    receive: Callable[[slice, object], None],
     on_failure: Callable[[int, bool], None],
     threads: int,
     progress: Progress | None,
@@ -153,7 +154,7 @@ def send(
     halt = threading.Event()
     waiting = list(reversed(batches))
 
-    def ask(batch: slice, **options: Any) -> Any:
+    def ask(batch: slice, **options: object) -> object:
         return caller.ask(rows.iloc[batch].reset_index(drop=True), **options)
 
     if not threads:

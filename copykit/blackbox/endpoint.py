@@ -64,8 +64,8 @@ class Endpoint:
         url: str,
         *,
         protocol: str | None = None,
-        encode: Callable[[pd.DataFrame], Any] | None = None,
-        decode: Callable[[Any], Any] | None = None,
+        encode: Callable[[pd.DataFrame], object] | None = None,
+        decode: Callable[[Any], object] | None = None,
         token_env: str | None = None,
         token_header: str = "Authorization",
         headers: Mapping[str, str] | None = None,
@@ -150,7 +150,7 @@ class Endpoint:
         """The answer to one request. A BlackBox does the batching, the counting and the checking."""
         failed = partial(on_failure, len(rows))
         post = partial(self._transport.request, self.url, halt=halt, on_failure=failed)
-        decode: Callable[[Any], Any]
+        decode: Callable[[Any], object]
         if self._encode and self._decode:
             reply, decode = post(self._encode(protocols.plain_values(rows))), self._decode
         elif self.protocol == "mlflow":
@@ -211,7 +211,7 @@ class Endpoint:
         return f"Endpoint({self.url!r})"
 
 
-def _checked_headers(headers: Any) -> dict[str, str]:
+def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     """A value may be a secret, so none is repeated."""
     texts = [*headers, *headers.values()] if isinstance(headers, Mapping) else [None]
     if not all(isinstance(text, str) and text.isascii() and text.isprintable() for text in texts):

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import CopykitWarning, JournalError
+from copykit._core.validation import ColumnName, Label
 from copykit.blackbox.ledger import Ledger, now, row_keys, version_1_keys
 from copykit.io.saved import DAMAGED, claim_database, frame_bytes, frame_from
 from copykit.space import FeatureSpace, embed
@@ -47,7 +48,7 @@ class Journal:
         #: For each set of columns, and whether its keys are of version 1.
         self._answers: defaultdict[tuple[str, bool], Ledger] = defaultdict(Ledger)
         self._connection: sqlite3.Connection | None = None
-        self._last, self._unwritten = 0, list[tuple[Any, ...]]()
+        self._last, self._unwritten = 0, list[tuple[object, ...]]()
 
     def __len__(self) -> int:
         return sum(map(len, self._answers.values()))
@@ -113,10 +114,10 @@ class Journal:
             self._unwritten.append((_name(tuple(rows.columns)), *content, now()))
         self._flush()
 
-    def latest_rows(self, columns: tuple[Any, ...], n: int) -> tuple[list[pd.DataFrame], list[Any]]:
+    def latest_rows(self, columns: tuple[ColumnName, ...], n: int) -> tuple[list[pd.DataFrame], list[Label]]:
         """Batches that hold about the last `n` stored rows, the latest first, and the labels of those."""
         tables: list[pd.DataFrame] = []
-        labels: list[Any] = []
+        labels: list[Label] = []
         for (batch,) in self._run(
             "SELECT id FROM batches WHERE columns = ? AND length(rows) ORDER BY -id", _name(columns)
         ):
@@ -163,7 +164,7 @@ class Journal:
             [(self._last,)] = self._run("SELECT last_insert_rowid()")
             del self._unwritten[0]
 
-    def _run(self, statement: str, *values: Any) -> list[Any]:
+    def _run(self, statement: str, *values: object) -> list[Any]:
         assert self._connection is not None
         with self._explaining():
             return self._connection.execute(statement, values).fetchall()
@@ -189,7 +190,7 @@ class Journal:
             ) from None
 
 
-def _name(columns: tuple[Any, ...]) -> str:
+def _name(columns: tuple[ColumnName, ...]) -> str:
     return json.dumps(list(map(str, columns)))
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import Label
 from copykit.space import FeatureSpace, as_frame
 
 _MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
@@ -84,7 +85,7 @@ class Ledger:
 
     def __init__(self) -> None:
         #: Each label's code, in order of first appearance.
-        self.classes: dict[Any, int] = {}
+        self.classes: dict[Label, int] = {}
         self._keys = np.empty(0, dtype=np.uint64)
         self._codes = np.empty(0, dtype=np.int32)
         self._given = np.empty(0, dtype=np.int64)

@@ -5,7 +5,6 @@ import os
 import pkgutil
 import sys
 from pathlib import Path
-from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 import joblib
@@ -21,7 +20,7 @@ _PICKLES = {".pkl", ".pickle", ".joblib", ".sav"}
 _OPT_IN = "If you trust whoever made it, set allow_pickle to True."
 
 
-def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
+def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> object:
     """The model that a file, an address or a module holds.
 
     Parameters
@@ -64,7 +63,7 @@ def file_digest(name: str | os.PathLike[str]) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _from_file(path: Path, allow_pickle: bool) -> Any:
+def _from_file(path: Path, allow_pickle: bool) -> object:
     with path.open("rb") as file:
         pickled = file.read(1) == b"\x80" or _PICKLES.intersection(each.lower() for each in path.suffixes)
     if is_zipfile(path):
@@ -91,7 +90,7 @@ def _from_file(path: Path, allow_pickle: bool) -> Any:
     return OnnxModel(path)
 
 
-def _imported(name: str) -> Any:
+def _imported(name: str) -> object:
     """The working folder is searched last, and only for this import."""
     sys.path.append(folder := str(Path.cwd()))
     try:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from copykit._core.dates import iso_text
 from copykit._core.errors import InputError
+from copykit._core.validation import ColumnName
 from copykit.blackbox.tensors import as_tensor, without_zero_decimals
 
 _DATATYPES = {"BYTES": object, "BOOL": bool, "FP16": np.float16, "FP32": np.float32, "FP64": np.float64}
@@ -63,7 +64,7 @@ def oip_request(
         return {"inputs": [_tensor(rows, {"name": "input-0", "datatype": "FP64"}, missing)]}
     kinds = {"boolean": "BOOL", "integer": "INT64", "floating": "FP64", "mixed-integer-float": "FP64"}
 
-    def guess(name: Any) -> dict[str, Any]:
+    def guess(name: ColumnName) -> dict[str, Any]:
         content = pd.api.types.infer_dtype(rows[name].dropna().astype(object))
         kind = "FP64" if rows[name].dtype.kind == "f" else kinds.get(content, "BYTES")
         return {"name": name, "datatype": "FP64" if kind != "BYTES" and rows[name].hasnans else kind}

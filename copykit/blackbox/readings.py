@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import BoxError, InputError, listed
+from copykit._core.validation import ColumnName
 from copykit.blackbox.box import BlackBox
 from copykit.io.tables import read_table, typed_options
 
@@ -46,7 +47,7 @@ def settle_reading(
     path: str | Path,
     options: dict[str, Any],
     table: pd.DataFrame,
-    inputs: list[Any],
+    inputs: list[ColumnName],
     n_rows: int,
 ) -> dict[str, Any]:
     """The further options that make `read_table(path, **options)`, which is `table`, give what the model knows.
@@ -113,7 +114,7 @@ class _Trial:
         path: str | Path,
         options: dict[str, Any],
         table: pd.DataFrame,
-        inputs: list[Any],
+        inputs: list[ColumnName],
         n_rows: int,
     ) -> None:
         self._box, self._path, self._options, self._n_rows = box, path, options, n_rows

@@ -1,14 +1,14 @@
 """Rows as the typed tensors that ONNX and the Open Inference Protocol take, and an ONNX file as a model."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from copykit._core.dates import iso_text
 from copykit._core.errors import InputError, needing
-from copykit._core.validation import choose
+from copykit._core.validation import Rows, choose
 
 
 def without_zero_decimals(column: pd.Series) -> pd.Series:
@@ -29,7 +29,7 @@ def padded(rows: pd.DataFrame, n_rows: int) -> pd.DataFrame:
     return rows if len(rows) >= n_rows else rows.take(np.minimum(np.arange(n_rows), len(rows) - 1))
 
 
-def as_tensor(rows: pd.DataFrame, dtype: Any) -> np.ndarray:
+def as_tensor(rows: pd.DataFrame, dtype: DTypeLike) -> np.ndarray:
     """`rows` in the type that a model declares, unless that would change a value. Missing values in text are None."""
     if dtype is object:
         texts = [
@@ -77,7 +77,7 @@ class OnnxModel:
         elif isinstance(width := [*self._inputs[0].shape, 1, 1][1], int):
             self.n_features_in_ = width
 
-    def predict(self, X: Any, output: str | None = None) -> Any:
+    def predict(self, X: Rows, output: str | None = None) -> object:
         outputs = {each.name: each.name for each in self._session.get_outputs()}
         chosen = next(iter(outputs)) if output is None else choose("output", output, outputs)
         # An export that was traced on a batch takes batches of just that size.

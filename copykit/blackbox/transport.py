@@ -71,7 +71,7 @@ class Transport:
     def request(
         self,
         url: str,
-        body: Any = None,
+        body: object = None,
         halt: threading.Event | None = None,
         on_failure: Callable[[bool], None] = lambda charged: None,
     ) -> Any:
@@ -144,7 +144,9 @@ class Transport:
         body = bytearray()
         token = self._token()
 
-        def sign(request: Any) -> Any:  # given as `auth`, which also keeps requests from reading .netrc
+        def sign(
+            request: requests.PreparedRequest,
+        ) -> requests.PreparedRequest:  # given as `auth`, which also keeps requests from reading .netrc
             if token and "{token}" not in url:
                 bare = self._header.lower() == "authorization" and " " not in token
                 request.headers[self._header] = f"Bearer {token}" if bare else token

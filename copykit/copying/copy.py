@@ -1,5 +1,6 @@
 """`copy_classifier` and its result."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
@@ -20,7 +22,7 @@ from copykit._core.files import write_whole
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import in_threads, unless_cancelled
-from copykit._core.validation import Labels, Rows, check_count
+from copykit._core.validation import ColumnName, Labels, Rows, check_count
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import Classifier
 from copykit.copying import saving
@@ -147,7 +149,7 @@ class Copy(Result):
         """
         return self._apply("decision_function", X)
 
-    def score(self, X: Rows, y: Labels, sample_weight: Any = None) -> float:
+    def score(self, X: Rows, y: Labels, sample_weight: ArrayLike | None = None) -> float:
         """The copy's accuracy on true labels. `evaluate` compares it with the original.
 
         Parameters
@@ -357,7 +359,9 @@ class Copy(Result):
         """One rule for each leaf of a tree copy, the one that covers most first."""
         return rules_frame(self.tree())
 
-    def boundary_slice(self, features: Any = None, *, resolution: int = 40) -> BoundarySlice:
+    def boundary_slice(
+        self, features: Sequence[ColumnName] | None = None, *, resolution: int = 40
+    ) -> BoundarySlice:
         """Both classifiers on a grid over two features. It costs up to `resolution` squared queries.
 
         Parameters
@@ -447,7 +451,7 @@ class Copy(Result):
     def __copy__(self) -> "Copy":
         return replace(self)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Copy":
+    def __deepcopy__(self, memo: dict[int, object]) -> "Copy":
         """It stays in this process, so it keeps the box."""
         return replace(self, model=deepcopy(self.model, memo))
 

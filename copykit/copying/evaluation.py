@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from copykit._core.errors import CopykitWarning, InputError, listed
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
@@ -21,7 +21,7 @@ _SYNTHETIC_ROWS, _BATCH = 2_000, 1_000
 
 
 def score_copy(
-    predict: Callable[[Any], np.ndarray],
+    predict: Callable[[Rows], np.ndarray],
     box: BlackBox,
     queries: Queries,
     X: Rows,
@@ -51,11 +51,11 @@ def score_copy(
 
 
 def score_rows(
-    predict: Callable[[Any], np.ndarray],
+    predict: Callable[[Rows], np.ndarray],
     box: BlackBox,
     queries: Queries,
     rows: pd.DataFrame,
-    truth: Any,
+    truth: np.ndarray | None,
     synthetic: bool,
     seed: int,
 ) -> Score:
@@ -75,7 +75,7 @@ def warn_of(score: Score, stacklevel: int = 3) -> None:
         warnings.warn(caution, CopykitWarning, stacklevel=stacklevel)
 
 
-def check_same_classes(truth: np.ndarray, answers: np.ndarray, other_answers: Any = ()) -> None:
+def check_same_classes(truth: np.ndarray, answers: np.ndarray, other_answers: ArrayLike = ()) -> None:
     """Refuse true labels that are coded unlike the `answers` to the same rows, such as 1 and 2 against 0 and 1.
 
     A model may never give some class, and a sample may lack one. Both together, in a model that does no better

@@ -1,9 +1,8 @@
 """The estimator of a copy, and the choice among the named families."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from copykit._core.errors import InputError
 from copykit._core.threads import side_by_side
@@ -31,7 +30,7 @@ def check_family(into: Classifier, n_rows: int) -> None:
         check_classifier("into", into)
 
 
-def make_estimator(into: Classifier, n_rows: int, seed: int) -> Any:
+def make_estimator(into: Classifier, n_rows: int, seed: int) -> BaseEstimator:
     estimator = build(into, FAMILIES, "into")
     if into == "knn":
         estimator.set_params(n_neighbors=min(n_rows, estimator.n_neighbors))

@@ -1,7 +1,7 @@
 """Black boxes to practise on."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -10,7 +10,7 @@ from copykit._core.errors import InputError
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.threads import steady
 from copykit._core.validation import ColumnName, Labels, Rows, check_count
-from copykit.classifiers import ORIGINALS, build, seeded, takes_any_labels
+from copykit.classifiers import ORIGINALS, Classifier, build, seeded, takes_any_labels
 from copykit.copying.training import encodes_itself
 from copykit.space import FeatureSpace, as_frame, declared_categorical, make_encoder, true_labels
 
@@ -30,7 +30,7 @@ class Original(NamedTuple):
 def train_original(
     X: Rows,
     y: Labels,
-    kind: Any = "forest",
+    kind: Classifier = "forest",
     *,
     n_train: int | None = None,
     categorical: Iterable[ColumnName] = (),

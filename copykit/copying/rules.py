@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from copykit._core.errors import InputError
-from copykit._core.validation import Rows
+from copykit._core.validation import ColumnName, Label, Rows
 from copykit.space import UNITS, Feature, FeatureSpace, Points, Scaled, layout
 
 
@@ -22,7 +21,7 @@ class Condition:
     feature: Feature
     low: float = -math.inf
     high: float = math.inf
-    excluded: frozenset[Any] = frozenset()
+    excluded: frozenset[Label] = frozenset()
     missing: bool = True
 
     def __and__(self, other: "Condition") -> "Condition":
@@ -79,7 +78,7 @@ class Rule:
 
     space: FeatureSpace
     conditions: tuple[Condition, ...]
-    answer: Any
+    answer: Label
 
     @property
     def premise(self) -> str:
@@ -120,7 +119,7 @@ class Rule:
 class Node:
     """A node's answer, its share of the training rows, and how many of those agree with the answer."""
 
-    answer: Any
+    answer: Label
     share: float
     purity: float
     #: Its number in the scikit-learn tree.
@@ -129,7 +128,7 @@ class Node:
 
     def leaves(self) -> Iterator[tuple[list[Condition], "Node"]]:
         """Each leaf below, with one condition for each feature on the way to it."""
-        waiting: list[tuple[dict[Any, Condition], Node]] = [({}, self)]
+        waiting: list[tuple[dict[ColumnName, Condition], Node]] = [({}, self)]
         while waiting:
             path, node = waiting.pop()
             if not node.branches:

@@ -107,7 +107,7 @@ def unpack(saved: Saved, box: Model) -> dict[str, Any]:
     return fields
 
 
-def _model(saved: Saved, queries: Queries) -> Any:
+def _model(saved: Saved, queries: Queries) -> Pipeline:
     """The saved model, or None if another scikit-learn does not give the answers that it gave."""
     if saved.facts["libraries"]["scikit-learn"] == version("scikit-learn"):
         return estimator_from(saved.parts["model"])

@@ -9,6 +9,7 @@ from scipy.stats import beta, binom, binomtest
 
 from copykit._core.display import Result, percent
 from copykit._core.errors import listed
+from copykit._core.validation import Label
 from copykit.blackbox import BlackBox, Replayed, explaining_invented_rows
 from copykit.samplers import Queries
 
@@ -76,7 +77,7 @@ class Score(Result):
     true_labels: np.ndarray | None
     synthetic: bool
     #: Classes that the original gave here, but never to a query.
-    unseen_classes: list[Any]
+    unseen_classes: list[Label]
     settings: dict[str, Any]
     seed: int
     replayed: Replayed = field(default_factory=Replayed)
@@ -115,7 +116,7 @@ class Score(Result):
         """A pickle holds no real row."""
         return vars(self) | {"rows": self.rows if self.synthetic else pd.DataFrame()}
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Score":
+    def __deepcopy__(self, memo: dict[int, object]) -> "Score":
         return self
 
     @property

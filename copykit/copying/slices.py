@@ -1,8 +1,7 @@
 """Original and copy on a plane through the space, as numbers that a plot can draw."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from copykit._core.display import Result, percent
 from copykit._core.errors import InputError
 from copykit._core.seeds import rng_for
-from copykit._core.validation import check_count
+from copykit._core.validation import ColumnName, Rows, check_count
 from copykit.blackbox import BlackBox
 from copykit.io.writing import with_columns
 from copykit.space import Feature, FeatureSpace, Points
@@ -58,10 +57,10 @@ class BoundarySlice(Result):
 
 
 def slice_boundaries(
-    predict: Callable[[Any], np.ndarray],
+    predict: Callable[[Rows], np.ndarray],
     box: BlackBox,
     space: FeatureSpace,
-    names: Any,
+    names: Sequence[ColumnName] | None,
     resolution: int,
     seed: int,
 ) -> BoundarySlice:

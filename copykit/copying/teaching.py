@@ -5,11 +5,11 @@ surrogates, or else learns also from typical rows that the surrogates label.
 """
 
 from collections.abc import Iterator
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -59,7 +59,7 @@ def standing_teacher(queries: Queries) -> Teacher | None:
 
 def taught_model(
     queries: Queries, teacher: Teacher, into: str, rng: np.random.Generator
-) -> tuple[str, Any] | None:
+) -> tuple[str, BaseEstimator] | None:
     """The name and model of the surrogates, for "auto", or the smallest of their trees, if they give one for "tree"."""
     committee, population, _ = teacher
     if into == "auto":
@@ -71,7 +71,9 @@ def taught_model(
     return None
 
 
-def free_rows(teacher: Teacher, student: Any, rng: np.random.Generator) -> tuple[Points, np.ndarray]:
+def free_rows(
+    teacher: Teacher, student: BaseEstimator, rng: np.random.Generator
+) -> tuple[Points, np.ndarray]:
     """Typical rows with the teacher's labels, as many as `student` can use in some seconds."""
     committee, population, n_queries = teacher
     space = population.space

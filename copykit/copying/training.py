@@ -1,10 +1,11 @@
 """From labelled queries to a fitted scikit-learn pipeline."""
 
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -105,7 +106,7 @@ def predict_rows(
 
 
 @steady()
-def _checked(estimator: BaseEstimator, queries: Queries, dtype: Any) -> Pipeline:
+def _checked(estimator: BaseEstimator, queries: Queries, dtype: DTypeLike) -> Pipeline:
     """`estimator` as a model of rows, once that answers the queries as well as it did on the vectors of its fit."""
     space, step = queries.space, len(queries.y) // _MOST_CHECKED + 1
     points, labels = queries.points[::step], queries.y.to_numpy()[::step]

@@ -29,7 +29,9 @@ class CandidateScores(NamedTuple):
     penalty: np.ndarray
 
     @classmethod
-    def of(cls, accuracies: np.ndarray, largest: np.ndarray, penalty: Any = 0.0) -> "CandidateScores":
+    def of(
+        cls, accuracies: np.ndarray, largest: np.ndarray, penalty: float | np.ndarray = 0.0
+    ) -> "CandidateScores":
         return cls(accuracies, largest, np.zeros(len(largest)) + penalty)
 
     @property
@@ -53,7 +55,7 @@ class CandidateScores(NamedTuple):
     def merit(self) -> np.ndarray:
         return self.gap - self.penalty
 
-    def take(self, which: Any) -> "CandidateScores":
+    def take(self, which: np.ndarray | list[int]) -> "CandidateScores":
         return CandidateScores(self.accuracies[:, which], self.largest[which], self.penalty[which])
 
     @classmethod
@@ -69,7 +71,7 @@ class CandidateScores(NamedTuple):
 class Contest:
     """The favoured classifier, then its rivals."""
 
-    classifiers: tuple[Any, ...]
+    classifiers: tuple[Classifier, ...]
     n_classes: int
     #: A function of rows and labels, to be made small.
     objective: Callable[[pd.DataFrame, pd.Series], float] | None = None

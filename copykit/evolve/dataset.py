@@ -136,7 +136,9 @@ class _Distribution(Origin):
             if standing.gap.mean() >= self.settings["target_gap"] and not standing.penalty.any():
                 return
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+    def build(
+        self, genes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
         tables = [self.mixture.draw(genes, self.n, rng) for _ in range(_CHECK_DRAWS)]
         return [_named(*table) for table in tables], [(zscores(X), y) for X, y in tables]
 
@@ -161,7 +163,9 @@ class _LabelledSample(Origin):
         standing = problem.judge(tracker.best)
         return conclude(self, tracker.best, standing, tracker, earlier, effort, seed)
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+    def build(
+        self, genes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
         X, y = self.problem.table(genes)
         return [_named(X, y)], [(zscores(X), y)] * CHECK_SPLITS
 

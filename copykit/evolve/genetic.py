@@ -1,11 +1,11 @@
 """NSGA-II and MOEA/D from pymoo, one generation at a time. They know nothing of what the genes mean."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from pymoo.algorithms.moo.moead import ParallelMOEAD
 from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.algorithm import Algorithm
 from pymoo.core.crossover import Crossover
 from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
@@ -22,16 +22,16 @@ from copykit.evolve.contest import CandidateScores
 _FOCUS = np.array([[1, 0.8], [0.8, 1]])
 
 
-def _nsga2(size: int, **operators: Any) -> Any:
+def _nsga2(size: int, **operators: object) -> Algorithm:
     return NSGA2(size, eliminate_duplicates=False, **operators)
 
 
-def _moead(size: int, **operators: Any) -> Any:
+def _moead(size: int, **operators: object) -> Algorithm:
     shares = np.linspace(0, 1, size)
     return ParallelMOEAD(np.column_stack([shares, 1 - shares]), n_neighbors=min(15, size), **operators)
 
 
-ALGORITHMS: dict[str, Callable[..., Any]] = {"nsga2": _nsga2, "moead": _moead}
+ALGORITHMS: dict[str, Callable[..., Algorithm]] = {"nsga2": _nsga2, "moead": _moead}
 
 
 class _Mutation(Mutation):
@@ -39,7 +39,7 @@ class _Mutation(Mutation):
         super().__init__()
         self.mutate = mutate
 
-    def _do(self, problem: Any, X: np.ndarray, **_: Any) -> np.ndarray:
+    def _do(self, problem: Problem, X: np.ndarray, **_: object) -> np.ndarray:
         return self.mutate(X)
 
 

@@ -78,7 +78,9 @@ class Relabelled(Origin):
             )
         return conclude(self, Y, standing, tracker, earlier, effort, seed)
 
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+    def build(
+        self, genes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
         return [(self.X, self._labels(genes))], [(self.matrix, genes)] * CHECK_SPLITS
 
     def _labels(self, genes: np.ndarray) -> pd.Series:

@@ -23,7 +23,9 @@ class Origin(ABC):
     settings: dict[str, Any]
 
     @abstractmethod
-    def build(self, genes: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], list[Any]]:
+    def build(
+        self, genes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
         """The rows and labels of one or more samples, and the standardised tables and codes on which to check."""
 
     @abstractmethod
@@ -68,7 +70,7 @@ class Run:
         return self.standing.favoured - self.standing.rival if self.raw else self.standing.gap
 
 
-def check_effort(effort: Any) -> float:
+def check_effort(effort: float) -> float:
     if isinstance(effort, bool) or not isinstance(effort, int | float | np.number) or not 0 < effort <= 1_000:
         raise InputError(f"effort must be a number above 0 and at most 1,000, not {effort!r}.")
     return float(effort)

@@ -1,10 +1,11 @@
 """An evolved dataset from its saved parts, ready to be checked at other points, resumed or drawn from."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from copykit._core.errors import InputError
@@ -23,7 +24,7 @@ class _Unsaved(ClassifierMixin, BaseEstimator):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def fit(self, X: Any, y: Any = None) -> Any:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> NoReturn:
         raise InputError(
             "It is code of your own, so it was not saved. Only the finished results can be used."
         )

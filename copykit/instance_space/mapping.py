@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from copykit._core.display import Result, percent
 from copykit._core.validation import Labels, Rows, check_count, check_share
@@ -126,7 +127,7 @@ class InstanceSpace(Result):
         """`place`, for tables whose meta-features are known."""
         return self.projection(pd.DataFrame(features, columns=self.features.columns, dtype=float))
 
-    def shortfall(self, places: Any) -> pd.DataFrame:
+    def shortfall(self, places: ArrayLike) -> pd.DataFrame:
         """How far each classifier is expected to fall short of the best at each place. The least marks its region."""
         found = expected_shortfall(self.points.to_numpy(), self.accuracies.to_numpy(), np.atleast_2d(places))
         return pd.DataFrame(found, columns=self.accuracies.columns)
@@ -186,7 +187,7 @@ class InstanceSpace(Result):
         names = pd.Index(["the recommendation", "always the overall best"], name="choice")
         return pd.DataFrame({name: each.mean(axis=1) for name, each in figures.items()}, names)
 
-    def cells(self, places: Any) -> np.ndarray:
+    def cells(self, places: ArrayLike) -> np.ndarray:
         """Each place's cell on an endless grid, whose cell is a tenth of these tables' range on each axis."""
         steps = (np.atleast_2d(places) - self.points.min().to_numpy()) / self.cell_size
         return np.where(np.isclose(steps, 10), 9, np.floor(steps)).astype(int)
@@ -195,7 +196,7 @@ class InstanceSpace(Result):
     def cell_size(self) -> np.ndarray:
         return np.ptp(self.points.to_numpy(), axis=0) / 10
 
-    def centres(self, cells: Any) -> np.ndarray:
+    def centres(self, cells: ArrayLike) -> np.ndarray:
         return self.points.min().to_numpy() + (np.asarray(cells) + 0.5) * self.cell_size
 
     def aim(self, z1: float, z2: float) -> "Aim":

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import Any
 from zipfile import ZipFile
 
+from sklearn.base import BaseEstimator
+
 from copykit._core.errors import InputError, listed
 
 #: What skops may build besides scikit-learn's public estimators: holders of data, and functions of numbers.
@@ -36,7 +38,7 @@ _MOVED = {"copykit.portfolio.classifiers": "copykit.classifiers"}
 _SKOPS_NONE = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null"}
 
 
-def estimator_bytes(estimator: Any) -> bytes:
+def estimator_bytes(estimator: BaseEstimator) -> bytes:
     """`estimator` in skops' format, provided that `estimator_from` will take it back."""
     from skops import io as skops  # slow to import
 
@@ -56,7 +58,7 @@ class UntrustedError(InputError):
     """Loading would run code that the file names."""
 
 
-def estimator_from(content: bytes, *, trust_all: bool = False) -> Any:
+def estimator_from(content: bytes, *, trust_all: bool = False) -> BaseEstimator:
     from skops import io as skops
 
     named = skops.get_untrusted_types(data=content)

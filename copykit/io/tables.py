@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 
 from copykit._core.errors import InputError, listed, unknown
-from copykit._core.validation import choose, several
+from copykit._core.validation import ColumnName, choose, several
 from copykit.io import formats
 from copykit.io.arff import is_arff, read_arff
 from copykit.io.cells import Typing
@@ -151,7 +151,7 @@ def column_list(typed: str | None, table: pd.DataFrame) -> list[Any]:
     return names
 
 
-def split_target(table: pd.DataFrame, target: Any) -> tuple[pd.DataFrame, pd.Series | None]:
+def split_target(table: pd.DataFrame, target: ColumnName | None) -> tuple[pd.DataFrame, pd.Series | None]:
     """The features, and the column named `target` if one is named."""
     if target is None:
         return table, None

@@ -13,7 +13,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.]+")
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     runs = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if runs else cell
 

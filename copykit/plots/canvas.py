@@ -2,20 +2,24 @@
 
 import io
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 from sklearn.decomposition import PCA
 
 from copykit._core.errors import InputError
+from copykit._core.validation import Label, Labels
 from copykit.space import UNITS, Feature
 
 #: Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -46,26 +50,30 @@ class Picture(Figure):
         return np.abs([0, 1] - (self.axes[0].transData - self.transFigure).transform(points))
 
     def _repr_mimebundle_(
-        self, include: Any = None, exclude: Any = None
+        self, include: object = None, exclude: object = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"image/png": self.to_png()}, {"image/png": {"width": round(self.get_figwidth() * 96)}}
 
 
 def panels(
-    ax: Any, size: tuple[float, float], rows: int = 1, columns: int = 1, **shared: Any
+    ax: Axes | Sequence[Axes] | None,
+    size: tuple[float, float],
+    rows: int = 1,
+    columns: int = 1,
+    **shared: Any,
 ) -> tuple[Any, list[Axes]]:
     """The figure and its axes: the user's, or new ones."""
     if ax is None:
         ax = Picture(figsize=size, layout="constrained").subplots(rows, columns, **shared)
-        for each in np.ravel(ax):
+        for each in np.ravel(np.array(ax)):
             each.spines[["top", "right"]].set_visible(False)
-    axes = list(np.ravel(ax))
+    axes = list(np.ravel(np.array(ax)))
     if len(axes) != rows * columns:
         raise InputError(f"This plot needs {rows * columns} axes, and ax holds {len(axes)}.")
     return axes[0].figure, axes
 
 
-def plain(value: Any, width: int = 40, lines: int = 1) -> str:
+def plain(value: object, width: int = 40, lines: int = 1) -> str:
     """A user's text, cut to fit, with nothing that matplotlib would read as mathematics."""
     wrapped = textwrap.wrap(str(value), width) if lines > 1 else [" ".join(str(value).split())]
     if len(wrapped) > lines or (wrapped and len(wrapped[-1]) > width):
@@ -73,7 +81,7 @@ def plain(value: Any, width: int = 40, lines: int = 1) -> str:
     return "\n".join(wrapped).replace("$", r"\$")
 
 
-def class_colours(labels: Iterable[Any]) -> dict[Any, tuple[float, float, float]]:
+def class_colours(labels: Iterable[Label]) -> dict[Label, tuple[float, float, float]]:
     """A colour for each class, in sorted order, so that plots of one problem agree."""
     classes = sorted(set(labels))
     palette: list[Any] = [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW]
@@ -83,11 +91,16 @@ def class_colours(labels: Iterable[Any]) -> dict[Any, tuple[float, float, float]
     return {label: to_rgb(colour) for label, colour in zip(classes, palette, strict=False)}
 
 
-def tint(colour: Any, strength: float = 0.45) -> np.ndarray:
+def tint(colour: ColorType, strength: float = 0.45) -> np.ndarray:
     return 1 - strength * (1 - np.array(to_rgb(colour)))
 
 
-def class_legend(owner: Any, colours: dict[Any, Any], title: str, extra: Iterable[Any] = ()) -> None:
+def class_legend(
+    owner: Axes | Figure,
+    colours: Mapping[Label, Any],
+    title: str,
+    extra: Iterable[Artist] = (),
+) -> None:
     """A legend beside an axes or a figure. Past two dozen classes it would be of no use."""
     shown = colours if len(colours) <= _MOST_IN_LEGEND else {}
     if handles := [*(Patch(color=colour, label=plain(label, 22)) for label, colour in shown.items()), *extra]:
@@ -110,7 +123,13 @@ def percent_ticks(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
 
 
-def interval_bars(ax: Axes, table: Any, column: str, names: Iterable[str], colour: Any = None) -> None:
+def interval_bars(
+    ax: Axes,
+    table: pd.DataFrame,
+    column: str,
+    names: Iterable[str],
+    colour: ColorType | Sequence[ColorType] | np.ndarray | None = None,
+) -> None:
     """A bar for each row's share in `column`, with a whisker from its `low` to its `high`."""
     shares, places = table[column], np.arange(len(table))
     ax.barh(places, shares, height=0.6, color=tint(BLUE, 0.6) if colour is None else colour)
@@ -130,7 +149,12 @@ def principal_plane(vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 
 def dots(
-    ax: Axes, x: np.ndarray, y: np.ndarray, labels: Any, colours: dict[Any, Any], scale: float = 1
+    ax: Axes,
+    x: np.ndarray,
+    y: np.ndarray,
+    labels: Labels,
+    colours: Mapping[Label, Any],
+    scale: float = 1,
 ) -> float:
     """Draw the rows, smaller the more there are. Returns their size."""
     size = scale * np.clip(12_000 / len(x), 4, 22)

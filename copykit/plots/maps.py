@@ -18,6 +18,7 @@ from copykit.plots.canvas import (
     INK,
     ORANGE,
     PINK,
+    Picture,
     class_colours,
     class_legend,
     dots,
@@ -81,7 +82,7 @@ def plot_map(
     return figure
 
 
-def _small_maps(n: int) -> tuple[Any, list[Axes]]:
+def _small_maps(n: int) -> tuple[Picture, list[Axes]]:
     rows = -(-n // 4)
     figure, axes = panels(None, (9.5, 0.2 + 2.1 * rows), rows, 4)
     for ax in axes:

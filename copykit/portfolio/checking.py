@@ -61,7 +61,7 @@ def cross_validate(
     Beside it are the positions of the classifiers that did not converge in some fit.
     """
 
-    def accuracy(job: tuple[Any, tuple[np.ndarray, np.ndarray, Folds]]) -> tuple[float, int]:
+    def accuracy(job: tuple[Classifier, tuple[np.ndarray, np.ndarray, Folds]]) -> tuple[float, int]:
         classifier, (X, y, folds) = job
         with muted(ConvergenceWarning) as complaints:
             score = float((_out_of_fold(classifier, X, y, folds) == y) @ folds.weights())

@@ -1,10 +1,11 @@
 """Which rows are tested together."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from copykit._core.errors import InputError
 from copykit._core.seeds import draw_seed
@@ -49,7 +50,7 @@ class Folds(NamedTuple):
         return cls(order, np.r_[0, sizes.cumsum()], draw_seed(rng), pooled=True)
 
     @classmethod
-    def from_labels(cls, fold_of_row: Any, n: int) -> Self:
+    def from_labels(cls, fold_of_row: ArrayLike, n: int) -> Self:
         if np.shape(fold_of_row) != (n,) or pd.isna(fold_of_row).any():
             raise InputError(
                 f"folds must name the fold of each of the {n:,} rows, such as np.arange({n}) % 10."

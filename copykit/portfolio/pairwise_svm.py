@@ -1,6 +1,6 @@
 """The linear SVM as an estimator, for tables that are too long for libsvm."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -23,7 +23,7 @@ class PairwiseSVM(ClassifierMixin, BaseEstimator):
     ['a', 'b', 'c']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -38,7 +38,7 @@ class PairwiseSVM(ClassifierMixin, BaseEstimator):
         self.coef_, self.intercept_ = found[:, 1:], found[:, 0] - found[:, 1:] @ mean
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         X, k = validate_data(self, X, reset=False), len(self.classes_)
         first, second = np.eye(k, dtype=np.float32)[np.array(np.triu_indices(k, 1))]

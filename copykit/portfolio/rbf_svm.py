@@ -4,8 +4,6 @@ Each fold starts from the solution on all rows. Its test rows stay in the proble
 held at zero, so their outputs come free with the gradient.
 """
 
-from typing import Any
-
 import numpy as np
 
 from copykit._core.compiled import kernel
@@ -41,7 +39,7 @@ def _sortable(value: float) -> np.int32:
 
 
 @kernel
-def _position(keys: np.ndarray, key: np.int32) -> Any:
+def _position(keys: np.ndarray, key: np.int32) -> np.integer:
     found = np.int32(0)
     for t in range(len(keys)):
         found = max(found, np.int32(t) if keys[t] == key else np.int32(0))

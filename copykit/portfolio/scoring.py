@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
 
 from copykit._core.threads import cores, steady
 from copykit._core.validation import Rows
@@ -103,7 +104,9 @@ class Scorer:
         return predicted, margins
 
 
-def score_labelings(X: Rows, labelings: Any, classifier: Classifier, *, folds: Any = None) -> np.ndarray:
+def score_labelings(
+    X: Rows, labelings: ArrayLike, classifier: Classifier, *, folds: int | ArrayLike | None = None
+) -> np.ndarray:
     """The cross-validated accuracy of one classifier under each of many labellings of a table.
 
     Each is what `cross_val_score(...).mean()` gives on the standardised table.

@@ -1,10 +1,11 @@
 """Any table as the standardised matrix that the portfolio sees."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -84,7 +85,7 @@ def coded_columns(table: pd.DataFrame) -> Iterator[tuple[np.ndarray, bool]]:
 class _Encoding(NamedTuple):
     """The transformer that turns one column into numbers, how it selects that column, and the names of the results."""
 
-    transformer: Any
+    transformer: BaseEstimator
     selection: int | list[int]
     names: list[str]
 
@@ -152,7 +153,7 @@ def zscores(matrix: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(centred / np.where(deviations > 0, deviations, 1))
 
 
-def code_labellings(labellings: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+def code_labellings(labellings: ArrayLike, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and the labellings as rows of their codes."""
     labels = np.atleast_2d(np.asarray(labellings))
     if labels.ndim != 2 or labels.shape[1] != n or not labels.size:

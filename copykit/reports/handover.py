@@ -44,7 +44,7 @@ def handing_over(objects: Mapping[str, Any]) -> Iterator[dict[str, str]]:
             server.join()
 
 
-def is_handed(value: Any) -> bool:
+def is_handed(value: object) -> bool:
     return isinstance(value, str) and value == HANDED
 
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from copykit._core.errors import InputError
+from copykit._core.validation import ColumnName, Labels
 from copykit.blackbox import load_model
+from copykit.classifiers import Classifier
 from copykit.datasets import DATASETS, load_dataset
 from copykit.io.tables import column_list, read_table, reading_options, split_target
 from copykit.reports.handover import received
@@ -24,7 +26,7 @@ class TableInput(NamedTuple):
     description: list[str]
     columns: pd.DataFrame
 
-    def using(self, names: list[Any], otherwise: str) -> "TableInput":
+    def using(self, names: list[ColumnName], otherwise: str) -> "TableInput":
         unused = self.columns.index.isin(self.X.columns.drop(names))
         return self._replace(columns=self.columns.assign(use=self.columns["use"].mask(unused, otherwise)))
 
@@ -34,19 +36,19 @@ class TableInput(NamedTuple):
         return self.X, self.y
 
 
-def classifier_input(name: str) -> Any:
+def classifier_input(name: str) -> Classifier:
     """A name from the portfolio, or the classifier or class that `module:attribute` names."""
     found = load_model(name.strip()) if ":" in name else name.strip()
     return found() if isinstance(found, type) else found
 
 
-def is_file(data: Any) -> bool:
+def is_file(data: object) -> bool:
     return isinstance(data, str) and data not in (*DATASETS, HANDED)
 
 
 def table_input(
     data: Any,
-    target: Any,
+    target: ColumnName | Labels | None,
     drop: str | None = None,
     reading: str | None = None,
     categorical: str | None = None,

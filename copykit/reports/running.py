@@ -168,7 +168,7 @@ def _publish(files: dict[str, bytes], folder: Path, template: str) -> None:
             path.unlink()
 
 
-def _is_object(value: Any) -> bool:
+def _is_object(value: object) -> bool:
     return not isinstance(value, str | os.PathLike | Real | None)
 
 
@@ -239,7 +239,7 @@ def _end_if_cancelled(provisioner: Any, progress: Progress) -> None:
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def titled(notebook: NotebookNode, title: str) -> Any:
+def titled(notebook: NotebookNode, title: str) -> NotebookNode:
     """`notebook` with its first line replaced. Within an HTML block, neither Markdown nor mathematics is read."""
     _, *rest = notebook.cells[0].source.split("\n")
     heading = f'<h1 class="tex2jax_ignore mathjax_ignore">{escape(title).replace("$", "&#36;")}</h1>'

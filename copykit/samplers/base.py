@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, listed
+from copykit._core.validation import Rows
 from copykit.samplers.session import Session
 from copykit.space import FeatureSpace, Points
 
@@ -44,7 +44,7 @@ class LostSampler(Sampler):
 class FromFunction(Sampler):
     """A user's `function(space, n, rng)`, which returns rows."""
 
-    function: Callable[[FeatureSpace, int, np.random.Generator], Any]
+    function: Callable[[FeatureSpace, int, np.random.Generator], Rows]
 
     def draw(self, space: FeatureSpace, n: int, rng: np.random.Generator) -> Points:
         rows = space.conform(self.function(space, n, rng))

@@ -289,7 +289,7 @@ def most_queries(space: FeatureSpace) -> int:
     return min(MAX_QUERIES, MAX_CELLS // len(check_space(space)))
 
 
-def check_space(space: Any) -> FeatureSpace:
+def check_space(space: object) -> FeatureSpace:
     if not isinstance(space, FeatureSpace):
         raise InputError(
             f"space must be a FeatureSpace, not {type(space).__name__}. Use FeatureSpace.from_data(X)."

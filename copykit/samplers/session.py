@@ -1,11 +1,11 @@
 """A sampler's line to the box. It keeps the budget and the record, so that no sampler has to."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from copykit._core.progress import Progress, Step
+from copykit._core.validation import Label
 from copykit.blackbox import BlackBox, Ledger, row_keys
 from copykit.samplers.surrogates.population import Teacher
 from copykit.samplers.surrogates.reference import Reference
@@ -51,7 +51,7 @@ class Session:
         self._idle = 0
 
     @property
-    def classes(self) -> dict[Any, int]:
+    def classes(self) -> dict[Label, int]:
         """Each label's code, in order of first appearance."""
         return self._ledger.classes
 

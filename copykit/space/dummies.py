@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import ColumnName
+
 _SEPARATOR = re.compile(r"[_=:. \-]+")
 #: Columns with unrelated names form a set if chance would have made so many rows hold two of them.
 _UNLIKELY_OVERLAP = 5
@@ -18,7 +20,7 @@ _FACT = re.compile(r"(?i)(is|has|had|was|can|uses?|flag|any|ever|prev|previous|p
 DROPPED_LEVEL = "(none of these)"
 
 
-def dummy_features(table: pd.DataFrame) -> dict[Any, dict[str, Any]]:
+def dummy_features(table: pd.DataFrame) -> dict[ColumnName, dict[str, Any]]:
     """The name and the settings of each feature that `table` holds as dummy columns.
 
     >>> found = dummy_features(pd.get_dummies(pd.DataFrame({"job": list("abc") * 5}), drop_first=True))
@@ -29,7 +31,7 @@ def dummy_features(table: pd.DataFrame) -> dict[Any, dict[str, Any]]:
     sets = list(_by_prefix(flags))
     taken = {name for each in sets for name in each}
     sets += _by_position([name if name in flags and name not in taken else None for name in table], flags)
-    features: dict[Any, dict[str, Any]] = {}
+    features: dict[ColumnName, dict[str, Any]] = {}
     for columns in sets:
         prefix = _shared_prefix(columns)
         name = re.sub(f"{_SEPARATOR.pattern}$", "", prefix) or f"{columns[0]} to {columns[-1]}"
@@ -53,15 +55,15 @@ def _is_flag(column: pd.Series) -> bool:
     return all(((part == 0) | (part == 1)).all() for part in (column.head(100), column))
 
 
-def _shared_prefix(columns: list[Any]) -> str:
+def _shared_prefix(columns: list[ColumnName]) -> str:
     """What the names begin with, up to the end of a separator."""
     common = commonprefix(list(map(str, columns)))  # noqa: RUF071, since these are no paths
     return common[: max((found.end() for found in _SEPARATOR.finditer(common)), default=0)]
 
 
-def _by_prefix(flags: dict[Any, np.ndarray]) -> Iterator[list[Any]]:
+def _by_prefix(flags: dict[ColumnName, np.ndarray]) -> Iterator[list[ColumnName]]:
     """Columns whose names begin alike, and of which no row holds two. Shorter beginnings come first."""
-    groups, taken = defaultdict(list), set[Any]()
+    groups, taken = defaultdict(list), set[ColumnName]()
     for name in flags:
         for found in _SEPARATOR.finditer(str(name)):
             groups[str(name)[: found.end()]].append(name)
@@ -75,11 +77,11 @@ def _by_prefix(flags: dict[Any, np.ndarray]) -> Iterator[list[Any]]:
             yield columns
 
 
-def _by_position(names: list[Any], flags: dict[Any, np.ndarray]) -> Iterator[list[Any]]:
+def _by_position(names: list[Any], flags: dict[ColumnName, np.ndarray]) -> Iterator[list[ColumnName]]:
     """Runs of neighbouring columns of which no row holds two. None stands for a column of another kind."""
     start = 0
     while start < len(names):
-        run: list[Any] = []
+        run: list[ColumnName] = []
         covered, expected = np.zeros((), dtype=bool), 0.0
         for name in names[start:]:
             if name is None or (covered & flags[name]).any():

@@ -10,6 +10,7 @@ import pandas as pd
 
 from copykit._core.dates import ISO
 from copykit._core.errors import InputError
+from copykit._core.validation import ColumnName
 
 MAX_CATEGORIES = 1_000
 #: Dates are coded as whole days since 1970, and times as whole seconds.
@@ -60,7 +61,7 @@ class Feature:
         return self.kind == "integer" or self.kind in UNITS
 
     @property
-    def source(self) -> Any:
+    def source(self) -> ColumnName | list[ColumnName]:
         """What selects this feature from a table: its name, or the list of its dummy columns."""
         return list(self.columns) or self.name
 
@@ -101,13 +102,13 @@ class Feature:
             return np.interp(rng.random(n), np.linspace(0, 1, len(self.quantiles)), self.quantiles)
         return rng.normal(self.mean, self.std, n)
 
-    def decode_columns(self, codes: np.ndarray) -> dict[Any, Any]:
+    def decode_columns(self, codes: np.ndarray) -> dict[ColumnName, pd.Series]:
         """Codes to the columns that a model takes."""
         if not self.columns:
             return {self.name: self.decode(codes)}
         return {name: pd.Series(codes == code).astype(self.dtype) for code, name in enumerate(self.columns)}
 
-    def decode(self, codes: np.ndarray) -> Any:
+    def decode(self, codes: np.ndarray) -> pd.Series:
         """Codes to values of the column's own type."""
         if self.kind in UNITS:
             moments = pd.Series(codes.astype(f"timedelta64[{UNITS[self.kind]}]") + np.datetime64(0, "us"))
@@ -126,7 +127,7 @@ class Feature:
         )
         return values.take(positions).reset_index(drop=True)
 
-    def encode(self, values: Any) -> np.ndarray:
+    def encode(self, values: pd.Series | pd.DataFrame) -> np.ndarray:
         """The values of `source` to codes. A missing value, or a category that the feature lacks, becomes NaN."""
         if self.columns:
             return self._encode_dummies(values)

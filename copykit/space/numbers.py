@@ -1,6 +1,7 @@
 """A column of numbers, summarised so that its whole range is kept and no one row's value is."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -192,7 +193,7 @@ def _two_digits(value: float) -> float:
     return _rounded(value, max(_power_of_ten(abs(value) / 10), 1))
 
 
-def _rounded(value: float, step: float, how: Any = np.round) -> float:
+def _rounded(value: float, step: float, how: Callable[[float], float] = np.round) -> float:
     """A multiple of `step`, without the stray last digits of binary arithmetic."""
     multiple = float(f"{how(value / step) * step:.15g}")
     crossed = (how is np.floor and multiple > value) or (how is np.ceil and multiple < value)

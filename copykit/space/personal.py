@@ -1,11 +1,11 @@
 """Which values of a column may be kept. A space is written into files, so none may point to a person."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import ColumnName
 from copykit.space.feature import MAX_CATEGORIES
 
 #: A value that fewer rows hold is rare. A table may well have several rows for each person.
@@ -51,7 +51,7 @@ def names_people(column: pd.Series) -> bool:
     return len(counts) > _SHORT_LIST or (len(counts) >= _LEAST_PEOPLE and counts.median() < MANY_ROWS)
 
 
-def once_for_each_person(table: pd.DataFrame) -> dict[Any, pd.Series]:
+def once_for_each_person(table: pd.DataFrame) -> dict[ColumnName, pd.Series]:
     """The columns that only repeat a fact about a person, with one row for each person.
 
     In a monthly panel, 24 rows share a salary or a date of birth, and yet it is one person's.

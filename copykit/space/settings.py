@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, listed, unknown
-from copykit._core.validation import check_count, check_share, choose
+from copykit._core.validation import ColumnName, check_count, check_share, choose
 from copykit.space.feature import INERT, MAX_CATEGORIES, UNITS, FarRange, Feature, date_codes
 
 _DEFAULT_DTYPE = {"real": "float64", "integer": "int64", "boolean": "bool", "categorical": "object"}
 _DEFAULT_DTYPE |= {"date": "datetime64[us]", "time": "datetime64[us]", "identifier": "str", "text": "str"}
 
 
-def describe(name: Any, spec: Any) -> Feature:
+def describe(name: ColumnName, spec: object) -> Feature:
     """A feature from a (low, high) pair, a `range`, `bool`, a list of categories, or a dict of settings."""
     try:
         if not isinstance(name, str | int):
@@ -44,7 +44,7 @@ def describe(name: Any, spec: Any) -> Feature:
         raise InputError(f"Feature {name!r}: {error}") from None
 
 
-def _settings(spec: Any) -> dict[str, Any]:
+def _settings(spec: object) -> dict[str, Any]:
     if isinstance(spec, Mapping):
         return dict(spec)
     if spec is bool:

@@ -77,7 +77,11 @@ class FeatureSpace:
     """
 
     def __init__(
-        self, features: int | Mapping[Any, Any], *, named: bool = True, columns: Iterable[Any] | None = None
+        self,
+        features: int | Mapping[Any, object],
+        *,
+        named: bool = True,
+        columns: Iterable[ColumnName] | None = None,
     ) -> None:
         if not isinstance(features, Mapping):
             count = check_count("A number of features", features, most=MAX_FEATURES)
@@ -125,7 +129,7 @@ class FeatureSpace:
         }
         return cls(specs, named=hasattr(X, "columns"), columns=columns)
 
-    def edit(self, name: Any, **settings: Any) -> Self:
+    def edit(self, name: ColumnName, **settings: object) -> Self:
         """A space in which one feature has other settings. A new range keeps the shape of the column within it.
 
         Parameters
@@ -238,7 +242,7 @@ class FeatureSpace:
         """Valid points as rows of the right names and types."""
         if self.columns == self.names and all(each.numeric and each.dtype == "float64" for each in self):
             return pd.DataFrame(points, columns=self.names, copy=False)
-        columns: dict[Any, Any] = {}
+        columns: dict[ColumnName, pd.Series] = {}
         for j, feature in enumerate(self):
             columns |= feature.decode_columns(points[:, j])
         return pd.DataFrame({name: columns[name] for name in self.columns})
@@ -335,7 +339,7 @@ class FeatureSpace:
             raise InputError(f"Cannot read {what}: two of its features have the same name.")
         return cls(specs, named=stored.get("named", True), columns=stored.get("columns"))
 
-    def __getitem__(self, name: Any) -> Feature:
+    def __getitem__(self, name: ColumnName) -> Feature:
         """The feature of this name, or the one that a dummy column of this name belongs to."""
         for feature in self:
             if name == feature.name or name in feature.columns:
@@ -394,6 +398,6 @@ def _row(feature: Feature) -> dict[str, Any]:
     return {"kind": feature.kind, **spread, "missing": feature.missing, "values": ", ".join(shown) + rest}
 
 
-def _as_column(value: Any) -> Any:
+def _as_column(value: Any) -> object:
     """A column as it is, or one row's value as a column."""
     return value if np.ndim(value) else [np.nan if pd.isna(value) else value]

@@ -60,7 +60,7 @@ def summarise(column: pd.Series, *, categorical: bool = False) -> dict[str, Any]
     )
 
 
-def declared_categorical(table: pd.DataFrame, categorical: Iterable[ColumnName]) -> list[Any]:
+def declared_categorical(table: pd.DataFrame, categorical: Iterable[ColumnName]) -> list[ColumnName]:
     """The columns that the user lists as `categorical`, once they are known to be in `table`."""
     names = several(categorical)
     for name in set(names) - set(table.columns):
@@ -112,7 +112,7 @@ def _dtype(column: pd.Series) -> str:
     return "ordered" if getattr(column.dtype, "ordered", False) else str(column.dtype)
 
 
-def _limits(dtype: Any) -> tuple[float, float]:
+def _limits(dtype: np.dtype) -> tuple[float, float]:
     """The least and the greatest number that a column can hold."""
     dtype = getattr(dtype, "numpy_dtype", dtype)
     limits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype if dtype.kind == "f" else float)

@@ -4,10 +4,11 @@
 plain scikit-learn, so that a copy runs without copykit.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -87,7 +88,7 @@ def owners(space: FeatureSpace) -> np.ndarray:
     return np.concatenate([numbers.features, missing, *categories, *(tail.features for tail in tails)])
 
 
-def embed(space: FeatureSpace, points: Points, dtype: Any = np.float64) -> np.ndarray:
+def embed(space: FeatureSpace, points: Points, dtype: DTypeLike = np.float64) -> np.ndarray:
     """Points as vectors. A missing value stands at the mean, or has no category."""
     numbers, missing, one_hot, tails = layout(space)
     parts = [numbers.apply(points), np.isnan(points[:, missing])]
@@ -176,7 +177,7 @@ def _dates_to_numbers(features: list[Feature]) -> list[ColumnTransformer]:
     return [ColumnTransformer(steps)]
 
 
-def model_input(space: FeatureSpace, rows: pd.DataFrame) -> Any:
+def model_input(space: FeatureSpace, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
     """A copy of a model that takes arrays takes arrays too."""
     texts = [each.name for each in space if not each.columns and str in map(type, each.categories[:1])]
     empty = [

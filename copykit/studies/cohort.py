@@ -1,6 +1,7 @@
 """`evolve_cohort`: many evolved datasets, placed among real ones."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import permutations
@@ -185,7 +186,7 @@ def evolve_cohort(
     pairs = rng.permutation(list(permutations(names, 2))).tolist()
     n_aimed = int(check_share("aimed", aimed) * n)
 
-    def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: Any) -> Trial:
+    def trial(kind: str, k: int, source: str, options: dict[str, Any], **labels: object) -> Trial:
         options = options | {"effort": effort, "random_state": draw_seed(rng_for(seed, f"{kind} {k}"))}
         search = partial(evolve_labels, given[source][0]) if kind == RELABELLED else evolve_dataset
         labels |= {"name": f"{kind} {k + 1}", "kind": kind, "source": source} | {
@@ -232,7 +233,7 @@ def evolve_cohort(
     )
 
 
-def _evolved(search: Any, options: dict[str, Any], names: list[str]) -> Outcome:
+def _evolved(search: Callable[..., Evolved], options: dict[str, Any], names: list[str]) -> Outcome:
     found = search(**options, progress=False)
     return Outcome({"gap": found.gap} | describe(found.X, found.y, {name: name for name in names}), found)
 

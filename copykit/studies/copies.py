@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -15,7 +15,7 @@ from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress
 from copykit._core.validation import check_count, several
 from copykit.blackbox import BlackBox
-from copykit.classifiers import ORIGINALS, build
+from copykit.classifiers import ORIGINALS, Classifier, Classifiers, build
 from copykit.copying import Copy, Score, train_original
 from copykit.copying.copy import make_copy
 from copykit.copying.families import check_family
@@ -81,11 +81,11 @@ class Study(Result):
 def study_copies(
     problems: Any,
     *,
-    originals: Any = "forest",
-    families: Any = "auto",
-    samplers: Any = DEFAULT,
-    budgets: Any = 2_000,
-    seeds: Any = 0,
+    originals: Classifiers = "forest",
+    families: Classifiers = "auto",
+    samplers: SamplerLike | Sequence[SamplerLike] | Mapping[str, SamplerLike] = DEFAULT,
+    budgets: int | Sequence[int] = 2_000,
+    seeds: int | Sequence[int] = 0,
     n_train: int | None = None,
     measure: Measure | None = None,
     store: str | os.PathLike[str] | None = None,
@@ -159,7 +159,7 @@ class TrialPlan:
 
     def add(
         self, problems: Any, originals: dict[str, Any], families: dict[str, Any], samplers: dict[str, Any],
-        budgets: list[Any], seeds: list[Any], **labels: Any,
+        budgets: list[int], seeds: list[int], **labels: object,
     ) -> None:  # fmt: skip
         """Every combination. A setting that could never work is refused here, before any trial."""
         for each in originals.values():
@@ -209,7 +209,7 @@ def _ask(sampler: SamplerLike, budget: int, seed: int, original: Original) -> tu
 
 
 def _copy(
-    family: Any, measure: Measure | None, original: Original, asked: tuple[Queries, BlackBox]
+    family: Classifier, measure: Measure | None, original: Original, asked: tuple[Queries, BlackBox]
 ) -> Outcome:
     copy = make_copy(*asked, family)
     score = copy.evaluate(original.X_test, original.y_test)

@@ -22,7 +22,7 @@ _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (str(_PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
-def fingerprint(*parts: Any) -> str:
+def fingerprint(*parts: object) -> str:
     """A digest of data, settings and code that is the same in every process, and differs if any of them does.
 
     >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
@@ -31,7 +31,7 @@ def fingerprint(*parts: Any) -> str:
     return _Hasher("sha256").hash([_methods(), parts])
 
 
-def _methods() -> list[Any]:
+def _methods() -> list[object]:
     return [METHODS_VERSION, version("copykit"), version("scikit-learn")]
 
 
@@ -41,7 +41,7 @@ class _Hasher(NumpyHasher):
     cloudpickle would not do: it adds a kernel's file names, line numbers and a random number for each class.
     """
 
-    def save(self, value: Any) -> None:
+    def save(self, value: object) -> None:
         if isinstance(value, pd.DataFrame | pd.Series):  # a pickle depends on how it lies in memory
             table = pd.DataFrame(value)
             kinds = [repr(getattr(each, "categories", each)) for each in table.dtypes]
@@ -63,7 +63,7 @@ class _Hasher(NumpyHasher):
             super().save([type(value), getattr(value, "__dict__", None)])
 
 
-def _code(value: Any) -> list[Any] | None:
+def _code(value: Any) -> list[object] | None:
     """What a piece of code consists of, or None if `value` is none. A library's code is known by its name."""
     match value:
         case ModuleType():
@@ -102,7 +102,7 @@ def _installed(module: ModuleType | None) -> bool:
     )
 
 
-def _members(owner: Any) -> dict[str, Any]:
+def _members(owner: object) -> dict[str, Any]:
     """Without what Python and scikit-learn add, which may hold addresses or line numbers."""
     return {
         name: each
@@ -112,7 +112,7 @@ def _members(owner: Any) -> dict[str, Any]:
     }
 
 
-def _held(function: FunctionType) -> list[Any]:
+def _held(function: FunctionType) -> list[object]:
     held = []
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # not yet assigned

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
@@ -15,7 +15,7 @@ from copykit._core.display import Result
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
-from copykit._core.validation import Rows
+from copykit._core.validation import Labels, Rows
 from copykit.classifiers import PORTFOLIO, Classifier
 from copykit.datasets import load_dataset
 from copykit.evolve.contest import Contest
@@ -186,7 +186,7 @@ def evolve_pairs(
     return PairTable(found, rows, published, options | {"classifiers": names}, seed)
 
 
-def _searched(search: Any, table: list[Any], options: dict[str, Any]) -> Outcome:
+def _searched(search: Callable[..., Evolved], table: list[Rows | Labels], options: dict[str, Any]) -> Outcome:
     found = search(*table, **options, progress=False)
     return Outcome({name: getattr(found, name) for name in SCORES}, found)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from copykit.evolve.mixture import Mixture
@@ -46,7 +47,7 @@ def choose_aims(
     cells = np.unique((space.cells(seen)[:, None] + around).reshape(-1, 2), axis=0)
     distances = cdist(space.centres(cells) / space.cell_size, seen / space.cell_size)
 
-    def count(places: Any) -> np.ndarray:
+    def count(places: ArrayLike) -> np.ndarray:
         return (cells[:, None] == space.cells(np.reshape(places, (-1, 2)))).all(axis=2).sum(axis=1)
 
     order = np.argsort(

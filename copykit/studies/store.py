@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -91,7 +91,7 @@ class Store:
             },
         )
 
-    def _write(self, statement: str, values: Iterable[Any]) -> None:
+    def _write(self, statement: str, values: Iterable[Sequence[object]]) -> None:
         if self.path is not None:
             values = list(values)
             with self._open() as database:

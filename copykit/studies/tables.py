@@ -8,7 +8,7 @@ from typing import Any
 from copykit._core.errors import CopykitError, InputError, unknown
 from copykit._core.progress import Progress
 from copykit._core.validation import Labels, Rows
-from copykit.classifiers import PORTFOLIO, make_classifier
+from copykit.classifiers import PORTFOLIO, Classifiers, make_classifier
 from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import named, named_tables
@@ -18,7 +18,7 @@ from copykit.studies.store import Outcome
 
 def map_instances(
     tables: Any = None,
-    classifiers: Any = tuple(PORTFOLIO),
+    classifiers: Classifiers = tuple(PORTFOLIO),
     *,
     sources: Mapping[str, str] | None = None,
     tolerance: float = 0.01,

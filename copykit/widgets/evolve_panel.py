@@ -144,6 +144,6 @@ class EvolvePanel(Panel):
             )
         return self._request[0], self._request[1] | {"point": self.result.point}
 
-    def _reveal(self, change: Any = None) -> None:
+    def _reveal(self, change: object = None) -> None:
         show(self.source, self.mode.value == RELABEL and not self._given)
         show(self._shape, self.mode.value == GENERATE)

@@ -28,7 +28,7 @@ class ProblemExplorer(Panel):
         self._redraw()
         self._arrange([row(*controls)], [], [self._canvas])
 
-    def _redraw(self, change: Any = None) -> None:
+    def _redraw(self, change: object = None) -> None:
         script, scale = Script(), round(self.overlap.value, 1)
         shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
         try:

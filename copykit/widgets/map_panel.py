@@ -126,7 +126,7 @@ class MapPanel(Panel):
             self._spots.append(spot.add_class("copykit-spot"))
         self._map.children = [self._canvas, *reversed(self._spots)]
 
-    def _choose(self, change: Any = None) -> None:
+    def _choose(self, change: object = None) -> None:
         if self.dataset.value not in self._known:
             return
         for spot in self._spots:

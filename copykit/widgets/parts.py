@@ -24,7 +24,7 @@ def button(text: str, action: Callable[[], object], hint: str = "", style: str =
     return made
 
 
-def menu(label: str, options: Iterable[Any], value: Any) -> w.Dropdown:
+def menu(label: str, options: Iterable[object], value: object) -> w.Dropdown:
     return w.Dropdown(description=label, options=list(options), value=value)
 
 
@@ -65,14 +65,14 @@ class Variable(str):
 class Script:
     """`names` holds the results so far, and starts with the objects that the user gave."""
 
-    def __init__(self, **given: Any) -> None:
+    def __init__(self, **given: object) -> None:
         self.names: dict[str, Any] = {"ck": import_module("copykit"), **given}
         self.lines = ["import copykit as ck", ""]
         if given:
             self.lines.append(f"# {', '.join(given)}: as you gave them to the panel")
 
     def call(
-        self, targets: str, function: str, *args: Any, progress: Progress | None = None, **options: Any
+        self, targets: str, function: str, *args: object, progress: Progress | None = None, **options: object
     ) -> Any:
         """Run `targets = function(*args, **options)`. `progress` changes no result, and is not written."""
         owner, *path = function.split(".")
@@ -93,7 +93,7 @@ class Script:
         other.names, other.lines = dict(self.names), list(self.lines)
         return other
 
-    def _value(self, argument: Any) -> Any:
+    def _value(self, argument: object) -> object:
         return self.names[argument] if isinstance(argument, Variable) else argument
 
     def __str__(self) -> str:

@@ -89,7 +89,7 @@ class Source(w.VBox):
         named = column_list(self.categorical.value, script.names["X"]) if self.table.value == FILE else []
         return {"categorical": named} if named else {}
 
-    def _reveal(self, change: Any = None) -> None:
+    def _reveal(self, change: object = None) -> None:
         for control in (self.n_features, self.n_classes):
             show(control, self.table.value == GAUSSIAN)
         for control in (self.upload, self.path, self.target, self.reading, self._read):
@@ -154,7 +154,7 @@ class OwnModel(w.VBox):
             self.allow_pickle,
         )
         super().__init__([row(*controls)])
-        self._last: tuple[Any, BlackBox] | None = None
+        self._last: tuple[object, BlackBox] | None = None
         show(self, False)
 
     def load(self, script: Script, source: Source, seed: int) -> None:

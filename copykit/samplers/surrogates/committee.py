@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -78,7 +79,7 @@ class Committee:
         return replace(self, surrogates=self.surrogates | self._fit(names, task))
 
     def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
-        def fit(name: str) -> Any:
+        def fit(name: str) -> BaseEstimator:
             thorough = task.thorough or self.shares[name] > _LEADING
             return SURROGATES[name](task._replace(earlier=self.surrogates.get(name), thorough=thorough))
 
@@ -128,7 +129,7 @@ class Committee:
             return self
         return replace(self, offsets=-strength * np.log(chances.mean(axis=0) + 1e-3))
 
-    def as_model(self, vectors: np.ndarray) -> Any:
+    def as_model(self, vectors: np.ndarray) -> BaseEstimator:
         """A finished committee as one scikit-learn classifier. `vectors` has a row for each class."""
         if len(self.surrogates) == 1 and self.offsets is None:
             return next(iter(self.surrogates.values()))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
@@ -13,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 from copykit._core.sklearn_private import boosted_trees
+from copykit._core.validation import Rows
 from copykit.samplers.surrogates.small_trees import small_trees
 from copykit.samplers.surrogates.softmax import fit_softmax
 
@@ -23,18 +25,18 @@ class Task(NamedTuple):
     vectors: np.ndarray
     labels: np.ndarray
     seed: int
-    earlier: Any = None
+    earlier: BaseEstimator | None = None
     thorough: bool = False
     final: bool = False
     #: The rows that resemble real ones, which no surrogate may keep.
     private: np.ndarray | None = None
 
 
-def _linear(task: Task) -> Any:
+def _linear(task: Task) -> BaseEstimator:
     return fit_softmax(task.vectors, task.labels, 1e-4)
 
 
-def _radial(task: Task) -> Any:
+def _radial(task: Task) -> BaseEstimator:
     """Linear, and in the distance from the mean: what smooth boundaries come to in many dimensions."""
     distance = FunctionTransformer(np.linalg.norm, kw_args={"axis": 1, "keepdims": True})
     features = make_union(FunctionTransformer(), distance).fit(task.vectors[:1])
@@ -49,7 +51,9 @@ def _centres(task: Task) -> np.ndarray:
     return vectors[np.random.default_rng(task.seed).permutation(len(vectors))[:count]]
 
 
-def _kernel_machine(task: Task, features: FunctionTransformer, gram: np.ndarray, penalty: float) -> Any:
+def _kernel_machine(
+    task: Task, features: FunctionTransformer, gram: np.ndarray, penalty: float
+) -> BaseEstimator:
     sizes, axes = np.linalg.eigh(gram)
     kept = sizes >= min(1e-5, sizes[-1])
     basis = (axes[:, kept] / np.sqrt(np.maximum(sizes[kept], 1e-5))).astype(np.float32)
@@ -58,13 +62,13 @@ def _kernel_machine(task: Task, features: FunctionTransformer, gram: np.ndarray,
     )
 
 
-def smooth_kernel(task: Task, sharpness: float = 0.5, penalty: float = 1e-4) -> Any:
+def smooth_kernel(task: Task, sharpness: float = 0.5, penalty: float = 1e-4) -> BaseEstimator:
     centres, gamma = _centres(task), sharpness / max(float(task.vectors.var(axis=0).sum()), 1e-9)
     features = FunctionTransformer(rbf_kernel, kw_args={"Y": centres, "gamma": gamma})
     return _kernel_machine(task, features, rbf_kernel(centres.astype(float), gamma=gamma), penalty)
 
 
-def _local(task: Task) -> Any:
+def _local(task: Task) -> BaseEstimator:
     """The kernel is minus the distance. It has no length scale, so it can follow detail of any size."""
     centres = _centres(task)
     gram = -euclidean_distances(centres.astype(float))
@@ -74,7 +78,7 @@ def _local(task: Task) -> Any:
     return _kernel_machine(task, features, gram, 1e-3 * float(np.trace(gram)) / len(gram) + 1e-9)
 
 
-def _mlp(task: Task) -> Any:
+def _mlp(task: Task) -> BaseEstimator:
     if task.earlier is not None and len(task.earlier.classes_) == len(np.unique(task.labels)):
         model = deepcopy(task.earlier)
     else:
@@ -82,7 +86,7 @@ def _mlp(task: Task) -> Any:
     return model.set_params(max_iter=150 if task.thorough else 60).fit(task.vectors, task.labels)
 
 
-def _boosting(task: Task) -> Any:
+def _boosting(task: Task) -> BaseEstimator:
     """Given time, many small trees on few features average out where each threshold happened to fall."""
     fewer = 2 / len(np.unique(task.labels))  # each class has its own trees
     rounds, rate, leaves, features, penalty = 30 * fewer**0.5, 0.45, 10, 0.6, 1
@@ -103,13 +107,13 @@ def _boosting(task: Task) -> Any:
     return clear_thresholds(model.fit(task.vectors, task.labels), task.vectors)
 
 
-def _trees(task: Task) -> Any:
+def _trees(task: Task) -> BaseEstimator:
     work = len(task.labels) * (150_000 if task.thorough else 60_000)
     return small_trees(task.vectors, task.labels, work, task.seed, task.earlier)
 
 
 #: The slowest come first, so that threads finish together.
-SURROGATES: dict[str, Callable[[Task], Any]] = {
+SURROGATES: dict[str, Callable[[Task], BaseEstimator]] = {
     "boosting": _boosting,
     "small_trees": _trees,
     "local_kernel": _local,
@@ -124,7 +128,7 @@ SURROGATES: dict[str, Callable[[Task], Any]] = {
 _HALFWAY = 0.4871
 
 
-def clear_thresholds(model: Any, X: Any) -> Any:
+def clear_thresholds(model: BaseEstimator, X: Rows) -> BaseEstimator:
     """Move each boosted threshold in `model` into the open between the values of `X`, on which it was fitted.
 
     scikit-learn puts a threshold exactly on a value that many rows share. The last digit of a row would then decide

@@ -1,7 +1,5 @@
 """Invented rows that resemble a few real ones, and never equal them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.covariance import ledoit_wolf_shrinkage
@@ -119,7 +117,7 @@ class Reference:
         made._likeness = None
         return made
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self.restore, (self._near.space, self.n_rows, self.parts())
 
     def resembles(self, points: Points) -> np.ndarray:
