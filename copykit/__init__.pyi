@@ -12,10 +12,14 @@ from ._core.errors import JournalError as JournalError
 from ._core.errors import ReportError as ReportError
 from ._core.progress import Progress as Progress
 from .auditing import Audit as Audit
+from .auditing import Change as Change
 from .auditing import Diagnosis as Diagnosis
+from .auditing import Explanation as Explanation
 from .auditing import Override as Override
 from .auditing import audit as audit
+from .auditing import compare_models as compare_models
 from .auditing import diagnose as diagnose
+from .auditing import explain as explain
 from .blackbox import BlackBox as BlackBox
 from .blackbox import Endpoint as Endpoint
 from .blackbox import load_model as load_model

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
-from copykit.auditing.grouping import as_groups
+from copykit.space.groups import as_groups
 from tests.conftest import Spy, three_way
 
 X3, Y3 = ck.make_gaussian_classes(500, 3, 3, center_range=(1.5, 2), random_state=0)

@@ -9,9 +9,10 @@ from scipy.stats.contingency import association
 
 import copykit as ck
 from copykit.auditing.estimation import Interval, draw_chances, estimate, ratio
-from copykit.auditing.grouping import _suppressed, as_groups
+from copykit.auditing.grouping import _suppressed
 from copykit.auditing.proxies import _EDGES
 from copykit.cli import main
+from copykit.space.groups import as_groups
 
 
 def applicants(n, seed=0):

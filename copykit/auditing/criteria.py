@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, listed, unknown
-from copykit._core.validation import Label, several
+from copykit._core.validation import Label, Labels, several
 from copykit.auditing.real_rows import Table
-from copykit.samplers import Queries
 
 
 class Criteria(NamedTuple):
@@ -44,13 +42,18 @@ def reference_groups(table: Table, given: object) -> dict[str, str]:
     return found
 
 
-def known_answer(favorable: Label | None, queries: Queries, scored: np.ndarray, table: Table) -> Label | None:
-    """The answer that `favorable` names. From a command line it comes as text."""
-    labels = [queries.y, scored, *([] if table.truth is None else [table.truth])]
+def same_answer(answer: Label, named: Label) -> bool:
+    """From a command line or a panel, an answer comes as text."""
+    return answer == named or str(answer).lower().removesuffix(".0") == str(named).lower()
+
+
+def known_answer(favorable: Label | None, seen: list[Labels], table: Table) -> Label | None:
+    """The answer that `favorable` names."""
+    labels = [*seen, *([] if table.truth is None else [table.truth])]
     answers = list(dict.fromkeys(label for each in labels for label in pd.unique(each).tolist()))
     if favorable is None:
         return None
     for answer in answers:
-        if answer == favorable or str(answer).lower().removesuffix(".0") == str(favorable).lower():
+        if same_answer(answer, favorable):
             return answer
     raise unknown("favorable answer", favorable, answers)

@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import pandas as pd
-
-from copykit._core.errors import InputError, listed
+from copykit._core.errors import InputError
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, rng_for
 from copykit._core.threads import in_background, unless_cancelled
-from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count, check_share, several
+from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count, check_share
 from copykit.auditing.criteria import Criteria, known_answer, reference_groups
 from copykit.auditing.fairness import compare_groups
 from copykit.auditing.flipping import flip_groups
@@ -21,7 +18,7 @@ from copykit.auditing.inquiry import Inquiry
 from copykit.auditing.overrides import describe_overrides
 from copykit.auditing.plan import Plan
 from copykit.auditing.proxies import find_proxies
-from copykit.auditing.real_rows import Table
+from copykit.auditing.real_rows import Table, check_inputs, inputs_of
 from copykit.auditing.reliance import find_reliance
 from copykit.auditing.result import Diagnosis
 from copykit.auditing.shuffled import Shuffled
@@ -30,11 +27,10 @@ from copykit.auditing.steps import describe_model, final_copy, first_queries, se
 from copykit.auditing.survey import Survey
 from copykit.blackbox import BlackBox, Model
 from copykit.copying.evaluation import space_of
+from copykit.copying.without import hidden_features
 from copykit.samplers import DEFAULT
 from copykit.samplers.registry import SamplerLike
-from copykit.space import INERT, FeatureSpace, as_frame
-
-_SYNTHETIC_ROWS = 12_000
+from copykit.space import FeatureSpace
 
 
 def diagnose(
@@ -78,7 +74,7 @@ def diagnose(
     min_ratio : float, default=0.8
         A ratio of two groups' rates under this is a disparity. The default is the four-fifths rule.
     without : column name or list of them, optional
-        Features to hide from a copy, to see what is lost.
+        Features that a second copy, `omission.copy`, must do without.
     categorical : list of column names, optional
         Without a `space`, the columns of `X` whose values are all categories.
     tolerance : float, default=0.05
@@ -110,17 +106,9 @@ def diagnose(
     box, budget = BlackBox.of(box), check_count("budget", budget, least=80)
     tolerance = check_share("tolerance", tolerance)
     min_ratio = check_share("min_ratio", min_ratio, ends=False)
-    if X is None and y is not None:
-        raise InputError("The true labels need their rows: pass X too.")
-    if X is None and group is not None:
-        raise InputError("Groups are compared on real rows only, since synthetic ones hide proxies. Pass X.")
+    categorical = check_inputs(space, X, y, group, categorical)
     if group is None and reference_group is not None:
         raise InputError("reference_group needs the column that it is a group of. Pass group too.")
-    categorical = several(categorical)
-    if space is not None and categorical:
-        raise InputError(
-            "A space says itself which features are categorical. Pass categorical or space, not both."
-        )
     with (
         box.run(random_state, inputs_of(space, X)) as seed,
         box.counting_replays() as replays,
@@ -130,16 +118,13 @@ def diagnose(
         box.require(budget)
         before = Counter(box.counts)
         space = space_of(box, X, categorical) if space is None else space
-        if X is None:
-            table = Table.synthetic(space, _SYNTHETIC_ROWS, seed)
-        else:
-            table = Table.of(space, X, y, group, categorical, rng_for(seed, "split"))
-        hidden, references = _hidden_features(space, without), reference_groups(table, reference_group)
+        table = Table.of(space, X, y, group, categorical, seed)
+        hidden, references = hidden_features(space, without), reference_groups(table, reference_group)
         plan, rng = Plan.of(budget, table, sampler != DEFAULT), rng_for(seed, "diagnosis")
         inquiry = Inquiry(box, space, budget, follower, rng)
 
         queries, scored = first_queries(inquiry, table, plan, sampler, seed)
-        criteria = Criteria(known_answer(favorable, queries, scored, table), references, min_ratio)
+        criteria = Criteria(known_answer(favorable, [queries.y, scored], table), references, min_ratio)
         steadiness = ask_twice(inquiry, table.rows.head(len(scored)), scored, plan.repeats)
         inquiry.random = bool(steadiness.changed.any())
         survey = Survey(inquiry, table, len(scored))
@@ -185,23 +170,3 @@ def diagnose(
             follower.cancelled,
             **(description.result() or {}),
         )
-
-
-def _hidden_features(
-    space: FeatureSpace, without: ColumnName | Sequence[ColumnName] | None
-) -> list[ColumnName]:
-    hidden = list(dict.fromkeys(space[name].name for name in ([] if without is None else several(without))))
-    if ignored := [name for name in hidden if space[name].kind in INERT]:
-        raise InputError(f"Every copy ignores {listed(ignored)} already, so without need not name it.")
-    if hidden and len(hidden) == np.sum(~space.inert):
-        raise InputError("without must leave the copy at least one feature.")
-    return hidden
-
-
-def inputs_of(space: FeatureSpace | None, X: Rows) -> FeatureSpace | pd.DataFrame:
-    """What describes the model's inputs: the space, or else the real rows."""
-    if space is None and X is None:
-        raise InputError("This needs real rows, a space or both.")
-    if space is not None and not isinstance(space, FeatureSpace):
-        raise InputError(f"space must be a FeatureSpace, not {type(space).__name__}. Pass real rows as X=.")
-    return as_frame(X) if space is None else space

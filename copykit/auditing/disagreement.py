@@ -9,10 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.display import Result, percent
 from copykit.auditing.bench import Bench
-from copykit.auditing.grouping import LEAST_ROWS
-from copykit.copying.rules import read_tree
+from copykit.copying.rules import Rule, read_tree
 from copykit.copying.score import counted
-from copykit.space import make_encoder, on_rows
+from copykit.space import FeatureSpace, Points, embed, make_encoder, on_rows
+from copykit.space.groups import LEAST_ROWS
 
 _LEAST_DISAGREEMENTS = 5
 _REST = "all other rows"
@@ -26,7 +26,7 @@ class Disagreements(Result):
 
     def summary(self) -> list[str]:
         if self.table.empty:
-            return ["Copy and original disagree on too few rows to say where."]
+            return ["Copy and original disagree too rarely, or too evenly, to say where."]
         rules, rest = self.table.drop(index=_REST), self.table.loc[_REST]
         clear = rules[rules["low"] > rest["high"]]
         if clear.empty:
@@ -49,22 +49,28 @@ class Disagreements(Result):
 def find_disagreements(bench: Bench, seed: int) -> Disagreements:
     """The scoring rows are in random order, so their halves are too."""
     space, wrong, half = bench.copy.space, bench.score.disagrees, bench.score.n_rows // 2
+    points, rest = space.encode(bench.score.rows), np.ones(len(wrong) - half, dtype=bool)
     found: dict[str, dict[str, Any]] = {}
-    if _LEAST_DISAGREEMENTS <= wrong[:half].sum() < half:
-        tree = DecisionTreeClassifier(
-            max_leaf_nodes=5,
-            max_depth=3,
-            min_samples_leaf=max(half // 25, 5),
-            class_weight="balanced",
-            random_state=seed,
-        ).fit(bench.vectors[:half], wrong[:half])
-        root = read_tree(on_rows(make_encoder(space), tree), space)
-        passes = tree.decision_path(bench.vectors[half:]).toarray() > 0
-        rest = np.ones(len(wrong) - half, bool)
-        for conditions, leaf in sorted(root.leaves(), key=lambda pair: -pair[1].purity):
-            if leaf.answer and conditions and passes[:, leaf.position].sum() >= LEAST_ROWS:
-                found[" AND ".join(map(str, conditions))] = counted(wrong[half:][passes[:, leaf.position]])
-                rest &= ~passes[:, leaf.position]
-        found[_REST] = counted(wrong[half:][rest])
+    for region in crowded_regions(space, points[:half], wrong[:half], np.ones(half), seed):
+        if (inside := region.holds(points[half:])).sum() >= LEAST_ROWS:
+            found[" AND ".join(map(str, region.conditions))] = counted(wrong[half:][inside])
+            rest &= ~inside
+    found |= {_REST: counted(wrong[half:][rest])} if found else {}
     columns = list(counted(wrong))
     return Disagreements(pd.DataFrame.from_dict(found, orient="index", columns=columns).rename_axis("rule"))
+
+
+def crowded_regions(
+    space: FeatureSpace, points: Points, events: np.ndarray, weights: np.ndarray, seed: int
+) -> list[Rule]:
+    """The leaves of a shallow tree in which `events` are commoner than in all `points`, the densest first."""
+    if not _LEAST_DISAGREEMENTS <= events.sum() < len(events):
+        return []
+    balanced = weights / np.where(events, weights[events].sum(), weights[~events].sum())
+    tree = DecisionTreeClassifier(
+        max_leaf_nodes=6, max_depth=3, min_samples_leaf=max(len(points) // 40, LEAST_ROWS), random_state=seed
+    ).fit(embed(space, points), events, balanced)
+    leaves = sorted(
+        read_tree(on_rows(make_encoder(space), tree), space).leaves(), key=lambda pair: -pair[1].purity
+    )
+    return [Rule(space, tuple(conditions), True) for conditions, leaf in leaves if leaf.answer and conditions]

@@ -14,10 +14,11 @@ from copykit.auditing.criteria import Criteria
 from copykit.auditing.estimation import RISK, Estimate, Interval, difference, ratio
 from copykit.auditing.findings import Finding
 from copykit.auditing.gaps import ERROR_RATES, Gap, disparity, judge_gaps, unequal_errors
-from copykit.auditing.grouping import LEAST_ROWS, Grouping
+from copykit.auditing.grouping import Grouping
 from copykit.auditing.real_rows import Table
 from copykit.auditing.survey import Answers
 from copykit.copying.score import Score, counted
+from copykit.space.groups import LEAST_ROWS
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,15 +1,23 @@
 """What an audit concludes on one question."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from html import escape
 from typing import NamedTuple
 
-from copykit._core.display import percent
+import pandas as pd
+
+from copykit._core.display import Result, html_block, percent
 from copykit.auditing.estimation import Interval
 
 #: Each list begins with the gravest.
 FOUND, INCONCLUSIVE, NONE = VERDICTS = ("found", "inconclusive", "none")
 TOPICS = {
+    "change": "Changed answers",
+    "new_rule": "New rule",
+    "dropped_rule": "Dropped rule",
+    "unequal_change": "Unequal change by {}",
+    "accuracy": "Lost accuracy",
     "override": "Override",
     "direct_use": "Direct use of {}",
     "disparity": "Unequal rates by {}",
@@ -46,6 +54,46 @@ class Finding(NamedTuple):
             if self.verdict == NONE
             else self
         )
+
+
+class Verdicts(Result):
+    """A result that leads with its findings."""
+
+    spent: Mapping[str, object]
+    seed: int
+
+    def verdicts(self) -> list[Finding]:
+        raise NotImplementedError
+
+    def sections(self) -> dict[str, list[str]]:
+        """The sentences that have no verdict, under their headings."""
+        raise NotImplementedError
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        return pd.DataFrame(self.verdicts())
+
+    def summary(self) -> list[str]:
+        verdicts = [f"{each.verdict.capitalize()}. {each.title}: {each.text}" for each in self.verdicts()]
+        return verdicts + [sentence for sentences in self.sections().values() for sentence in sentences]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.findings
+
+    def to_json(self) -> str:
+        """The `findings` as JSON, with the cautions, the queries that were spent and the seed."""
+        content = {
+            "version": 1,
+            "findings": [each._asdict() for each in self.verdicts()],
+            "cautions": self.cautions,
+        }
+        return json.dumps(content | {"spent": self.spent, "seed": self.seed}, indent=1, ensure_ascii=False)
+
+    def verdicts_html(self) -> str:
+        return html_block(cautions=self.cautions) + findings_html(self.verdicts())
+
+    def _repr_html_(self) -> str:
+        return self.verdicts_html() + html_block(sections=self.sections())
 
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:

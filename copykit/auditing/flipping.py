@@ -10,9 +10,10 @@ from scipy.stats import binom
 from copykit._core.display import Result, percent
 from copykit.auditing.estimation import RISK, Interval
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding, share_text
-from copykit.auditing.grouping import LEAST_ROWS, Grouping
+from copykit.auditing.grouping import Grouping
 from copykit.auditing.survey import Changes, Sample, Survey
 from copykit.samplers.base import one_of_each
+from copykit.space.groups import LEAST_ROWS
 
 PURPOSE = "groups"
 #: Direct use matters if it changes this share of rows' answers.

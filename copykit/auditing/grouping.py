@@ -1,7 +1,7 @@
 """Which group each real row is in. No group is so small that its figures would show one person."""
 
 from collections.abc import Collection
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +10,10 @@ import pandas as pd
 from copykit._core.errors import InputError, unknown
 from copykit._core.validation import ColumnName, Rows, several
 from copykit.space import FeatureSpace, as_frame
+from copykit.space.groups import LEAST_ROWS, as_groups, values_of, with_group
 
-#: A figure on fewer real rows might show one person's answer.
-LEAST_ROWS = 5
 SMALL = "(small groups)"
-_MOST_GROUPS, _MOST_DECLARED, _MOST_COLUMNS = 50, 1_000, 8
-#: Numbers with more values fall into quarters.
-_MOST_WHOLE_NUMBERS, _MOST_FRACTIONS = 20, 12
-_MOST_CELLS = 200
+_MOST_COLUMNS, _MOST_CELLS = 8, 200
 
 
 class Grouping(NamedTuple):
@@ -72,8 +68,7 @@ def _of_column(
     if name in table.columns:
         column = table[name]
     elif feature and feature.columns:
-        codes = feature.encode(space.conform(table)[feature.source])
-        column = pd.Series(codes, name=name).map(dict(enumerate(feature.categories)))
+        column = values_of(feature, space.conform(table)).rename(name)
     else:
         raise unknown("column", name, table.columns)
     is_declared = name in declared or bool(feature and feature.kind == "categorical")
@@ -81,53 +76,11 @@ def _of_column(
     return _pooled(Grouping(str(name), as_groups(column, is_declared), positions))
 
 
-def as_groups(column: pd.Series, declared: bool = False) -> pd.Series:
-    """Each row's group, as a category of text. Numbers with many values fall into quarters, unless `declared`."""
-    column, declared = column.reset_index(drop=True), declared or column.dtype == "category"
-    whole = column.dtype.kind in "iuf" and bool((column.dropna() % 1 == 0).all())
-    if (
-        column.dtype.kind in "iuf"
-        and not declared
-        and column.nunique() > (_MOST_WHOLE_NUMBERS if whole else _MOST_FRACTIONS)
-    ):
-        groups = _quarters(column.astype(float))
-    else:
-        values = column.astype("category").cat.remove_unused_categories()
-        texts = values.cat.categories.map(
-            lambda each: f"{each:.0f}" if whole and isinstance(each, float) else str(each)
-        )
-        codes, names = pd.factorize(texts)  # 1 and "1" are one group
-        groups = pd.Series(pd.Categorical.from_codes(np.append(codes, -1)[values.cat.codes], names))
-    if (count := len(groups.cat.categories)) > (most := _MOST_DECLARED if declared else _MOST_GROUPS):
-        raise InputError(f"Column {column.name!r} has {count:,} groups, and the limit is {most:,}.")
-    return _with_group(groups, groups.isna(), "(missing)")
-
-
-def _with_group(groups: pd.Series, rows: pd.Series, name: str) -> pd.Series:
-    widened = groups.cat.set_categories(groups.cat.categories.union([name], sort=False))
-    return widened.mask(rows, name).cat.remove_unused_categories()
-
-
-def _quarters(values: pd.Series) -> pd.Series:
-    """The edges are rounded, and the outer quarters are open, so that no name gives one person's value."""
-    finite = values[np.isfinite(values)]
-    values = values.clip(finite.min(), finite.max())
-    quartiles = values.quantile([0.25, 0.5, 0.75], interpolation="lower")
-    digits = 1 - int(np.floor(np.log10(np.ptp(quartiles) or values.std())))
-    edges = np.unique(quartiles.round(digits))
-    if edges[0] >= values.max():  # most rows have the top value
-        edges = np.round([(np.ceil(values.max() * 10.0**digits) - 1) / 10.0**digits], digits)
-    texts = [f"{edge:,.10g}" for edge in edges]
-    inner = [f"over {low}, up to {high}" for low, high in pairwise(texts)]
-    names = [f"up to {texts[0]}", *inner, f"over {texts[-1]}"]
-    return pd.cut(values, [-np.inf, *edges, np.inf], labels=names).cat.remove_unused_categories()
-
-
 def _pooled(grouping: Grouping) -> Grouping:
     """Groups of too few rows as one. If that is too small as well, its rows have no group."""
     groups, sizes = grouping.groups, grouping.groups.value_counts()
     small = groups.isin(few := sizes.index[sizes.between(1, LEAST_ROWS - 1)])
-    pooled = _with_group(groups, small, SMALL) if small.sum() >= LEAST_ROWS else groups.mask(small)
+    pooled = with_group(groups, small, SMALL) if small.sum() >= LEAST_ROWS else groups.mask(small)
     return grouping._replace(groups=pooled.cat.remove_unused_categories(), n_withheld=len(few))
 
 

@@ -151,7 +151,7 @@ class Growth:
         """The condition that feature j has the seed's value."""
         feature, value = self.shuffled.space.features[j], self.seed[j]
         if not feature.numeric:
-            return _among(Condition(feature), np.array([value]))
+            return among(Condition(feature), np.array([value]))
         if np.isnan(value):
             return Condition(feature, low=math.inf)
         return Condition(
@@ -166,7 +166,7 @@ class Growth:
             others = self.rng.permutation(column[~_same(column, value)])
             forced = yield from self._hostile(j, others := others[:_MOST_CATEGORIES])
             others = column if forced.all() else (yield from self._without_other_rules(j, others[forced]))
-            widened = _among(Condition(feature), np.r_[value, others])
+            widened = among(Condition(feature), np.r_[value, others])
         elif np.isnan(value):
             forced = yield from self._hostile(j, self.rng.choice(present, _TRIES))
             widened = Condition(feature) if forced.all() else self._only(j)
@@ -227,7 +227,7 @@ class Growth:
             inside = self.shuffled.inside(j, self.conditions[j])
             kept = inside[~_same(inside, doubted)]
             if not forced and len(kept):
-                self.conditions[j] = _among(self.conditions[j], kept)
+                self.conditions[j] = among(self.conditions[j], kept)
         elif j in self.conditions or len(self.conditions) < MOST_CONDITIONS:
             yield from self._widen(j, None if np.isnan(doubted) else doubted)
 
@@ -283,7 +283,7 @@ def _same(a: np.ndarray, b: np.ndarray | float) -> np.ndarray:
     return (a == b) | (np.isnan(a) & np.isnan(b))
 
 
-def _among(condition: Condition, codes: np.ndarray) -> Condition:
+def among(condition: Condition, codes: np.ndarray) -> Condition:
     """The condition that a categorical feature has one of these codes, among which NaN stands for a missing value."""
     left_out = frozenset(each for code, each in enumerate(condition.feature.categories) if code not in codes)
     return replace(condition, excluded=left_out, missing=bool(np.isnan(codes).any()))

@@ -54,7 +54,7 @@ class Hunt:
         self._leads: list[Lead] = []
         self._undecided = False
         self._tried: set[bytes] = set()
-        #: Rules that failed late, with their leads. Other leads within them would fail alike.
+        #: Rules that failed late or were not new, with their leads. Other leads within them would fail alike.
         self._refuted: list[tuple[Rule, Lead]] = []
 
     @property
@@ -92,8 +92,17 @@ class Hunt:
         """Follow the leads with at most so many queries. A rule may hide another, so each brings new leads."""
         end, n_rules = self.inquiry.spent + min(n_queries, self.inquiry.left), -1
         while n_rules < (n_rules := len(self.evidence)) and end - self.inquiry.spent > _QUERIES_FOR_A_RULE:
-            self._leads = find_leads(self.inquiry, self.sure)
+            self._leads = self.leads()
             self.cut_short = not self._follow_leads(end) or self._undecided
+
+    def leads(self) -> list[Lead]:
+        return find_leads(self.inquiry, self.sure)
+
+    def is_new(self, rule: Rule, inside: Points) -> bool:
+        """Whether a confirmed rule is worth telling. `inside` are random points that it covers."""
+        return not any(
+            each.answer == rule.answer and each.holds(inside).mean() > _SAME for each in self.inquiry.rules
+        )
 
     def _follow_leads(self, end: int) -> bool:
         """Whether all were followed before the inquiry had spent `end` queries."""
@@ -161,7 +170,8 @@ class Hunt:
         if self.inquiry.random and len(np.unique(inside, axis=0)) < 5 * evidence.n_inside:
             self._undecided = True  # its fresh rows were the same few over and over
             return
-        if any(each.answer == answer and each.holds(inside).mean() > _SAME for each in self.inquiry.rules):
+        if not self.is_new(rule, inside):
+            self._refuted.append((rule, search.lead))
             return
         self.inquiry.add_rule(rule, inside)
         self.evidence.append(evidence)

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from copykit._core.progress import Progress
 from copykit._core.seeds import draw_seed
 from copykit._core.threads import in_threads, unless_cancelled
+from copykit._core.validation import ColumnName
 from copykit.blackbox import LOST, BlackBox, Ledger, explaining_invented_rows, row_keys
 from copykit.copying.rules import Rule
 from copykit.samplers import Queries
@@ -33,8 +34,16 @@ class Inquiry:
     """
 
     def __init__(
-        self, box: BlackBox, space: FeatureSpace, budget: int, progress: Progress, rng: np.random.Generator
+        self,
+        box: BlackBox,
+        space: FeatureSpace,
+        budget: int,
+        progress: Progress,
+        rng: np.random.Generator,
+        columns: list[ColumnName] | None = None,
     ) -> None:
+        #: Those of the space's columns that the model takes.
+        self.columns = space.columns if columns is None else columns
         self.box, self.space, self.budget, self.progress, self.rng = box, space, budget, progress, rng
         #: What the working copy learns from.
         self.points, self.labels = np.empty((0, len(space))), np.empty(0)
@@ -66,6 +75,7 @@ class Inquiry:
         """A mask of the rows that were answered, and their answers. All are, while the queries last."""
         if not len(rows):
             return np.zeros(0, dtype=bool), self.labels[:0]
+        rows = rows if len(self.columns) == rows.shape[1] else rows[self.columns]
         keys = row_keys(rows)
         costs = np.zeros(len(rows), dtype=int)
         costs[np.flatnonzero(~pd.Index(keys).duplicated()) if again else self._asked.unseen(keys)] = 1

@@ -13,7 +13,7 @@ from copykit.space import FeatureSpace, Points
 
 #: Weights and gains are in nats. An answer is a surprise if the copy gave it a probability under e to the minus this.
 SURPRISE = 3
-_MOST_WEIGHT, _LEAST_GAIN = 5, 10
+MOST_WEIGHT, _LEAST_GAIN = 5, 10
 #: A row that was asked because the copy was sure of it counts for this much of another.
 _SURE_WEIGHT = 0.3
 #: What a query with another answer costs a box. It rises, so that a box can begin wide and impure.
@@ -32,21 +32,27 @@ class Lead(NamedTuple):
 
 
 def find_leads(inquiry: Inquiry, sure: np.ndarray) -> list[Lead]:
-    """The two kinds in turn, the best of each first. `sure` are the positions of the rows that were asked as such."""
-    order = np.argsort(-inquiry.surprises, kind="stable")
-    order = order[inquiry.surprises[order] > SURPRISE]
-    surprises = map(Lead, inquiry.points[order], inquiry.labels[order].tolist())
-    return [each for pair in zip_longest(surprises, _pure_boxes(inquiry, sure)) for each in pair if each]
+    """`sure` are the positions of the rows that were asked as such.
 
-
-def _pure_boxes(inquiry: Inquiry, sure: np.ndarray) -> list[Lead]:
-    """A rule that the copy has learnt is no surprise to it. But the queries that went into learning it all got one
+    A rule that the copy has learnt is no surprise to it. But the queries that went into learning it all got one
     answer, whereas elsewhere queries that settle doubts get either.
     """
+    order = np.argsort(-inquiry.surprises, kind="stable")
     labels = pd.Series(inquiry.labels)
     weights = -np.log(labels.map(labels.drop(sure).value_counts(normalize=True)).fillna(1).to_numpy())
     weights[sure] *= _SURE_WEIGHT
-    weights = np.fmax(weights, np.minimum(inquiry.surprises, _MOST_WEIGHT))
+    weights = np.fmax(weights, np.minimum(inquiry.surprises, MOST_WEIGHT))
+    return leads_among(inquiry, order[inquiry.surprises[order] > SURPRISE], weights)
+
+
+def leads_among(inquiry: Inquiry, surprising: np.ndarray, weights: np.ndarray) -> list[Lead]:
+    """The `surprising` queries and the boxes that hold most of the `weights`, in turn, the best of each first."""
+    surprises = map(Lead, inquiry.points[surprising], inquiry.labels[surprising].tolist())
+    return [each for pair in zip_longest(surprises, _pure_boxes(inquiry, weights)) for each in pair if each]
+
+
+def _pure_boxes(inquiry: Inquiry, weights: np.ndarray) -> list[Lead]:
+    labels = pd.Series(inquiry.labels)
     rows = np.argsort(-weights, kind="stable")[: max(_MOST_CELLS // len(inquiry.space), 1_000)]
     if not len(rows := rows[~inquiry.explained()[rows]]):
         return []

@@ -11,7 +11,6 @@ from copykit._core.errors import listed
 from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import Interval, draw_chances
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
-from copykit.auditing.grouping import LEAST_ROWS
 from copykit.auditing.growing import Evidence
 from copykit.auditing.hunting import PURPOSE, Hunt
 from copykit.auditing.real_rows import Table
@@ -19,6 +18,7 @@ from copykit.auditing.survey import Sample
 from copykit.copying.rules import Rule
 from copykit.copying.score import upper_bound
 from copykit.space import INERT
+from copykit.space.groups import LEAST_ROWS
 
 #: An override matters if it changes this share of shuffled rows' answers.
 THRESHOLD = 0.01

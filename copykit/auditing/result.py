@@ -1,19 +1,15 @@
 """The findings of a diagnosis, together."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
-from copykit._core.display import Result, html_block
+from copykit._core.display import Result
 from copykit.auditing.challenge import Challenge
 from copykit.auditing.complexity import Complexity
 from copykit.auditing.disagreement import Disagreements
 from copykit.auditing.fairness import Groups
-from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding, findings_html, gravest_first
+from copykit.auditing.findings import INCONCLUSIVE, NONE, Finding, Verdicts, gravest_first
 from copykit.auditing.flipping import Flips
-from copykit.auditing.grouping import LEAST_ROWS
 from copykit.auditing.kind import Kind
 from copykit.auditing.omission import Omission
 from copykit.auditing.overrides import Overrides
@@ -23,10 +19,11 @@ from copykit.auditing.steadiness import Steadiness
 from copykit.blackbox import LOST, Replayed
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score
+from copykit.space.groups import LEAST_ROWS
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Diagnosis(Result):
+class Diagnosis(Verdicts):
     """What is wrong with a model, and the evidence. A part that lacked its input, or was cancelled, is None.
 
     Attributes
@@ -78,10 +75,6 @@ class Diagnosis(Result):
         """ "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
         return self.boundary.name if self.boundary else None
 
-    @property
-    def findings(self) -> pd.DataFrame:
-        return pd.DataFrame(self.verdicts())
-
     def verdicts(self) -> list[Finding]:
         """The rows of `findings`."""
         parts = [self.overrides, self.flips, self.groups, self.proxies, self.steadiness, self.challenge]
@@ -124,28 +117,6 @@ class Diagnosis(Result):
             "The copy": [self.score.summary()[0], *said(self.disagreements), *self.replayed.summary()],
         }
         return {title: sentences for title, sentences in sections.items() if sentences}
-
-    def summary(self) -> list[str]:
-        verdicts = [f"{each.verdict.capitalize()}. {each.title}: {each.text}" for each in self.verdicts()]
-        return verdicts + [sentence for sentences in self.sections().values() for sentence in sentences]
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.findings
-
-    def to_json(self) -> str:
-        """The `findings` as JSON, with the cautions, the queries that were spent and the seed."""
-        content = {
-            "version": 1,
-            "findings": [each._asdict() for each in self.verdicts()],
-            "cautions": self.cautions,
-        }
-        return json.dumps(content | {"spent": self.spent, "seed": self.seed}, indent=1, ensure_ascii=False)
-
-    def verdicts_html(self) -> str:
-        return html_block(cautions=self.cautions) + findings_html(self.verdicts())
-
-    def _repr_html_(self) -> str:
-        return self.verdicts_html() + html_block(sections=self.sections())
 
 
 def _unflipped(name: str, features: list[int] | None, flips: Flips | None) -> list[Finding]:

@@ -109,7 +109,7 @@ def describe_model(
         "complexity": find_complexity(bench, tolerance, draw_seed(rng)),
     }
     if hidden:
-        parts["omission"] = leave_out(bench, hidden, table.points[others] if table.real else None, rng)
+        parts["omission"] = leave_out(copy, score, hidden)
     if table.real:
         parts["disagreements"] = find_disagreements(bench, draw_seed(rng))
     if table.truth is not None:

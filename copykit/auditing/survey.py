@@ -164,14 +164,14 @@ class Survey:
         """Ask about a sample of the pairs. One whose own row has been asked costs one query, and any other two."""
         first_time = swap.rows == np.arange(len(swap.rows))
         costs = swap.differs * (1 + first_time * self.inquiry.costs(self.table.rows.take(swap.rows)))
-        luck, odds = _luck(len(swap.rows)), np.sqrt(swap.doubts + least_doubt) * emphasis
+        luck, odds = even_luck(len(swap.rows)), np.sqrt(swap.doubts + least_doubt) * emphasis
         chances = draw_chances(odds, luck, costs, min(n_queries, self.inquiry.left))
         drawn = np.flatnonzero(swap.differs & (luck < chances))
         before, after = np.full((2, len(swap.rows)), None, dtype=object)
         before[drawn], after[drawn] = self.ask_pairs(swap, drawn, purpose)
         asked = ~pd.isna(after)
         observed = np.where(asked | ~swap.differs, before != after, np.nan)
-        chances = np.where(swap.differs, _answered_chances(chances, asked[drawn]), 1)
+        chances = np.where(swap.differs, answered_chances(chances, asked[drawn]), 1)
         return Changes(swap, Sample(swap.expected, observed, chances), before, after)
 
     def ask_pairs(self, swap: Swap, items: np.ndarray, purpose: str, again: int = 0) -> np.ndarray:
@@ -206,7 +206,7 @@ class Survey:
     def answers(self, purpose: str) -> Answers:
         """Spend what is left on the rows themselves."""
         inquiry, rows = self.inquiry, self.table.rows
-        luck = _luck(len(rows))
+        luck = even_luck(len(rows))
         odds = np.sqrt(doubt(self._probabilities) + LEAST_DOUBT * self._emphasis) * self._emphasis
         chances = np.maximum(
             draw_chances(odds, luck, inquiry.costs(rows), inquiry.left), self.n_scoring / len(rows)
@@ -215,16 +215,16 @@ class Survey:
         answered, given = inquiry.ask(rows.take(drawn), purpose)
         asked, labels = self._studied.copy(), self._labels.copy()
         asked[drawn[answered]], labels[drawn[answered]] = True, given
-        chances = np.where(self._studied, 1, _answered_chances(chances, answered))
+        chances = np.where(self._studied, 1, answered_chances(chances, answered))
         _, kinds, counts = np.unique(row_keys(rows), return_inverse=True, return_counts=True)
         twins = counts[kinds] if inquiry.random else None
         return Answers(inquiry.classes, self._probabilities, asked, labels, chances, twins)
 
 
-def _luck(n: int) -> np.ndarray:
+def even_luck(n: int) -> np.ndarray:
     return (np.arange(n) + 0.5) / n
 
 
-def _answered_chances(chances: np.ndarray, answered: np.ndarray) -> np.ndarray:
+def answered_chances(chances: np.ndarray, answered: np.ndarray) -> np.ndarray:
     """The chances of being drawn and answered, when lost requests took some of the queries."""
     return np.maximum(chances * (answered.mean() if len(answered) else 1), 1e-9)

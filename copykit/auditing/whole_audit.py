@@ -14,7 +14,8 @@ from copykit._core.errors import BudgetError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
 from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count
-from copykit.auditing.diagnosing import diagnose, inputs_of
+from copykit.auditing.diagnosing import diagnose
+from copykit.auditing.real_rows import inputs_of
 from copykit.auditing.result import Diagnosis
 from copykit.blackbox import LOST, BlackBox, Model, Replayed
 from copykit.classifiers import Classifier
@@ -157,7 +158,7 @@ def audit(
     min_ratio : float, default=0.8
         A ratio of two groups' rates under this is a disparity. The default is the four-fifths rule.
     without : column name or list of them, optional
-        Features to hide from a copy, to see what is lost.
+        Features that a second copy, `diagnosis.omission.copy`, must do without.
     categorical : list of column names, optional
         Without a `space`, the columns of `X` whose values are all categories.
     tolerance : float, default=0.05

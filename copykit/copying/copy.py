@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -32,8 +32,9 @@ from copykit.copying.families import check_family
 from copykit.copying.rules import Node, read_tree, rules_frame
 from copykit.copying.score import Score
 from copykit.copying.slices import BoundarySlice, slice_boundaries
-from copykit.copying.teaching import stream_into
+from copykit.copying.teaching import hiding, stream_into
 from copykit.copying.training import predict_rows, train, train_quickly
+from copykit.copying.without import NOT_FAIRNESS, ScoreWithout, hidden_features
 from copykit.io.saved import Saved
 from copykit.samplers import DEFAULT, Queries
 from copykit.samplers.queries import check_space
@@ -77,8 +78,18 @@ class Copy(Result):
     n_streamed: int = 0
 
     @property
+    def hidden(self) -> list[ColumnName]:
+        """The original's features that this copy does without."""
+        return self.queries.settings.get("without", [])
+
+    @cached_property
     def space(self) -> FeatureSpace:
-        return self.queries.space
+        """The rows that the copy takes."""
+        return self.queries.space.without(self.hidden)
+
+    @cached_property
+    def _full(self) -> "Copy":
+        return self.without(None)
 
     @property
     def seed(self) -> int:
@@ -176,6 +187,12 @@ class Copy(Result):
         )
 
     def _apply(self, method: str, X: Rows) -> np.ndarray:
+        if (
+            self.hidden
+            and not self.space.named
+            and np.asarray(X).shape[1:] == (len(self.queries.space.columns),)
+        ):
+            X = self.queries.space.conform(X)  # an array that still has the hidden columns
         rows = self.space.conform(X)
         try:
             return predict_rows(self.model, self.space, rows, method)
@@ -215,10 +232,31 @@ class Copy(Result):
         Returns
         -------
         Score
-            The fidelity error, with its exact interval.
+            The fidelity error, with its exact interval. If the copy does without some features, `X` must still have
+            them, and the score also gives what is lost and the disparity that remains.
         """
         seed = self.seed if random_state is None else resolve_seed(random_state)
-        return score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
+        score = score_copy(self.predict, self.box, self.queries, X, y, n_rows, seed)
+        return (
+            ScoreWithout.beside(score, self._full.predict(score.rows), self.queries) if self.hidden else score
+        )
+
+    def without(self, features: ColumnName | Sequence[ColumnName] | None) -> "Copy":
+        """A copy from the same queries that neither takes nor uses these features, at no further cost.
+
+        Parameters
+        ----------
+        features : column name or list of them
+            They replace any that this copy does without. None gives a copy with every feature.
+
+        Returns
+        -------
+        Copy
+            A new copy.
+        """
+        return make_copy(
+            hiding(self.queries, hidden_features(self.queries.space, features)), self.box, self.into
+        )
 
     def refit(self, into: Classifier) -> "Copy":
         """A copy of another kind from the same queries, at no further cost. Streamed rows are not among them.
@@ -278,6 +316,8 @@ class Copy(Result):
         Copy
             A new copy.
         """
+        if self.hidden:
+            raise InputError("Streamed rows would teach the copy what it must do without. Use extend.")
         if len(self.model) < 2 or not hasattr(self.model[-1], "partial_fit"):
             raise InputError(
                 f"Streaming needs an estimator with partial_fit, and this copy is of the kind {self.family}. "
@@ -376,7 +416,7 @@ class Copy(Result):
         BoundarySlice
             For `plots.plot_boundaries`.
         """
-        return slice_boundaries(self.predict, self.box, self.space, features, resolution, self.seed)
+        return slice_boundaries(self.predict, self.box, self.queries.space, features, resolution, self.seed)
 
     def saved(self) -> Saved:
         return saving.pack(self)
@@ -420,7 +460,9 @@ class Copy(Result):
 
     def summary(self) -> list[str]:
         said = f"A copy of the kind {self.family}"
-        if self.candidates is not None:
+        if self.hidden:
+            said += f", which does without {' and '.join(map(str, self.hidden))}"
+        elif self.candidates is not None:
             parts = ", ".join(f"{name} {share:.0%}" for name, share in self.candidates.items())
             if self.family == "blend":
                 said += f" ({parts})"
@@ -433,9 +475,11 @@ class Copy(Result):
     @property
     def cautions(self) -> list[str]:
         missed = "max_error" in self.settings and not (self.curve and self.curve.met)
-        return [
-            "The run ended before the error was shown to be under its target."
-        ] * missed + self.space.untested
+        said = ["The run ended before the error was shown to be under its target."] if missed else []
+        if self.hidden:
+            unfair = NOT_FAIRNESS.format(" and ".join(map(str, self.hidden)))
+            said.append(f"{unfair} evaluate(X) shows the disparity that remains.")
+        return said + self.space.untested
 
     def to_frame(self) -> pd.DataFrame:
         """The labelled queries, but for those that resemble a reference row."""
@@ -446,7 +490,8 @@ class Copy(Result):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, like a saved file, holds nothing of the original."""
-        return vars(self) | {"box": BlackBox(saving.absent_original)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"box": BlackBox(saving.absent_original)}
 
     def __copy__(self) -> "Copy":
         return replace(self)
@@ -475,6 +520,7 @@ def copy_classifier(
     sampler: SamplerLike = DEFAULT,
     n_queries: int = 2_000,
     reference: Rows | None = None,
+    without: ColumnName | Sequence[ColumnName] | None = None,
     random_state: RandomState = None,
     progress: Progress | bool = True,
 ) -> Copy:
@@ -497,6 +543,8 @@ def copy_classifier(
         The most rows to ask the model about.
     reference : DataFrame or array-like, optional
         Unlabelled real rows, 100 or so, that steer the adaptive sampler. They are never sent or saved.
+    without : column name or list of them, optional
+        Features that the copy must neither take nor use. The original is still asked about whole rows.
     random_state : int, Generator or RandomState, optional
         The seed. None draws a fresh one, which the result records.
     progress : bool or Progress, default=True
@@ -517,5 +565,7 @@ def copy_classifier(
     box = BlackBox.of(box)
     check_family(into, check_count("n_queries", n_queries, least=2))
     with box.run(random_state, check_space(space)) as seed, following(progress) as follower:
-        queries = Queries.begin(space, sampler, n_queries, reference, seed).extended(box, n_queries, follower)
-        return make_copy(queries, box, into, follower)
+        queries = hiding(
+            Queries.begin(space, sampler, n_queries, reference, seed), hidden_features(space, without)
+        )
+        return make_copy(queries.extended(box, n_queries, follower), box, into, follower)

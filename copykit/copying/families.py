@@ -1,5 +1,7 @@
 """The estimator of a copy, and the choice among the named families."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -48,10 +50,12 @@ def hold_back(
     return np.union1d(np.setdiff1d(order, held), firsts), held
 
 
-def compare_families(vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int) -> pd.Series:
+def compare_families(
+    vectors: np.ndarray, y: np.ndarray, rng: np.random.Generator, seed: int, among: Iterable[str] = FAMILIES
+) -> pd.Series:
     """Each family's error on a fifth of the queries, when fitted on the rest. The best comes first."""
     train, held = hold_back(y, 0.2, _MOST_COMPARED_ROWS, rng)
-    names = [name for name in FAMILIES if name != "rbf_svm" or len(y) <= MOST_RBF_ROWS]
+    names = [name for name in among if name != "rbf_svm" or len(y) <= MOST_RBF_ROWS]
 
     def error(name: str) -> float:
         model = make_estimator(name, len(train), seed).fit(vectors[train], y[train])

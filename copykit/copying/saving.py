@@ -38,7 +38,7 @@ def pack(copy: Any) -> Saved:
     """The surrogates are left out, but for the weight of each: the queries fit them again when they are needed."""
     queries, named = copy.queries.public(), isinstance(copy.into, str)
     facts = {
-        "space": copy.space.to_json(),
+        "space": queries.space.to_json(),
         "family": copy.family,
         "into": copy.into if named else None,
         "candidates": None if copy.candidates is None else copy.candidates.reset_index().to_dict("list"),
@@ -111,10 +111,11 @@ def _model(saved: Saved, queries: Queries) -> Pipeline:
     """The saved model, or None if another scikit-learn does not give the answers that it gave."""
     if saved.facts["libraries"]["scikit-learn"] == version("scikit-learn"):
         return estimator_from(saved.parts["model"])
+    space = queries.space.without(queries.settings.get("without", []))
     try:
         model = estimator_from(saved.parts["model"])
         with steady():
-            answers = model.predict(model_input(queries.space, _witnesses(queries)))
+            answers = model.predict(model_input(space, space.conform(_witnesses(queries))))
     except UntrustedError:
         raise
     except Exception:

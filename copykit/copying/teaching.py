@@ -5,6 +5,7 @@ surrogates, or else learns also from typical rows that the surrogates label.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit._core.errors import BoxError, listed
 from copykit._core.progress import Progress, Step
 from copykit._core.seeds import draw_seed, rng_for
+from copykit._core.validation import ColumnName
 from copykit.blackbox import BlackBox
 from copykit.samplers import Queries
 from copykit.samplers.surrogates.models import Task
@@ -47,6 +49,15 @@ def finished_teacher(queries: Queries) -> Teacher | None:
             committee = committee.evened(typical, min(weights_per_answer, 1))
         _TEACHERS[queries] = Teacher(committee, population, queries.n_queries)
     return _TEACHERS[queries]
+
+
+def hiding(queries: Queries, features: list[ColumnName]) -> Queries:
+    """The same queries, with the same teacher, for copies that do without the `features`."""
+    settings = {key: value for key, value in queries.settings.items() if key != "without"}
+    marked = replace(queries, settings=settings | ({"without": features} if features else {}))
+    if queries in _TEACHERS:
+        _TEACHERS[marked] = _TEACHERS[queries]
+    return marked
 
 
 def standing_teacher(queries: Queries) -> Teacher | None:

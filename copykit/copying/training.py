@@ -16,6 +16,7 @@ from copykit._core.threads import steady
 from copykit.classifiers import Classifier
 from copykit.copying.families import check_family, compare_families, make_estimator
 from copykit.copying.teaching import finished_teacher, free_rows, standing_teacher, taught_model
+from copykit.copying.without import voted_rows
 from copykit.samplers import Queries
 from copykit.samplers.surrogates.models import clear_thresholds
 from copykit.samplers.surrogates.population import Teacher
@@ -23,6 +24,8 @@ from copykit.space import FeatureSpace, embed, make_encoder, model_input, on_row
 
 _MOST_CELLS, _MOST_PREDICTED = 2_000_000, 10_000
 _MOST_CHECKED, _MOST_LOST = 1_000, 0.02
+#: The kinds that are tried for a copy without some features, and the free rows that any other kind gets.
+_STUDENTS, _MOST_FOR_SLOW_FITS = ("linear", "tree", "boosting", "mlp"), 10_000
 #: The estimators of these modules keep weights or thresholds, and no rows.
 _FORGETFUL = (
     "catboost", "lightgbm", "xgboost", "sklearn.compose", "sklearn.discriminant_analysis", "sklearn.ensemble",
@@ -39,14 +42,34 @@ class Trained(NamedTuple):
 
 def train(queries: Queries, into: Classifier) -> Trained:
     """Fit `into` on the kept queries, and on free rows if their sampler left a teacher. Their seed is its seed."""
+    if queries.settings.get("without"):
+        return _train_without(queries, into, _train(queries, "auto", finished_teacher(queries)))
     return _train(queries, into, finished_teacher(queries))
 
 
 def train_quickly(queries: Queries, into: Classifier) -> Trained:
     """What a cancelled run has found: the surrogates as they stand, or else a fit on the queries alone."""
-    if into == "auto" and (teacher := standing_teacher(queries)):
-        return _train(queries, into, teacher)
-    return _train(queries, "tree" if into == "auto" else into, None)
+    hides, teacher = bool(queries.settings.get("without")), standing_teacher(queries)
+    if teacher and (into == "auto" or hides):
+        trained = _train(queries, "auto", teacher)
+    else:
+        trained = _train(queries, "tree" if into == "auto" or hides else into, None)
+    return _train_without(queries, "tree" if into == "auto" else into, trained) if hides else trained
+
+
+def _train_without(queries: Queries, into: Classifier, full: Trained) -> Trained:
+    """A copy of the `full` copy's votes, in the space of the other features."""
+    space, rng = queries.space.without(queries.settings["without"]), rng_for(queries.seed, "without")
+    public = into != "auto" and _keeps_rows(make_estimator(into, queries.n_kept, 0))
+    points, labels = voted_rows(full.model, queries, public, rng)
+    rows = np.arange(len(labels))
+    if into not in ("auto", *_STUDENTS):
+        rows = np.union1d(rows[:_MOST_FOR_SLOW_FITS], np.unique(labels, return_index=True)[1])
+    free = Queries.free(space, points[rows], labels[rows], queries.seed)
+    if into != "auto":
+        return _train(free, into, None)
+    candidates = compare_families(embed(space, points), labels, rng, draw_seed(rng), _STUDENTS)
+    return _train(free, candidates.index[0], None)._replace(candidates=candidates)
 
 
 def _train(queries: Queries, into: Classifier, teacher: Teacher | None) -> Trained:

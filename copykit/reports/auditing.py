@@ -18,7 +18,7 @@ from copykit._core.progress import Progress
 from copykit._core.threads import steady
 from copykit._core.validation import Labels
 from copykit.auditing import Audit, audit
-from copykit.auditing.diagnosing import inputs_of
+from copykit.auditing.real_rows import inputs_of
 from copykit.blackbox import BlackBox, Endpoint, is_address, load_model
 from copykit.blackbox.readings import settle_reading
 from copykit.copying import train_original

@@ -52,12 +52,12 @@ def keep_result(name: str, result: Any) -> None:
     keep_file(f"{name}.copykit", lambda: result.saved().to_bytes())
 
 
-def keep_copy(copy: Copy, onnx: bool) -> None:
+def keep_copy(copy: Copy, onnx: bool, name: str = "copy") -> None:
     """Save a copy beside the report. An export that fails is told in the report, and does not cost the audit."""
-    keep_result("copy", copy)
+    keep_result(name, copy)
     try:
         if onnx:
-            keep_file("copy.onnx", copy.to_onnx)
+            keep_file(f"{name}.onnx", copy.to_onnx)
     except InputError as error:
         display(HTML(html_block(cautions=[f"There is no ONNX file. {error}"])))
 

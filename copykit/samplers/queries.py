@@ -67,6 +67,12 @@ class Queries(Result):
         )
 
     @classmethod
+    def free(cls, space: FeatureSpace, points: Points, labels: np.ndarray, seed: int) -> "Queries":
+        """Rows that a copy labelled, for another to learn from."""
+        everyone = np.ones(len(labels), dtype=bool)
+        return cls(points, pd.Series(labels, name="label"), everyone, ~everyone, space, {}, seed, Sampler())
+
+    @classmethod
     def begin(
         cls,
         space: FeatureSpace,

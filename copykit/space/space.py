@@ -153,6 +153,13 @@ class FeatureSpace:
         specs[self[name].name] = edited(self[name], settings)
         return type(self)(specs, named=self.named, columns=self.columns)
 
+    def without(self, names: Iterable[ColumnName]) -> Self:
+        """The space of the other features."""
+        dropped = {self[name].name for name in names}
+        specs = {feature.name: feature.to_dict() for feature in self if feature.name not in dropped}
+        columns = [column for column in self.columns if self[column].name not in dropped]
+        return type(self)(specs, named=self.named, columns=columns) if dropped else self
+
     @property
     def untested(self) -> list[str]:
         """Sentences on what no synthetic row varies."""

@@ -13,7 +13,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import copykit as ck
-from copykit.auditing.grouping import as_groups
+from copykit.space.groups import as_groups
 from tests.benchmarks.planted import original, overlap, peer_rules, plant, shuffled, with_rules
 
 DEVELOPMENT = [

@@ -1,0 +1,50 @@
+"""Overrides that one of two models has and the other lacks."""
+
+import numpy as np
+
+from copykit.auditing.hunting import PURPOSE, Hunt
+from copykit.auditing.inquiry import Inquiry
+from copykit.auditing.leads import MOST_WEIGHT, Lead, leads_among
+from copykit.auditing.shuffled import Shuffled
+from copykit.copying.rules import Rule
+from copykit.space import Points
+
+#: Retraining changes many answers for no short reason, so only the least expected changes are followed one by one.
+_MOST_FOLLOWED = 30
+_LEAST_WEIGHT = 1.5
+#: The other model lacks a rule if it gives another answer to so many of so many rows within it.
+_LEAST_CHANGED, _CHECKS = 4, 30
+
+
+class ChangeHunt(Hunt):
+    """The inquiry's first points were asked of the `other` model too, and those that are `changed` are the leads."""
+
+    def __init__(self, inquiry: Inquiry, other: Inquiry, shuffled: Shuffled, changed: np.ndarray) -> None:
+        super().__init__(inquiry, shuffled)
+        self.other, self.changed = other, changed
+
+    def unexplained(self) -> np.ndarray:
+        """The positions of the changes that no rule of either model covers."""
+        if not len(self.inquiry.labels):
+            return np.flatnonzero(self.changed)
+        explained = [each.explained()[: len(self.changed)] for each in (self.inquiry, self.other)]
+        return np.flatnonzero(self.changed & ~np.any(explained, axis=0))
+
+    def leads(self) -> list[Lead]:
+        changes, surprises = self.unexplained(), self.inquiry.surprises
+        if not len(changes):
+            return []
+        weights = np.zeros(len(surprises))
+        weights[changes] = np.clip(surprises[changes], _LEAST_WEIGHT, MOST_WEIGHT)
+        followed = changes[np.argsort(-surprises[changes], kind="stable")[:_MOST_FOLLOWED]]
+        return leads_among(self.inquiry, followed, weights)
+
+    def is_new(self, rule: Rule, inside: Points) -> bool:
+        """The other model is asked where it seems least likely to agree."""
+        if not super().is_new(rule, inside):
+            return False
+        odds = self.other.odds_of(np.full(len(inside), rule.answer), inside)
+        points = inside[np.argsort(odds, kind="stable")[: 5 * _CHECKS : 5]]
+        answered, theirs = self.other.ask_points(points, PURPOSE)
+        _, own = self.inquiry.ask_points(points[answered][theirs != rule.answer], PURPOSE)
+        return np.sum(own == rule.answer) >= _LEAST_CHANGED
