@@ -76,8 +76,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _report(arguments: argparse.Namespace) -> int:
-    if arguments.fail_on and arguments.template != "audit":
-        raise InputError("Only an audit has verdicts for --fail-on.")
+    if arguments.fail_on and arguments.template not in ("audit", "compare"):
+        raise InputError("Only audit and compare have verdicts for --fail-on.")
     stored = {} if arguments.file is None else _read_parameters(arguments.file)
     report = reports.run_report(arguments.template, stored | dict(arguments.pairs), output=arguments.output)
     print(report.html)

@@ -136,7 +136,8 @@ class Change(Verdicts):
             said.append(f"Requests for {lost:,} rows got no answer and count against the budget.")
         return said + self.replayed.summary()
 
-    def sections(self) -> dict[str, list[str]]:
+    def places(self) -> list[str]:
+        """Where the changes lie, in sentences."""
         said = []
         if (self.rules or self.dropped_rules) and self.explained:
             said.append(f"The rules cover {share_text(self.explained)} of the changes.")
@@ -147,7 +148,10 @@ class Change(Verdicts):
         ]
         if not said and self.explained:
             said.append("No rule or region was found in which the changes crowd.")
-        return {"Where the answers changed": said} if said else {}
+        return said
+
+    def sections(self) -> dict[str, list[str]]:
+        return {"Where the answers changed": self.places()} if self.places() else {}
 
     def spending(self) -> pd.DataFrame:
         """Queries sent to each model, by purpose."""

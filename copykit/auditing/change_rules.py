@@ -4,7 +4,7 @@ import numpy as np
 
 from copykit.auditing.hunting import PURPOSE, Hunt
 from copykit.auditing.inquiry import Inquiry
-from copykit.auditing.leads import MOST_WEIGHT, Lead, leads_among
+from copykit.auditing.leads import MOST_WEIGHT, Lead, in_turn, pure_boxes, surprises
 from copykit.auditing.shuffled import Shuffled
 from copykit.copying.rules import Rule
 from copykit.space import Points
@@ -31,13 +31,14 @@ class ChangeHunt(Hunt):
         return np.flatnonzero(self.changed & ~np.any(explained, axis=0))
 
     def leads(self) -> list[Lead]:
-        changes, surprises = self.unexplained(), self.inquiry.surprises
-        if not len(changes):
+        if not len(changes := self.unexplained()):
             return []
-        weights = np.zeros(len(surprises))
-        weights[changes] = np.clip(surprises[changes], _LEAST_WEIGHT, MOST_WEIGHT)
-        followed = changes[np.argsort(-surprises[changes], kind="stable")[:_MOST_FOLLOWED]]
-        return leads_among(self.inquiry, followed, weights)
+        weights = np.zeros(len(self.inquiry.labels))
+        weights[changes] = np.clip(self.inquiry.surprises[changes], _LEAST_WEIGHT, MOST_WEIGHT)
+        return in_turn(surprises(self.inquiry, changes)[:_MOST_FOLLOWED], pure_boxes(self.inquiry, weights))
+
+    def mild_leads(self) -> list[Lead]:
+        return surprises(self.inquiry, self.unexplained())[: 2 * _MOST_FOLLOWED]
 
     def is_new(self, rule: Rule, inside: Points) -> bool:
         """The other model is asked where it seems least likely to agree."""

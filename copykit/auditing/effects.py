@@ -167,14 +167,15 @@ def group_effects(table: Table, paired: PairedAnswers, favorable: Label | None) 
         each: (paired.had(each), paired.moved(None, each), paired.moved(each, None)) for each in answers
     }
     for column in table.columns:
-        nets = {}
+        nets: dict[tuple[str, Label | None], Net | Estimate] = {}
         for group, members in column.members().items():
+            nets[group, None] = changed.estimate(members)
             for answer, (had, gained, lost) in samples.items():
                 net = nets[group, answer] = Net(gained.estimate(members), lost.estimate(members))
                 rows[column.name, group, answer] = (
                     {"rows": len(members), "old_rate": had.estimate(members).share}
                     | _named("net", net.interval())
-                    | _named("changed", changed.estimate(members).interval())
+                    | _named("changed", nets[group, None].interval())
                 )
         verdict = _unequal_change(column.name, nets, RISK / len(table.columns))
         verdicts.append(
@@ -184,7 +185,8 @@ def group_effects(table: Table, paired: PairedAnswers, favorable: Label | None) 
     return Effects(found if len(table.columns) > 1 else found.droplevel("column"), verdicts)
 
 
-def _unequal_change(name: str, nets: dict[tuple[str, Label], Net], risk: float) -> Finding:
+def _unequal_change(name: str, nets: dict[tuple[str, Label | None], Net | Estimate], risk: float) -> Finding:
+    """Groups are compared on the net change in each answer, and under None on the share that changed at all."""
     pairs = [(a, b) for a, b in combinations(nets, 2) if a[1] == b[1]]
     if not pairs:
         return Finding("unequal_change", name, INCONCLUSIVE, f"Too few groups of {name} have enough rows.")
@@ -205,10 +207,12 @@ def _unequal_change(name: str, nets: dict[tuple[str, Label], Net], risk: float) 
         INCONCLUSIVE: f" Some groups may be {100 * UNEQUAL:g} points apart. More rows or queries would settle it.",
         NONE: f" No two groups can be over {100 * UNEQUAL:g} points apart.",
     }
-    said = (
-        f"The rate of “{a[1]}” moves by {points_text(nets[a].interval())} for “{a[0]}”, and by "
-        f"{points_text(nets[b].interval())} for “{b[0]}”."
-    )
+    first, second = nets[a].interval(), nets[b].interval()
+    if a[1] is None:
+        said = f"The answer changed for {share_text(first)} of “{a[0]}”, and for {share_text(second)} of “{b[0]}”."
+    else:
+        said = f"The rate of “{a[1]}” moves by {points_text(first)} for “{a[0]}”"
+        said += f", and by {points_text(second)} for “{b[0]}”."
     return Finding("unequal_change", name, verdict, said + endings[verdict])
 
 

@@ -6,6 +6,7 @@ thinks most unlikely to get the rule's answer. Back come those points, and wheth
 """
 
 import math
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -34,8 +35,9 @@ _MOST_CATEGORIES = 64
 _PRECISION, _FEW_VALUES = 0.012, 100
 #: A value that so many rows share may be named.
 _COMMON = 15
-#: An edge is a cliff if so many pairs across it differ in their answer, before more than so many do not.
-_SPLITS, _MOST_UNSPLIT = 3, 2
+#: A sequential test of whether about half of the pairs across an edge differ in their answer, or few. A pair that
+#: differs scores 1 and any other loses this much. The edge is a cliff at the upper score, and none at the lower.
+_UNSPLIT, _CLIFF, _NO_CLIFF = 0.4, 2.5, -1.5
 _FRESH_BATCH, _ROWS_FOR_A_FAILURE, _MOST_FAILURES = 15, 15, 2
 
 
@@ -67,6 +69,8 @@ class Growth:
         self.asked, self.agrees = asked, agrees
         self.conditions: Conditions = {}
         self.settled = False
+        #: How often each feature's category has been blamed for a failure.
+        self._doubts: Counter[tuple[int, str]] = Counter()
         #: Points that were forced by the category of one feature alone, with that feature.
         self.other_rules: list[tuple[np.ndarray, int]] = []
 
@@ -226,7 +230,8 @@ class Growth:
             [forced] = yield from self._hostile(j, np.array([doubted]))
             inside = self.shuffled.inside(j, self.conditions[j])
             kept = inside[~_same(inside, doubted)]
-            if not forced and len(kept):
+            self._doubts[j, str(doubted)] += 1
+            if (not forced or self._doubts[j, str(doubted)] > 1) and len(kept):
                 self.conditions[j] = among(self.conditions[j], kept)
         elif j in self.conditions or len(self.conditions) < MOST_CONDITIONS:
             yield from self._widen(j, None if np.isnan(doubted) else doubted)
@@ -238,9 +243,10 @@ class Growth:
         """
         insides, outsides = self.shuffled.edges(j, self.conditions[j])
         splits = np.empty(0, dtype=bool)
-        while (n := _SPLITS - int(splits.sum())) > 0:
-            if np.sum(~splits) > _MOST_UNSPLIT:
+        while (score := np.where(splits, 1, -_UNSPLIT).sum()) < _CLIFF:
+            if score <= _NO_CLIFF:
                 return None
+            n = math.ceil(min(_CLIFF - score, (score - _NO_CLIFF) / _UNSPLIT))
             which = (len(splits) + np.arange(n)) % len(insides)
             questions = self.shuffled.draw(n * _CANDIDATES, self.conditions, core=True).reshape(
                 n, _CANDIDATES, -1

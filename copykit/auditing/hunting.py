@@ -9,7 +9,7 @@ import pandas as pd
 from copykit.auditing.estimation import RISK
 from copykit.auditing.growing import Asking, Evidence, Growth
 from copykit.auditing.inquiry import Inquiry
-from copykit.auditing.leads import SURPRISE, Lead, find_leads
+from copykit.auditing.leads import SURPRISE, Lead, find_leads, in_turn, surprises
 from copykit.auditing.shuffled import Shuffled
 from copykit.copying.rules import Rule
 from copykit.space import Points
@@ -27,6 +27,8 @@ MOST_RULES = 12
 _QUERIES_FOR_A_RULE = 110
 #: Of two rules for one answer, the second is left out if the first covers this much of it.
 _SAME = 0.8
+#: While queries are left, rules whose queries were this pure are tried again, and so are surprises of so many nats.
+_SECOND_LOOKS, _NEARLY_PURE, _MILD_SURPRISE = 2, 0.8, 1.8
 
 
 @dataclass(eq=False)
@@ -54,8 +56,10 @@ class Hunt:
         self._leads: list[Lead] = []
         self._undecided = False
         self._tried: set[bytes] = set()
-        #: Rules that failed late or were not new, with their leads. Other leads within them would fail alike.
+        #: Rules that failed late, with their leads. Other leads within them would fail alike.
         self._refuted: list[tuple[Rule, Lead]] = []
+        #: Rules that held, but were not new.
+        self._known: list[Rule] = []
 
     @property
     def n_unexplained(self) -> int:
@@ -94,9 +98,30 @@ class Hunt:
         while n_rules < (n_rules := len(self.evidence)) and end - self.inquiry.spent > _QUERIES_FOR_A_RULE:
             self._leads = self.leads()
             self.cut_short = not self._follow_leads(end) or self._undecided
+        for _ in range(0 if self.cut_short else _SECOND_LOOKS):
+            self._leads = self._second_leads()
+            self._follow_leads(end)
+
+    def _second_leads(self) -> list[Lead]:
+        """Rules that failed late, each from another query within it, the purest first. Then the milder surprises."""
+        inquiry, retries = self.inquiry, []
+        for rule, _ in self._refuted:
+            inside = rule.holds(inquiry.points) & ~inquiry.explained()
+            agreeing = np.flatnonzero(inside & (inquiry.labels == rule.answer))
+            if len(agreeing):
+                lead = Lead(
+                    inquiry.points[inquiry.rng.choice(agreeing)], rule.answer, tuple(rule.by_position)
+                )
+                retries.append(((len(agreeing) + 1) / (inside.sum() + 2), lead))
+        self._refuted = []
+        retries.sort(key=lambda pair: -pair[0])
+        return in_turn([lead for purity, lead in retries if purity > _NEARLY_PURE], self.mild_leads())
 
     def leads(self) -> list[Lead]:
         return find_leads(self.inquiry, self.sure)
+
+    def mild_leads(self) -> list[Lead]:
+        return surprises(self.inquiry, self.sure[self.inquiry.surprises[self.sure] > _MILD_SURPRISE])
 
     def is_new(self, rule: Rule, inside: Points) -> bool:
         """Whether a confirmed rule is worth telling. `inside` are random points that it covers."""
@@ -127,7 +152,10 @@ class Hunt:
 
     def _begin(self, searches: list[_Search]) -> _Search | None:
         """A search from the first lead that is still open, and that none of those under way may come to cover."""
-        inquiry, known = self.inquiry, [*self.inquiry.rules, *(rule for rule, _ in self._refuted)]
+        inquiry, known = (
+            self.inquiry,
+            [*self.inquiry.rules, *self._known, *(rule for rule, _ in self._refuted)],
+        )
         for lead in self._leads:
             closed = _name(lead) in self._tried or any(_explains(rule, lead) for rule in known)
             if closed or any(_may_cover(search, lead) for search in searches):
@@ -171,7 +199,7 @@ class Hunt:
             self._undecided = True  # its fresh rows were the same few over and over
             return
         if not self.is_new(rule, inside):
-            self._refuted.append((rule, search.lead))
+            self._known.append(rule)
             return
         self.inquiry.add_rule(rule, inside)
         self.evidence.append(evidence)

@@ -37,21 +37,27 @@ def find_leads(inquiry: Inquiry, sure: np.ndarray) -> list[Lead]:
     A rule that the copy has learnt is no surprise to it. But the queries that went into learning it all got one
     answer, whereas elsewhere queries that settle doubts get either.
     """
-    order = np.argsort(-inquiry.surprises, kind="stable")
     labels = pd.Series(inquiry.labels)
     weights = -np.log(labels.map(labels.drop(sure).value_counts(normalize=True)).fillna(1).to_numpy())
     weights[sure] *= _SURE_WEIGHT
     weights = np.fmax(weights, np.minimum(inquiry.surprises, MOST_WEIGHT))
-    return leads_among(inquiry, order[inquiry.surprises[order] > SURPRISE], weights)
+    return in_turn(
+        surprises(inquiry, np.flatnonzero(inquiry.surprises > SURPRISE)), pure_boxes(inquiry, weights)
+    )
 
 
-def leads_among(inquiry: Inquiry, surprising: np.ndarray, weights: np.ndarray) -> list[Lead]:
-    """The `surprising` queries and the boxes that hold most of the `weights`, in turn, the best of each first."""
-    surprises = map(Lead, inquiry.points[surprising], inquiry.labels[surprising].tolist())
-    return [each for pair in zip_longest(surprises, _pure_boxes(inquiry, weights)) for each in pair if each]
+def surprises(inquiry: Inquiry, positions: np.ndarray) -> list[Lead]:
+    """These queries as leads, the most surprising first."""
+    order = positions[np.argsort(-inquiry.surprises[positions], kind="stable")]
+    return list(map(Lead, inquiry.points[order], inquiry.labels[order].tolist()))
 
 
-def _pure_boxes(inquiry: Inquiry, weights: np.ndarray) -> list[Lead]:
+def in_turn(first: list[Lead], second: list[Lead]) -> list[Lead]:
+    return [each for pair in zip_longest(first, second) for each in pair if each]
+
+
+def pure_boxes(inquiry: Inquiry, weights: np.ndarray) -> list[Lead]:
+    """Boxes whose queries got one answer, those that hold most of the `weights` first."""
     labels = pd.Series(inquiry.labels)
     rows = np.argsort(-weights, kind="stable")[: max(_MOST_CELLS // len(inquiry.space), 1_000)]
     if not len(rows := rows[~inquiry.explained()[rows]]):

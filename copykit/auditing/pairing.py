@@ -110,7 +110,8 @@ class PairedAnswers(NamedTuple):
         return (probabilities * self._marks(answer)).sum(axis=1)
 
     def _sample(self, expected: np.ndarray, holds: np.ndarray) -> Sample:
-        return Sample(expected, np.where(self.asked, holds, np.nan), self.chances)
+        """What was never seen is not expected either."""
+        return Sample(expected * holds[self.asked].any(), np.where(self.asked, holds, np.nan), self.chances)
 
 
 def sample_table(

@@ -1,3 +1,4 @@
+from .changes import plot_change as plot_change
 from .copies import plot_boundaries as plot_boundaries
 from .copies import plot_fidelity as plot_fidelity
 from .copies import plot_queries as plot_queries

@@ -1,4 +1,3 @@
-from .auditing import audit_run as audit_run
 from .inputs import classifier_input as classifier_input
 from .inputs import folder_tables as folder_tables
 from .inputs import store_input as store_input
@@ -17,3 +16,4 @@ from .running import Report as Report
 from .running import run_report as run_report
 from .templates import Template as Template
 from .templates import list_templates as list_templates
+from .working import work_of as work_of

@@ -9,12 +9,26 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from copykit._core.errors import InputError
 from copykit.reports.templates import HANDED
 
+if TYPE_CHECKING:  # the command line can do without it
+    import pandas as pd
+
 _VARIABLE = "COPYKIT_HANDOVER"
+
+
+class Work(NamedTuple):
+    """What a template shows: a result, sentences on what it was made from, and each column's kind and use."""
+
+    result: Any
+    description: list[str]
+    columns: "pd.DataFrame | None" = None
+    #: The default journals. They are there to resume an unfinished run, so they go once the report is written.
+    journals: tuple[Path, ...] = ()
 
 
 @contextmanager
@@ -37,7 +51,7 @@ def handing_over(objects: Mapping[str, Any]) -> Iterator[dict[str, str]]:
         server = threading.Thread(target=serve, daemon=True)
         server.start()
         try:
-            yield {_VARIABLE: json.dumps([listener.address, key])}
+            yield {_VARIABLE: json.dumps([listener.address, key, list(objects)])}
         finally:
             with Client(listener.address, authkey=key.encode()) as connection:
                 connection.send(None)
@@ -48,6 +62,12 @@ def is_handed(value: object) -> bool:
     return isinstance(value, str) and value == HANDED
 
 
+def handed_work() -> Work | None:
+    """In a template, the work that the caller has done already, if any."""
+    is_done = _VARIABLE in os.environ and "work" in json.loads(os.environ[_VARIABLE])[2]
+    return received("work", HANDED) if is_done else None
+
+
 def received(name: str, value: Any) -> Any:
     """In a template, the parameter's `value`, or the object of the caller's that it stands for."""
     if not is_handed(value):
@@ -56,7 +76,7 @@ def received(name: str, value: Any) -> Any:
         raise InputError(
             f"The parameter {name} was an object of the program that ran this report. Name it anew."
         )
-    address, key = json.loads(os.environ[_VARIABLE])
+    address, key, _ = json.loads(os.environ[_VARIABLE])
     with Client(address, authkey=key.encode()) as connection:
         connection.send(name)
         return pickle.loads(connection.recv_bytes())

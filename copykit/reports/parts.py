@@ -14,7 +14,7 @@ from IPython.display import HTML, display
 
 from copykit._core.display import Result, html_block, percent
 from copykit._core.errors import InputError
-from copykit.auditing import Diagnosis
+from copykit.auditing.findings import Verdicts
 from copykit.copying import Copy
 from copykit.io.writing import csv_text
 from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
@@ -39,12 +39,13 @@ def keep_file(name: str, content: Callable[[], bytes]) -> None:
         display({FILE_TYPE: {"name": name, "content": b64encode(content()).decode()}}, raw=True)
 
 
-def discard(path: Path | None) -> None:
-    """Delete a file once the report is in place, or at once outside `run_report`."""
-    if path is not None and OUTPUT_VARIABLE in os.environ:
-        display({FILE_TYPE: {"discard": str(path)}}, raw=True)
-    elif path is not None:
-        path.unlink(missing_ok=True)
+def discard(paths: Iterable[Path]) -> None:
+    """Delete files once the report is in place, or at once outside `run_report`."""
+    for path in paths:
+        if OUTPUT_VARIABLE in os.environ:
+            display({FILE_TYPE: {"discard": str(path)}}, raw=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def keep_result(name: str, result: Any) -> None:
@@ -98,7 +99,7 @@ def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
         show_table(name, table, percents=table.select_dtypes("float").columns)
 
 
-def show_verdicts(found: Diagnosis) -> None:
+def show_verdicts(found: Verdicts) -> None:
     """Show the findings, and save them for programs too."""
     keep_table("findings", found.findings.set_index("topic"))
     keep_file("findings.json", lambda: found.to_json().encode())

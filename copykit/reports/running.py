@@ -28,10 +28,11 @@ from nbformat import NotebookNode
 from copykit._core import errors
 from copykit._core.errors import InputError, ReportError
 from copykit._core.progress import Progress
-from copykit.reports.handover import handing_over
+from copykit.reports.handover import Work, handing_over
 from copykit.reports.templates import FILE_TYPE, HANDED, OUTPUT_VARIABLE, Template, find_template
 
-_OBJECTS = ["model", "space", "data", "target"]
+_MODELS = ["model", "old", "new"]
+_OBJECTS = [*_MODELS, "space", "data", "target"]
 #: The start of a draft folder's name, and the seconds after which one must be that of a run that was killed.
 _DRAFT, _ABANDONED = ".copykit-", 600
 
@@ -47,7 +48,7 @@ class Report:
     tables : list of Path
         The CSV files, and any saved copy or dataset.
     findings : list of dict
-        An audit's verdicts, as in its JSON file.
+        The verdicts of an audit or a comparison, as in its JSON file.
     """
 
     html: Path
@@ -57,7 +58,7 @@ class Report:
 
     @property
     def findings(self) -> list[dict[str, str]]:
-        """Each with its topic, subject, verdict and text. Only an audit has any."""
+        """Each with its topic, subject, verdict and text. Only an audit and a comparison have any."""
         path = self.html.with_name(f"{self.html.stem}_findings.json")
         return json.loads(path.read_bytes())["findings"] if path in self.tables else []
 
@@ -78,10 +79,10 @@ def run_report(
 
     Parameters
     ----------
-    template : {"audit", "relabel", "generate", "copy_study", "instance_space"}
+    template : {"audit", "compare", "relabel", "generate", "copy_study", "instance_space"}
         Which report.
     parameters : dict, optional
-        The template's parameters, which `copykit templates` lists. `model`, `space`, `data` and `target` may be
+        The template's parameters, which `copykit templates` lists. Models, `space`, `data` and `target` may be
         objects.
     output : str or path, default="out"
         The folder to write into.
@@ -103,8 +104,8 @@ def run_report(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error
-    if "model" in objects:
-        objects = {"model": _audited(found, checked | objects, folder, progress)}
+    if objects.keys() & _MODELS:
+        objects = {"work": _work_here(found, checked | objects, folder, progress)}
     title = " ".join((checked.get("title") or found.title).split())
     with handing_over(objects) as variables:
         notebook = titled(nbformat.read(found.path, as_version=4), title)
@@ -125,12 +126,12 @@ def run_report(
     )
 
 
-def _audited(template: Template, given: dict[str, Any], folder: Path, progress: Progress | bool) -> Any:
-    """A model that is an object is audited here, so it need not be picklable and its credentials go nowhere."""
-    from copykit.reports.auditing import run_audit  # it loads scikit-learn, which a command can do without
+def _work_here(template: Template, given: dict[str, Any], folder: Path, progress: Progress | bool) -> Work:
+    """A model that is an object is asked here, so it need not be picklable and its credentials go nowhere."""
+    from copykit.reports.working import WORKERS  # it loads scikit-learn, which a command can do without
 
     defaults = {name: each.default for name, each in template.parameters.items()}
-    run = run_audit(defaults | given, folder, progress)
+    run = WORKERS[template.name](defaults | given, folder, progress)
     if isinstance(progress, Progress) and progress.cancelled:
         raise ReportError("The report was cancelled.")
     return run

@@ -12,12 +12,13 @@ from copykit._core.display import html_block, percent
 from copykit._core.errors import CopykitWarning, InputError
 from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step
-from copykit._core.validation import Labels, Rows
-from copykit.auditing import Diagnosis
+from copykit._core.validation import Labels, Rows, check_count
+from copykit.auditing import Diagnosis, Explanation
 from copykit.blackbox import BlackBox, Model
 from copykit.classifiers import FAMILIES, ORIGINALS
 from copykit.copying import Copy, Score
 from copykit.copying.evaluation import Watch
+from copykit.io.tables import column_list
 from copykit.samplers import DEFAULT, SAMPLERS, Queries, Session
 from copykit.space import FeatureSpace, as_frame
 from copykit.widgets.panel import Panel
@@ -76,6 +77,7 @@ class CopyPanel(Panel):
         self._given = {name: each for name, each in given.items() if each is not None}
         self.runs: list[ScoredCopy] = []
         self.diagnosis: Diagnosis | None = None
+        self.explanation: Explanation | None = None
         self._problem: list[str] = []
         self._watch: Watch
 
@@ -88,11 +90,24 @@ class CopyPanel(Panel):
         self.n_queries, self.seed = number("Queries", 1_000, 500), number("Seed", 0)
         self._canvas, self._summary = Canvas(), w.HTML()
         self._findings, self._evidence = w.HTML(), [Canvas() for _ in range(2)]
+        self.row, self._why = number("Row to explain", 0), w.HTML()
+        self.fixed = w.Text(description="Keep fixed", placeholder="columns: a, b")
+        self._asking = row(self.row, self.fixed, explain := button("Explain this row", self.explain))
+        self._starters.append(explain)
+        show(self._asking, False)
         settings = [self.sampler, self.into, self.n_queries, self.seed]
         self._arrange(
             [row(*settings)] if self._given else [self.source, row(self.original, *settings), self.own],
             [button("Run", self.run, style="primary")],
-            [self._canvas, self._summary, self._file, self._findings, *self._evidence],
+            [
+                self._canvas,
+                self._summary,
+                self._file,
+                self._findings,
+                *self._evidence,
+                self._asking,
+                self._why,
+            ],
             button("Diagnose the original", self.diagnose, "Spends up to twice the queries of the copy"),
             button("Save the copy", self.save),
         )
@@ -141,7 +156,8 @@ class CopyPanel(Panel):
                 ScoredCopy(name, copy, score, pd.Series({copy.n_queries: score.fidelity_error})),
             ]
             self._show_runs()
-            self._file.value = ""
+            self._file.value = self._why.value = ""
+            show(self._asking, True)
             if not progress.cancelled:
                 curve = copy.learning_curve(score, progress=progress)
                 self.runs[-1] = self.runs[-1]._replace(errors=curve.to_frame()["fidelity_error"])
@@ -189,6 +205,28 @@ class CopyPanel(Panel):
             )
             self._publish(self.result, script)
             self._show_diagnosis(found.diagnosis)
+
+        return self._start(job)
+
+    def explain(self) -> Self:
+        """Start explaining the original's answer to one of the rows that scored the copy."""
+        position, typed = self.row.value, self.fixed.value
+
+        def job(progress: Progress) -> None:
+            if self._script is None:
+                raise InputError("Run a copy first.")
+            script, rows = self._script.branch(), self.runs[-1].score.rows
+            check_count("Row to explain", position, least=0, most=len(rows) - 1)
+            script.call("row", "score.rows.take", [position])
+            given = Variable("box"), Variable("row")
+            options = {
+                "copy": Variable("copy"),
+                "fixed": column_list(typed, rows),
+                "random_state": self.result.seed,
+            }
+            self.explanation = why = script.call("why", "ck.explain", *given, **options, progress=progress)
+            self._publish(self.result, script)
+            self._why.value = html_block(table=why.row) + why._repr_html_()
 
         return self._start(job)
 

@@ -1,0 +1,111 @@
+"""`explain` beside a full sweep of each feature, and beside DiCE's model-agnostic methods.
+
+Arguments: the number of rows for each original, "peers" to run DiCE, and "development" for the tuning cases.
+A change's distance is the sum of its numbers' moves in deviations, plus one for each other category.
+"""
+
+import contextlib
+import io
+import sys
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import copykit as ck
+from tests.benchmarks.auditing import DEVELOPMENT, FRESH
+from tests.benchmarks.planted import original, with_rules
+
+
+def has_single_change(decide, row, X):
+    """Every category, and every number that the column holds, or 400 of them."""
+    for name, column in X.items():
+        values = np.sort(column.dropna().unique())
+        values = values[np.unique(np.linspace(0, len(values) - 1, 400).astype(int))]
+        if (decide(row.iloc[[0] * len(values)].assign(**{name: values})) != decide(row)[0]).any():
+            return True
+    return False
+
+
+def size(found, row, X):
+    """The features and the distance of the smallest change."""
+    numbers = X.select_dtypes("number")
+    moves = pd.DataFrame({name: found[name].astype(str) != str(row[name].iloc[0]) for name in X}).astype(
+        float
+    )
+    moves[numbers.columns] = (
+        found[numbers.columns].astype(float) - row[numbers.columns].iloc[0]
+    ).abs() / numbers.std()
+    return min(zip((moves > 1e-6).sum(axis=1), moves.sum(axis=1), strict=True), default=(np.nan, np.nan))
+
+
+def dice(method, decide, row, X, seed):
+    """Its counterfactuals, and the distinct rows that it asked about. It gets hard labels as probabilities."""
+    import dice_ml
+
+    box, own = ck.BlackBox(decide), decide(row)[0]
+
+    class Hard:
+        def predict(self, rows):
+            return (box.predict(rows.astype(X.dtypes.to_dict())) != own).astype(int)
+
+        def predict_proba(self, rows):
+            return np.eye(2)[self.predict(rows)]
+
+    plain = dict.fromkeys(X.select_dtypes(exclude="number"), object)
+    table = X.head(3_000).astype(plain)
+    table = pd.concat([table, row.astype(plain)]).assign(outcome=lambda rows: np.arange(len(rows)) % 2)
+    data = dice_ml.Data(
+        dataframe=table, continuous_features=list(X.select_dtypes("number")), outcome_name="outcome"
+    )
+    options = {"random_seed": seed} if method == "random" else {}
+    quiet = io.StringIO()
+    with (
+        contextlib.redirect_stdout(quiet),
+        contextlib.redirect_stderr(quiet),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        try:
+            explainer = dice_ml.Dice(data, dice_ml.Model(Hard(), backend="sklearn"), method=method)
+            [found] = explainer.generate_counterfactuals(row.astype(plain), 4, **options).cf_examples_list
+        except dice_ml.explainer_interfaces.explainer_base.UserConfigValidationException:
+            return X[:0], box.n_queries
+    rows = found.final_cfs_df if found.final_cfs_df_sparse is None else found.final_cfs_df_sparse
+    rows = rows[X.columns].astype(X.dtypes.to_dict())
+    return rows[decide(rows) != own], box.n_queries
+
+
+def trial(table, kind, seed, peers):
+    model, X, _ = original(table, kind)
+    space, decide, X = ck.FeatureSpace.from_data(X), with_rules(model, []), X.dropna()
+    row, start = X.sample(1, random_state=seed).reset_index(drop=True), time.perf_counter()
+    why = ck.explain(decide, row, space, random_state=seed, progress=False)
+    seconds, found = time.perf_counter() - start, why.counterfactuals
+    single = has_single_change(decide, row, X)
+    figures = {"case": f"{table} {kind}", "seconds": seconds, "has one": single}
+    figures["found one"] = single and bool((why.changes["features"] == 1).any())
+    figures["false"] = int(np.sum(decide(found) == why.answer)) if len(found) else 0
+    figures["changes"], figures["precision"] = len(found), why.rule.precision if why.rule else np.nan
+    results = {"copykit": (found, why.n_queries)}
+    results |= {method: dice(method, decide, row, X, seed) for method in ["random", "genetic"] if peers}
+    for name, (rows, n_queries) in results.items():
+        figures |= zip([f"{name} features", f"{name} distance"], size(rows, row, X), strict=True)
+        figures[f"{name} queries"] = n_queries
+    return figures
+
+
+if __name__ == "__main__":
+    cases, first = (DEVELOPMENT, 0) if "development" in sys.argv else (FRESH, 400)
+    seeds, peers = range(first, first + int([*sys.argv, 20][1])), "peers" in sys.argv
+    jobs = (delayed(trial)(*case[:2], seed, peers) for case in cases for seed in seeds)
+    figures = pd.DataFrame(Parallel(-1, batch_size=5)(jobs))
+    print(figures.groupby("case", sort=False).mean().round(2).to_string())
+    print(figures[["has one", "found one", "false"]].sum().to_string())
+    for peer in ["random", "genetic"] if peers else []:
+        both = figures.dropna(subset=["copykit features", f"{peer} features"])
+        ours, theirs = (both[[f"{name} features", f"{name} distance"]] for name in ("copykit", peer))
+        no_larger = np.mean([(a, b) <= (c, d + 0.01) for a, b, c, d in np.hstack([ours, theirs])])
+        print(f"{peer}: {len(both)} of {len(figures)} rows, and no larger in {no_larger:.0%}.")
+        print(both.filter(regex=f"copykit|{peer}").agg(["mean", "median"]).round(2).to_string())
