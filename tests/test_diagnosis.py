@@ -66,9 +66,11 @@ def test_the_smallest_tree_is_the_rule(lending):
     assert found.within and len(found.tree.rules()) == 3 and found.score.fidelity_error < 0.01
 
 
-def test_a_proxy_makes_up_for_a_hidden_feature(lending):
+def test_the_loss_without_a_feature_is_that_of_a_copy_that_can_be_used(lending):
     found, spy, table = lending
-    assert found.omission.table.loc["without", "fidelity_error"] < 0.02
+    [hidden], rows = found.omission.features, found.score.rows
+    wrong = found.omission.copy.predict(rows.drop(columns=hidden)) != spy.function(rows)
+    assert found.omission.table.loc["without", "fidelity_error"] == wrong.mean()
     both = ck.diagnose(
         spy.function, X=table, without=["height", "sex"], budget=1_200, random_state=0
     ).omission

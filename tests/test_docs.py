@@ -48,7 +48,7 @@ def test_links_between_pages_lead_somewhere():
 METHODS = {
     ck.FeatureSpace: "from_data edit sample to_json from_json",
     ck.BlackBox: "predict",
-    ck.Copy: "predict score evaluate refit extend stream learning_curve generate boundary_slice save to_onnx",
+    ck.Copy: "predict score evaluate without refit extend stream learning_curve generate boundary_slice save to_onnx",
     ck.Evolved: "at draw resume to_csv save",
     ck.InstanceSpace: "place recommend aim to_matilda",
 }

@@ -32,6 +32,11 @@ def test_the_code_makes_the_same_copy_and_runs_are_compared():
     copy, names = panel.run().wait(), rerun(panel)
     assert names["copy"].to_frame().equals(copy.to_frame())
     assert names["score"].fidelity_error == panel.runs[0].score.fidelity_error == panel.runs[0].errors[100]
+    panel.row.value, panel.fixed.value = 3, "x0"
+    panel.explain().wait()
+    changed = panel.explanation.counterfactuals
+    assert len(changed) and changed.equals(rerun(panel)["why"].counterfactuals)
+    assert (changed["x0"] == panel.runs[0].score.rows["x0"].iloc[3]).all()
     panel.sampler.value = "uniform"
     panel.run().wait()
     assert [run.name for run in panel.runs] == ["1: normal into knn", "2: uniform into knn"]

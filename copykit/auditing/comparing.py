@@ -52,8 +52,10 @@ def compare_models(
 
     Parameters
     ----------
-    old, new : BlackBox, estimator, callable, str or path
-        The two models, or anything that `BlackBox` takes.
+    old : BlackBox, estimator, callable, str or path
+        The earlier model, or anything that `BlackBox` takes.
+    new : BlackBox, estimator, callable, str or path
+        The later one.
     space : FeatureSpace, optional
         The rows that the models can receive, with the columns of both. None takes it from `X`.
     X : DataFrame or array-like of shape (n_rows, n_features), optional
@@ -66,8 +68,10 @@ def compare_models(
         The answer that people hope for. None takes the rarer of two, or each of more.
     max_change : float, optional
         The share of rows whose answer may change before that is a finding. With None, any change is one.
-    old_columns, new_columns : list of column names, optional
-        The columns that each model takes, if it does not tell, as a function or an endpoint may not.
+    old_columns : list of column names, optional
+        The columns that the old model takes, if it does not tell, as a function or an endpoint may not.
+    new_columns : list of column names, optional
+        Those of the new one.
     categorical : list of column names, optional
         Without a `space`, the columns of `X` whose values are all categories.
     budget : int, default=5_000

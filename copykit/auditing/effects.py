@@ -98,9 +98,8 @@ def changed_rules(hunt: ChangeHunt, table: Table, paired: PairedAnswers) -> Chan
     inquiry, rules = hunt.inquiry, []
     n_unexplained = int(np.sum(hunt.unexplained() < len(hunt.sure)))
     for rule, evidence in zip(inquiry.rules, hunt.evidence, strict=True):
-        inside = hunt.changed[hunt.sure][rule.holds(inquiry.points[hunt.sure])]
-        if len(inside) and inside.mean() < n_unexplained / len(hunt.sure):
-            continue  # the other model has nearly the same rule
+        if not hunt.is_telling(rule):
+            continue
         covered = np.flatnonzero(rule.holds(table.points))
         shown = table.real and not 0 < len(covered) < LEAST_ROWS
         share = paired.changed().estimate(covered).interval() if shown and len(covered) else None

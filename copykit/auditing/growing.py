@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from scipy.stats import binom
 
-from copykit.auditing.shuffled import Shuffled
+from copykit.auditing.shuffled import MARGIN, Shuffled
 from copykit.copying.rules import Condition
 from copykit.space import Points
 
@@ -38,6 +38,8 @@ _COMMON = 15
 #: A sequential test of whether about half of the pairs across an edge differ in their answer, or few. A pair that
 #: differs scores 1 and any other loses this much. The edge is a cliff at the upper score, and none at the lower.
 _UNSPLIT, _CLIFF, _NO_CLIFF = 0.4, 2.5, -1.5
+#: The corner of a box may touch a smooth boundary, so pairs keep this far from the other conditions' ends.
+_FROM_CORNERS = 0.2
 _FRESH_BATCH, _ROWS_FOR_A_FAILURE, _MOST_FAILURES = 15, 15, 2
 
 
@@ -84,12 +86,13 @@ class Growth:
                 return None  # the seed's answer came from chance, or from a column that is held fixed
             self.conditions[j] = self._only(j)
         self.settled = True
-        splits: dict[Condition, np.ndarray | None] = {}
+        splits: dict[tuple[int | Condition, ...], np.ndarray | None] = {}
 
         def is_cliff(j: int) -> Asking[bool]:
-            if j in self.conditions and self.conditions[j] not in splits:
-                splits[self.conditions[j]] = yield from self._cliff(j)
-            return j not in self.conditions or splits[self.conditions[j]] is not None
+            """It is tested anew whenever any condition has changed."""
+            if j in self.conditions and (key := (j, *self.conditions.values())) not in splits:
+                splits[key] = yield from self._cliff(j)
+            return j not in self.conditions or splits[key] is not None
 
         for j in sorted(self.conditions, key=lambda j: not self.conditions[j].feature.numeric):
             yield from self._widen(j)
@@ -99,9 +102,12 @@ class Growth:
             if not self.conditions:
                 break
             if (counterexample := (yield from self._counterexample())) is None:
+                for j in self.conditions:
+                    if not (yield from is_cliff(j)):
+                        return None
                 rows, forced = yield from self._fresh_rows(risk := next(self.risks))
                 if len(forced) >= rows_to_confirm(int(np.sum(~forced)), risk):
-                    pairs = np.concatenate([splits[each] for each in self.conditions.values()])
+                    pairs = np.concatenate([splits[j, *self.conditions.values()] for j in self.conditions])
                     return Evidence(len(forced), int(forced.sum()), len(pairs), int(pairs.sum()))
                 counterexample = rows[~forced][0]
             j = yield from self._culprit(counterexample)
@@ -125,7 +131,7 @@ class Growth:
         if np.sum(against := inside & ~self.agrees) > _NOISE * inside.sum():
             return self.asked[self.rng.choice(np.flatnonzero(against))]
         for _ in range(_TRIES):
-            [point], [forced] = yield self.shuffled.draw(_CANDIDATES, self.conditions, core=True)[None]
+            [point], [forced] = yield self.shuffled.draw(_CANDIDATES, self.conditions, MARGIN)[None]
             if not forced:
                 return point
             if not self.settled:  # its other cells speak against the answer, so they will mislead no halving
@@ -248,7 +254,7 @@ class Growth:
                 return None
             n = math.ceil(min(_CLIFF - score, (score - _NO_CLIFF) / _UNSPLIT))
             which = (len(splits) + np.arange(n)) % len(insides)
-            questions = self.shuffled.draw(n * _CANDIDATES, self.conditions, core=True).reshape(
+            questions = self.shuffled.draw(n * _CANDIDATES, self.conditions, _FROM_CORNERS).reshape(
                 n, _CANDIDATES, -1
             )
             questions[:, :, j] = outsides[which, None]

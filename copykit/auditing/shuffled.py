@@ -8,7 +8,7 @@ from copykit.space import Feature, FeatureSpace, Points
 
 _POOL = 5_000
 #: A row is moved out of a range by this share of the range's rows, so that it surely lies outside.
-_MARGIN = 0.03
+MARGIN = 0.03
 
 
 class Shuffled:
@@ -34,16 +34,18 @@ class Shuffled:
         pairs = zip(self.columns, shares.T, strict=True)
         return np.column_stack([values[(share * len(values)).astype(int)] for values, share in pairs])
 
-    def draw(self, n: int, conditions: dict[int, Condition], *, core: bool = False) -> Points:
+    def draw(self, n: int, conditions: dict[int, Condition], margin: float = 0) -> Points:
         """Rows that meet the `conditions`, which are given by their features' positions.
 
-        Those of the `core` keep away from the ends of ranges, which are known only roughly.
+        This share of a range's rows is left out beside each of its thresholds.
         """
         pools = list(self.columns)
         for j, condition in conditions.items():
             pools[j] = self.inside(j, condition)
-            margin = int(_MARGIN * len(pools[j])) * (core and condition.feature.numeric)
-            pools[j] = pools[j][margin : len(pools[j]) - margin]
+            first, last = (
+                int(margin * len(pools[j])) * np.isfinite(end) for end in (condition.low, condition.high)
+            )
+            pools[j] = pools[j][first : len(pools[j]) - last]
         return np.column_stack([values[self._rng.integers(len(values), size=n)] for values in pools])
 
     def inside(self, j: int, condition: Condition) -> np.ndarray:
@@ -66,7 +68,7 @@ class Shuffled:
         if not condition.feature.numeric or len(places) in (0, present.sum()):
             outsides = self._rng.permutation(values[~inside])
             return self._rng.choice(self.inside(j, condition), len(outsides)), outsides
-        margin, last = int(_MARGIN * min(len(places), present.sum() - len(places))), present.sum() - 1
+        margin, last = int(MARGIN * min(len(places), present.sum() - len(places))), present.sum() - 1
         ends = [(places[0] + margin, max(places[0] - margin - 1, 0))] if places[0] > 0 else []
         ends += [(places[-1] - margin, min(places[-1] + margin + 1, last))] if places[-1] < last else []
         insides, outsides = values[np.transpose(ends)]

@@ -479,6 +479,8 @@ class Copy(Result):
         if self.hidden:
             unfair = NOT_FAIRNESS.format(" and ".join(map(str, self.hidden)))
             said.append(f"{unfair} evaluate(X) shows the disparity that remains.")
+        if len(self.classes_) < 2:
+            said.append(f"Without that, the copy answers “{self.classes_[0]}” to every row.")
         return said + self.space.untested
 
     def to_frame(self) -> pd.DataFrame:

@@ -42,6 +42,7 @@ class Trained(NamedTuple):
 
 def train(queries: Queries, into: Classifier) -> Trained:
     """Fit `into` on the kept queries, and on free rows if their sampler left a teacher. Their seed is its seed."""
+    queries.require_two_classes()
     if queries.settings.get("without"):
         return _train_without(queries, into, _train(queries, "auto", finished_teacher(queries)))
     return _train(queries, into, finished_teacher(queries))
@@ -49,6 +50,7 @@ def train(queries: Queries, into: Classifier) -> Trained:
 
 def train_quickly(queries: Queries, into: Classifier) -> Trained:
     """What a cancelled run has found: the surrogates as they stand, or else a fit on the queries alone."""
+    queries.require_two_classes()
     hides, teacher = bool(queries.settings.get("without")), standing_teacher(queries)
     if teacher and (into == "auto" or hides):
         trained = _train(queries, "auto", teacher)
@@ -66,6 +68,8 @@ def _train_without(queries: Queries, into: Classifier, full: Trained) -> Trained
     if into not in ("auto", *_STUDENTS):
         rows = np.union1d(rows[:_MOST_FOR_SLOW_FITS], np.unique(labels, return_index=True)[1])
     free = Queries.free(space, points[rows], labels[rows], queries.seed)
+    if len(np.unique(labels)) < 2:
+        return _train(free, "tree", None)
     if into != "auto":
         return _train(free, into, None)
     candidates = compare_families(embed(space, points), labels, rng, draw_seed(rng), _STUDENTS)
@@ -73,7 +77,6 @@ def _train_without(queries: Queries, into: Classifier, full: Trained) -> Trained
 
 
 def _train(queries: Queries, into: Classifier, teacher: Teacher | None) -> Trained:
-    queries.require_two_classes()
     check_family(into, queries.n_kept)
     space, rng = queries.space, rng_for(queries.seed, "training")
     seed, candidates = draw_seed(rng), None

@@ -62,11 +62,6 @@ def voted_rows(
         return counts[k] * (full[-1].predict(embed(space, changed))[:, None] == classes)
 
     labels = classes[np.sum(side_by_side(votes, range(len(values))), axis=0).argmax(axis=1)]
-    if len(np.unique(labels)) < 2:
-        raise InputError(
-            f"Without {listed(queries.settings['without'])}, the copy would give one answer to every row. "
-            "The original's other answers seem to rest on that alone."
-        )
     return np.delete(points, hidden, axis=1), labels
 
 

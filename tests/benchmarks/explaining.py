@@ -2,6 +2,7 @@
 
 Arguments: the number of rows for each original, "peers" to run DiCE, and "development" for the tuning cases.
 A change's distance is the sum of its numbers' moves in deviations, plus one for each other category.
+Beside a peer, `explain` gets a tenth of the queries that the peer spent on that row.
 """
 
 import contextlib
@@ -17,6 +18,9 @@ from joblib import Parallel, delayed
 import copykit as ck
 from tests.benchmarks.auditing import DEVELOPMENT, FRESH
 from tests.benchmarks.planted import original, with_rules
+
+PEERS = ["random", "genetic"]
+BESIDE = ["our features", "our distance", "their features", "their distance", "their queries"]
 
 
 def has_single_change(decide, row, X):
@@ -88,11 +92,13 @@ def trial(table, kind, seed, peers):
     figures["found one"] = single and bool((why.changes["features"] == 1).any())
     figures["false"] = int(np.sum(decide(found) == why.answer)) if len(found) else 0
     figures["changes"], figures["precision"] = len(found), why.rule.precision if why.rule else np.nan
-    results = {"copykit": (found, why.n_queries)}
-    results |= {method: dice(method, decide, row, X, seed) for method in ["random", "genetic"] if peers}
-    for name, (rows, n_queries) in results.items():
-        figures |= zip([f"{name} features", f"{name} distance"], size(rows, row, X), strict=True)
-        figures[f"{name} queries"] = n_queries
+    for peer in PEERS if peers else []:
+        theirs, n_queries = dice(peer, decide, row, X, seed)
+        ours = ck.explain(
+            decide, row, space, budget=max(n_queries // 10, 30), random_state=seed, progress=False
+        )
+        sizes = [*size(ours.counterfactuals, row, X), *size(theirs, row, X), n_queries]
+        figures |= {f"{peer}: {name}": value for name, value in zip(BESIDE, sizes, strict=True)}
     return figures
 
 
@@ -101,11 +107,12 @@ if __name__ == "__main__":
     seeds, peers = range(first, first + int([*sys.argv, 20][1])), "peers" in sys.argv
     jobs = (delayed(trial)(*case[:2], seed, peers) for case in cases for seed in seeds)
     figures = pd.DataFrame(Parallel(-1, batch_size=5)(jobs))
-    print(figures.groupby("case", sort=False).mean().round(2).to_string())
+    print(figures.filter(regex="^[^:]*$").groupby("case", sort=False).mean().round(2).to_string())
     print(figures[["has one", "found one", "false"]].sum().to_string())
-    for peer in ["random", "genetic"] if peers else []:
-        both = figures.dropna(subset=["copykit features", f"{peer} features"])
-        ours, theirs = (both[[f"{name} features", f"{name} distance"]] for name in ("copykit", peer))
-        no_larger = np.mean([(a, b) <= (c, d + 0.01) for a, b, c, d in np.hstack([ours, theirs])])
-        print(f"{peer}: {len(both)} of {len(figures)} rows, and no larger in {no_larger:.0%}.")
-        print(both.filter(regex=f"copykit|{peer}").agg(["mean", "median"]).round(2).to_string())
+    for peer in PEERS if peers else []:
+        theirs = figures.filter(like=f"{peer}:").dropna(subset=f"{peer}: their features")
+        no_larger = np.mean([(a, b) <= (c, d + 0.01) for a, b, c, d, _ in theirs.to_numpy()])
+        print(
+            f"{peer} found a change for {len(theirs)} of {len(figures)} rows. Ours is no larger in {no_larger:.0%}."
+        )
+        print(theirs.agg(["count", "mean", "median"]).round(2).to_string())
