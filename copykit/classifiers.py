@@ -86,6 +86,9 @@ PORTFOLIO: Role = {
     "linear_svm": {},
     "rbf_svm": {"gamma": "auto"},
 }
+#: The classifiers that people use today. They are slow to fit, so searches screen with stand-ins.
+TODAYS: Role = {"logistic": {}, "forest": {}, "boosting": {}, "mlp": {"max_iter": 1_000}}
+NAMED: Role = PORTFOLIO | TODAYS
 #: Black boxes to practise on.
 ORIGINALS: Role = {
     "logistic": {"max_iter": 1_000},
@@ -131,12 +134,13 @@ def build(classifier: Classifier, role: Role, what: str = "classifier") -> BaseE
 
 
 def make_classifier(name: str) -> BaseEstimator:
-    """An unfitted estimator: the portfolio's of that name, or a clone of the one given.
+    """An unfitted estimator: the one of that name, or a clone of the one given.
 
     Parameters
     ----------
     name : str or estimator
-        "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or a scikit-learn classifier.
+        "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
+        "logistic", "forest", "boosting", "mlp", or a scikit-learn classifier.
 
     Returns
     -------
@@ -148,7 +152,23 @@ def make_classifier(name: str) -> BaseEstimator:
     >>> make_classifier("rbf_svm")
     SVC(gamma='auto')
     """
-    return build(name, PORTFOLIO)
+    return build(name, NAMED)
+
+
+def as_named(classifier: Classifier) -> Classifier:
+    """The name of today's classifier that an estimator is, but for its seed and its threads. Else itself."""
+
+    def settings(estimator: BaseEstimator) -> str:
+        own = estimator.get_params()
+        return repr(
+            [type(estimator), {key: own[key] for key in own if key not in ("random_state", "n_jobs")}]
+        )
+
+    if isinstance(classifier, str):
+        return classifier
+    return next(
+        (name for name in TODAYS if settings(make_classifier(name)) == settings(classifier)), classifier
+    )
 
 
 def name_of(classifier: Classifier) -> str:

@@ -8,7 +8,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
@@ -25,6 +25,7 @@ _pools = cache(ThreadpoolController)
 _ONE_BLAS_THREAD = Shared(lambda: _pools().select(user_api="blas").limit(limits=1))
 _alone = ContextVar("alone", default=False)
 _POLL_SECONDS = 0.05
+_WORTH_PROCESSES, _AT_ONCE = 5e6, 4
 
 
 def cores() -> int:
@@ -97,6 +98,22 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     job = pool.submit(copy_context().run, work)
     pool.shutdown(wait=False)
     return job
+
+
+def on_cores(function: Callable[[Item], T], items: Sequence[Item], microseconds: float) -> Iterator[T]:
+    """`side_by_side`, as the results come. Jobs that take this long in all are worth processes, which share no lock."""
+    if microseconds < _WORTH_PROCESSES or cores() < 2:
+        for start in range(0, len(items), _AT_ONCE * cores()):
+            yield from side_by_side(function, items[start : start + _AT_ONCE * cores()])
+    else:
+        yield from Parallel(cores(), return_as="generator")(
+            delayed(_alone_with)(function, item) for item in items
+        )
+
+
+def _alone_with(function: Callable[[Item], T], item: Item) -> T:
+    with one_core():
+        return function(item)
 
 
 def side_by_side(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:

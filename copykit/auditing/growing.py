@@ -86,7 +86,7 @@ class Growth:
                 return None  # the seed's answer came from chance, or from a column that is held fixed
             self.conditions[j] = self._only(j)
         self.settled = True
-        splits: dict[tuple[int | Condition, ...], np.ndarray | None] = {}
+        splits: dict[tuple[object, ...], np.ndarray | None] = {}
 
         def is_cliff(j: int) -> Asking[bool]:
             """It is tested anew whenever any condition has changed."""

@@ -1,7 +1,7 @@
 """Who plays whom, and what counts as a gap."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError
-from copykit._core.progress import Progress
 from copykit._core.validation import check_count, several
 from copykit.classifiers import Classifier, make_classifier, name_of
-from copykit.portfolio import Folds, cross_validate, twin_groups
 
 CHECK_SPLITS = 5
 MAX_CLASSES = 10
@@ -75,11 +73,13 @@ class Contest:
     n_classes: int
     #: A function of rows and labels, to be made small.
     objective: Callable[[pd.DataFrame, pd.Series], float] | None = None
+    #: Other favoured classifiers. Whichever does best in the check is the favoured one of the result.
+    allies: tuple[Classifier, ...] = ()
 
     @classmethod
     def of(
         cls,
-        favor: Classifier,
+        favor: Classifier | Sequence[Classifier],
         against: Classifier | Sequence[Classifier],
         n_classes: int,
         objective: Any = None,
@@ -88,16 +88,17 @@ class Contest:
             raise InputError(
                 f"objective must be a function of X and y that gives a number, not {objective!r:.60}."
             )
-        given = [favor, *several(against)]
-        estimators = [make_classifier(each) for each in given]
-        if len(given) < 2:
-            raise InputError("against must name at least one rival.")
-        if repr(estimators[0]) in map(repr, estimators[1:]):
-            raise InputError(f"{name_of(favor)} cannot be favoured against itself.")
-        own = tuple(
-            each if isinstance(each, str) else clone for each, clone in zip(given, estimators, strict=True)
+        favoured, rivals = (
+            [each if isinstance(each, str) else make_classifier(each) for each in several(side)]
+            for side in (favor, against)
         )
-        return cls(own, check_count("n_classes", n_classes, least=2, most=MAX_CLASSES), objective)
+        if not favoured or not rivals:
+            raise InputError(f"{'against' if favoured else 'favor'} must name at least one classifier.")
+        for each in favoured:
+            if repr(make_classifier(each)) in [repr(make_classifier(rival)) for rival in rivals]:
+                raise InputError(f"{name_of(each)} cannot be favoured against itself.")
+        k = check_count("n_classes", n_classes, least=2, most=MAX_CLASSES)
+        return cls((favoured[0], *rivals), k, objective, tuple(favoured[1:]))
 
     @property
     def names(self) -> list[str]:
@@ -125,20 +126,10 @@ class Contest:
         """Each class's share (down) in each labelling (across)."""
         return np.array([np.count_nonzero(c == Y, axis=-1) for c in range(self.n_classes)]) / Y.shape[-1]
 
-    def check(
-        self,
-        tables: Sequence[tuple[np.ndarray, np.ndarray]],
-        rng: np.random.Generator,
-        progress: Progress | bool,
-    ) -> tuple[CandidateScores, list[str]]:
-        """scikit-learn's own verdict on each standardised table and its labels, with the rows in a new order.
-
-        Beside it are the names of the classifiers that did not converge.
-        """
-        trials = []
-        for X, y in tables:
-            order = rng.permutation(len(y))
-            trials.append((X[order], y[order], Folds.shuffled(len(y), rng, twin_groups(X[order]))))
-        largest = np.array([np.bincount(y).max() / len(y) for _, y in tables])
-        accuracies, unconverged = cross_validate(self.classifiers, trials, progress)
-        return CandidateScores.of(accuracies, largest), [self.names[k] for k in unconverged]
+    def champions(self) -> list["Contest"]:
+        """A contest for each favoured classifier, in which the others are its `allies`."""
+        favoured, rivals = (self.classifiers[0], *self.allies), self.classifiers[1:]
+        return [
+            replace(self, classifiers=(each, *rivals), allies=favoured[:k] + favoured[k + 1 :])
+            for k, each in enumerate(favoured)
+        ]

@@ -25,14 +25,14 @@ def influence(classifier: Classifier, X: np.ndarray, rng: np.random.Generator) -
     match classifier:
         case "lda":
             return _smooth(linear, 0.01)
-        case "linear_svm":
+        case "linear_svm" | "logistic":
             return _smooth(linear, 0.1)
         case "nb":
             return _smooth(np.column_stack([linear, (X**2 - 1) / np.sqrt(2 * d)]), 0.1)
         case "qda":
             first, second = rng.permutation(np.transpose(np.triu_indices(d + 1)))[:_MOST_FEATURES].T
             return _smooth(np.column_stack([linear, linear[:, first] * linear[:, second]]), 0.1)
-        case "rbf_svm":
+        case "rbf_svm" | "mlp":
             near = np.exp(-cdist(X, rng.permutation(X)[:_MOST_FEATURES], "sqeuclidean") / d)
             basis, sizes, _ = np.linalg.svd(near, full_matrices=False)
             return _smooth(basis * np.sqrt(sizes * n / sizes.sum()), 0.1)

@@ -1,7 +1,8 @@
 """`evolve_labels`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,28 @@ from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.validation import Labels, Rows, check_count, check_share, choose
-from copykit.classifiers import Classifier
+from copykit.classifiers import Classifier, as_named, name_of
 from copykit.evolve import report_recipe
-from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
+from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.genetic import ALGORITHMS
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.report_recipe import is_reports
-from copykit.evolve.result import Evolved, checked_result
-from copykit.evolve.run import Origin, Run, check_effort, conclude, search_stream
+from copykit.evolve.result import Evolved, best_result
+from copykit.evolve.run import Origin, Run, Samples, check_effort, conclude, search_stream
 from copykit.evolve.search import Search
 from copykit.evolve.tracker import tracking
-from copykit.portfolio import code_labellings, standardise
+from copykit.portfolio import code_labellings, is_compiled, standardise
 from copykit.space import as_frame, true_labels
 
 RECIPES = ("default", "report")
+#: The compiled classifiers that are most like each of today's, and those that stand for an unknown one.
+_ALIKE = {
+    "logistic": ["linear_svm"],
+    "forest": ["knn", "cart"],
+    "boosting": ["cart"],
+    "mlp": ["rbf_svm", "knn"],
+}
+_ANY_KIND, _MOST_HINTS, _HINT_EFFORT = ["cart", "rbf_svm", "lda"], 3, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +77,8 @@ class Relabelled(Origin):
                     problem, folds, start, algorithm, max(round(100 * effort), 1), rng, tracker
                 )
             else:
-                Search(problem, algorithm, size, rng, tracker).run(effort, known)
+                hints = self._hints(effort, seed, tracker.progress) if known is None else []
+                Search(problem, algorithm, size, rng, tracker).run(effort, known, hints)
             Y, standing = finalists()
         if tracker.cancelled:
             Y, standing = finalists()
@@ -78,10 +88,26 @@ class Relabelled(Origin):
             )
         return conclude(self, Y, standing, tracker, earlier, effort, seed)
 
-    def build(
-        self, genes: np.ndarray, rng: np.random.Generator
-    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
-        return [(self.X, self._labels(genes))], [(self.matrix, genes)] * CHECK_SPLITS
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> Samples:
+        return Samples.of_table(self.X, self._labels(genes), self.matrix, genes, rng)
+
+    def _hints(self, effort: float, seed: int, progress: Progress) -> list[np.ndarray]:
+        """For classifiers that are slow to fit, the labellings that part some compiled ones of like kinds."""
+        classifiers = self.contest.classifiers
+        if all(map(is_compiled, classifiers)):
+            return []
+        alike = [
+            [each] if is_compiled(each) else _ALIKE.get(str(as_named(each)), _ANY_KIND)
+            for each in classifiers
+        ]
+        contests = [(favoured, *rivals) for favoured, *rivals in product(*alike) if favoured not in rivals]
+        runs = []
+        for each in contests[:_MOST_HINTS]:
+            if progress.cancelled:
+                break
+            quick = replace(self, contest=Contest(each, self.contest.n_classes))
+            runs.append(quick.search(_HINT_EFFORT * effort, seed, None, False))
+        return [run.genes[run.chosen] for run in runs]
 
     def _labels(self, genes: np.ndarray) -> pd.Series:
         return pd.Series(self.classes[genes], self.X.index, name="label")
@@ -94,9 +120,15 @@ def common_settings(contest: Contest, recipe: str, algorithm: str, population: i
     choose("recipe", recipe, dict.fromkeys(RECIPES))
     choose("algorithm", algorithm, ALGORITHMS)
     favoured, *rivals = contest.names
-    players = {"favor": favoured, "against": ", ".join(rivals), "n_classes": contest.n_classes}
+    players = {
+        "favor": ", ".join([favoured, *map(name_of, contest.allies)]),
+        "against": ", ".join(rivals),
+        "n_classes": contest.n_classes,
+    }
     size = check_count("population", population, least=4, most=2_000)
     method = {"recipe": recipe, "algorithm": algorithm, "population": size}
+    if contest.allies and is_reports(method):
+        raise InputError("The report's recipe favours one classifier. Use the default recipe.")
     if contest.objective is not None:
         if is_reports(method):
             raise InputError("The report's recipe takes no objective. Use the default recipe.")
@@ -108,7 +140,7 @@ def evolve_labels(
     X: Rows,
     y: Labels | None = None,
     *,
-    favor: Classifier,
+    favor: Classifier | Sequence[Classifier],
     against: Classifier | Sequence[Classifier],
     n_classes: int | None = None,
     max_change: float | None = None,
@@ -128,9 +160,9 @@ def evolve_labels(
         The rows.
     y : array-like of shape (n_rows,), optional
         The original labels. The result then uses their classes.
-    favor : str or estimator
-        The classifier that should win: "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or a
-        scikit-learn classifier.
+    favor : str, estimator or list of them
+        The classifier that should win: "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
+        "logistic", "forest", "boosting", "mlp", or a scikit-learn classifier. A list means the best of them.
     against : str, estimator or list of them
         Its rivals, named as `favor` is.
     n_classes : int, optional
@@ -146,7 +178,7 @@ def evolve_labels(
     population : int, default=100
         The most candidates in a generation.
     effort : float, default=1
-        Scales the work. An effort of 1 takes some seconds.
+        Scales the work. An effort of 1 takes some seconds, or half a minute with classifiers that are slow to fit.
     random_state : int, Generator or RandomState, optional
         The seed. None draws a fresh one, which the result records.
     progress : bool or Progress, default=True
@@ -186,4 +218,4 @@ def evolve_labels(
         most_changed = int(max_change * len(table) + 1e-9)
     settings["max_change"] = max_change
     origin = Relabelled(table, matrix, contest, classes, original, most_changed, settings)
-    return checked_result(origin.search(effort, seed, None, progress), progress)
+    return best_result(origin, effort, seed, progress)

@@ -5,14 +5,36 @@ features are noise. The genes can make each thing that some classifier is blind 
 directions, many small clusters, checkerboards, unequal spreads, and outliers that stretch a column's scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 _AXES, _CLUSTERS = 6, 12
+#: Each trait that can be switched off, and the groups of genes that make it.
+TRAITS = {
+    "far outliers": ("outliers", "outlier_place", "outlier_spread"),
+    "correlations that differ by class": ("shear",),
+    "unequal spreads": ("spread",),
+    "scattered clusters": ("scatter",),
+    "stripes": ("comb",),
+    "parity": ("parity",),
+    "shifted classes": ("shift",),
+    "tight clusters": ("tightness",),
+    "thin directions": ("size",),
+    "a slant": ("turn",),
+}
+#: The groups by which an axis tells of the class.
+_TELLING = ("shift", "spread", "scatter", "comb", "parity", "shear", "outlier_place", "outlier_spread")
 
 
 class Mixture:
+    """`d` features and `k` classes."""
+
+    traits = TRAITS
+
     def __init__(self, d: int, k: int, shares: Sequence[float] | None = None) -> None:
         self.shares = np.full(k, 1 / k) if shares is None else np.array(shares)
         self.d, self.k, self.axes = d, k, min(d, _AXES)
@@ -34,7 +56,7 @@ class Mixture:
             "shear": ((k, a), 0.5),
             "turn": ((1,), 0.0),
             "toward": ((a,), 0.5),
-        }
+        } | self._more_genes()
         sizes = [int(np.prod(shape)) for shape, _ in layout.values()]
         ends = np.cumsum(sizes)
         self._parts = {
@@ -46,6 +68,52 @@ class Mixture:
         self._structural = np.repeat([name in ("centres", "toward", "clusters") for name in layout], sizes)
         #: Cluster centres are most of the genes, and each matters little.
         self._weights = np.repeat([0.15 if name == "centres" else 1.0 for name in layout], sizes)
+
+    def _more_genes(self) -> dict[str, tuple[tuple[int, ...], float]]:
+        return {}
+
+    def named(self, genes: np.ndarray) -> dict[str, np.ndarray]:
+        """Each group of the genes, as a view."""
+        return {name: genes[part].reshape(shape) for name, (part, shape) in self._parts.items()}
+
+    def parameters(self, genes: np.ndarray) -> dict[str, list[Any]]:
+        """The groups that are not switched off. `genes_of` undoes this."""
+        neutral = self.named(self.neutral)
+        return {
+            name: each.tolist() for name, each in self.named(genes).items() if (each != neutral[name]).any()
+        }
+
+    def genes_of(self, parameters: Mapping[str, ArrayLike]) -> np.ndarray:
+        groups = self.named(genes := self.neutral.copy())
+        for name, values in parameters.items():
+            groups[name][:] = values
+        return genes
+
+    def without(self, genes: np.ndarray, traits: Iterable[str]) -> np.ndarray:
+        groups, neutral = self.named(genes := genes.copy()), self.named(self.neutral)
+        for name in (name for trait in traits for name in self.traits[trait]):
+            groups[name][:] = neutral[name]
+        return genes
+
+    def present(self, genes: np.ndarray) -> list[str]:
+        """The traits that are switched on."""
+        groups, neutral = self.named(genes), self.named(self.neutral)
+        return [trait for trait, (name, *_) in self.traits.items() if (groups[name] != neutral[name]).any()]
+
+    def silenced(self, genes: np.ndarray, axis: int) -> np.ndarray:
+        """The genes with one axis alike in every class."""
+        groups, neutral = self.named(genes := genes.copy()), self.named(self.neutral)
+        for name in _TELLING:
+            groups[name][..., axis] = neutral[name][..., axis]
+        return genes
+
+    def frame(self, genes: np.ndarray, X: np.ndarray) -> pd.DataFrame:
+        """Drawn rows as a table."""
+        return pd.DataFrame(X).add_prefix("x")
+
+    def matrix(self, genes: np.ndarray, X: np.ndarray, columns: list[int]) -> np.ndarray:
+        """Some columns of drawn rows as the numbers that classifiers see, before they are standardised."""
+        return X[:, columns]
 
     def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Simple distributions: each uses a few groups of genes, and a few genes of those."""
@@ -68,14 +136,23 @@ class Mixture:
         group = rng.integers(3 * len(self._parts), size=(len(genes), 1)) == self.group
         return np.where(group, self.random(len(genes), rng), moved)
 
-    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and class codes. The classes are as near to their shares as `n` allows."""
-        g = {name: genes[part].reshape(shape) for name, (part, shape) in self._parts.items()}
-        a, y = self.axes, ((rng.permutation(n) + rng.integers(self.k)) % self.k).astype(np.uint8)
+    def classes(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Class codes, as near to their shares as `n` allows."""
+        y = ((rng.permutation(n) + rng.integers(self.k)) % self.k).astype(np.uint8)
         if np.ptp(self.shares):
             y = np.searchsorted(self.shares.cumsum()[:-1], (rng.permutation(n) + rng.random()) / n).astype(
                 np.uint8
             )
+        return y
+
+    def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self.rows(genes, self.classes(n, rng), rng)
+
+    def rows(
+        self, genes: np.ndarray, y: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A row of each of these classes, and the rows' labels."""
+        g, a, n = self.named(genes), self.axes, len(y)
         Z, chance = rng.standard_normal((n, self.d)), rng.random((2, n))
         count = 1 + int(g["clusters"][0] * (_CLUSTERS - 0.01))
         teeth = (np.arange(_CLUSTERS) * self.k + np.arange(self.k)[:, None] + 0.5) / (count * self.k) - 0.5

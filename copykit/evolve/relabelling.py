@@ -7,7 +7,7 @@ import numpy as np
 
 from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.genetic import pareto_set
-from copykit.portfolio import Folds, Scorer, cost, twin_groups
+from copykit.portfolio import Folds, Scorer, cost, for_screening, twin_groups
 
 
 class Relabelling:
@@ -24,7 +24,8 @@ class Relabelling:
         self.penalty = penalty
         self.X, self.contest, self.original, self.most_changed = X, contest, original, most_changed
         self.n, self.k, self.scorer = len(X), contest.n_classes, Scorer(X)
-        self.costs = [cost(each, *X.shape) for each in contest.classifiers]
+        self.players = [for_screening(each) for each in contest.classifiers]
+        self.costs = [cost(each, *X.shape) for each in self.players]
         #: Microseconds to judge one labelling.
         self.cost = sum(self.costs) + contest.penalty_cost(self.n)
         #: For each row, how much more often the favoured classifier was right in the latest judging.
@@ -45,7 +46,7 @@ class Relabelling:
         return Folds.shuffled(self.n, rng, self._twins)
 
     def predict(self, player: int, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
-        return self.scorer.predict(self.contest.classifiers[player], Y, folds)
+        return self.scorer.predict(self.players[player], Y, folds)
 
     def judge(self, Y: np.ndarray, folds: Folds) -> CandidateScores:
         """Each labelling's standing. One that is not allowed stands as if the favoured classifier got nothing."""

@@ -1,7 +1,7 @@
 """An evolved dataset."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,15 @@ from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.validation import check_count
 from copykit.classifiers import name_of
+from copykit.evolve.contest import CandidateScores
+from copykit.evolve.distribution import Distribution
+from copykit.evolve.reasons import Reason, find_reason
 from copykit.evolve.regions import Regions, regions
-from copykit.evolve.run import Run, check_effort
+from copykit.evolve.run import Origin, Run, check_effort
 from copykit.io.estimators import estimator_bytes
 from copykit.io.saved import Saved
 from copykit.io.writing import with_columns, write_csv
-from copykit.portfolio import convergence_cautions, preparation
+from copykit.portfolio import convergence_cautions, cross_validate, preparation
 
 SCORES = ["gap", "favored_accuracy", "rival_accuracy", "largest_class", "search_gap"]
 _LEAST_CLEAR_GAP = 0.02
@@ -82,12 +85,7 @@ class Evolved(Result):
 
     @property
     def gap(self) -> float:
-        """The favoured accuracy, minus the rival's or the largest class's share, whichever is higher.
-
-        For a distribution, it is the mean of that figure over fresh draws.
-        """
-        if self.drawable:
-            return float(self._gaps.mean())
+        """The favoured accuracy, minus the rival's or the largest class's share, whichever is higher."""
         return self.favored_accuracy - max(self.rival_accuracy, self.largest_class)
 
     @property
@@ -190,6 +188,20 @@ class Evolved(Result):
         rng = rng_for(resolve_seed(random_state), "draw")
         return self.run.origin.draw(self.run.genes[self.point], check_count("n", n, most=10**7), rng)
 
+    def reason(self) -> Reason:
+        """Why the strongest rival loses on an evolved distribution, and which remedies help it. It takes some seconds.
+
+        Returns
+        -------
+        Reason
+            The traits that the gap needs, and the gap after each remedy.
+        """
+        if not isinstance(origin := self.run.origin, Distribution):
+            raise InputError("Only a distribution has traits. Use evolve_dataset with its default recipe.")
+        winner, *rivals = self.run.contest.classifiers
+        loser = rivals[int(self.accuracies.iloc[1:].argmax())]
+        return find_reason(origin.draws, self.run.genes[self.point], winner, loser, self.seed)
+
     def regions(self) -> Regions:
         """Each classifier's decision regions on a telling plane through the rows."""
         return regions(self.X, self.y, self.run.contest, rng_for(self.seed, "regions"))
@@ -276,16 +288,12 @@ class Evolved(Result):
         favoured, *rivals = self.accuracies.index
         scores = ", ".join(f"{name} {percent(value)}" for name, value in self.accuracies.items())
         draws = self._gaps
-        where, when = (
-            ("fresh draws", "on each draw where")
-            if self.drawable
-            else ("shuffled splits that played no part in the search", "when")
-        )
+        where = "fresh draws" if self.drawable else "shuffled splits that played no part in the search"
         twins = "" if self.drawable or self.twins_apart else " Identical rows share a fold."
         return [
             f"The checked gap of {favoured} over {' and '.join(rivals)} is {self.gap:.3f}, on {len(self.y):,} rows.",
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
-            f"{percent(self.largest_class)}; the gap counts from there {when} the rival does worse.{twins}",
+            f"{percent(self.largest_class)}; the gap counts from there when the rival does worse.{twins}",
             f"The search's own score was {self.search_gap:.3f}.",
             *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
             "The gap holds for the prepared table: columns standardised, categories one-hot, and missing numbers at "
@@ -296,13 +304,35 @@ class Evolved(Result):
         return None
 
 
+def best_result(origin: Origin, effort: float, seed: int, progress: Progress | bool) -> Evolved:
+    """Search and check. Several favoured classifiers each get a short search, and the best of those goes on."""
+    contests = origin.contest.champions()
+    if len(contests) == 1:
+        return checked_result(origin.search(effort, seed, None, progress), progress)
+    runs: list[Run] = []
+    while len(runs) < len(contests) and not any(run.cancelled for run in runs):
+        runs.append(
+            origin.among(contests[len(runs)]).search(effort / 2 / len(contests), seed, None, progress)
+        )
+    run = max(runs, key=lambda each: each.standing.merit.max())
+    if not runs[-1].cancelled:
+        run = run.origin.search(effort / 2, seed, run, progress)
+    return checked_result(
+        replace(
+            run, cancelled=run.cancelled or runs[-1].cancelled, settings=run.settings | {"effort": effort}
+        ),
+        progress,
+    )
+
+
 def checked_result(run: Run, progress: Progress | bool, point: int | None = None) -> Evolved:
     """The dataset at `point` of the front, by default the chosen one, as scikit-learn scores it."""
-    point = run.chosen if point is None else point
-    rng = rng_for(run.seed, f"check after {len(run.history)}")
-    samples, tables = run.origin.build(run.genes[point], rng)
+    point, contest = run.chosen if point is None else point, run.contest
+    tables, trials = run.origin.build(run.genes[point], rng_for(run.seed, f"check after {len(run.history)}"))
     try:
-        checked, unconverged = run.contest.check(tables, rng, progress)
+        accuracies, unconverged = cross_validate(
+            [contest.classifiers[0], *contest.allies, *contest.classifiers[1:]], trials, progress
+        )
     except KeyboardInterrupt as error:
         stop = resumable(error)
         stop.check = partial(checked_result, run, True, point)
@@ -310,9 +340,15 @@ def checked_result(run: Run, progress: Progress | bool, point: int | None = None
             "The search had ended. This exception's `check()` checks its winner and gives the result."
         )
         raise stop from stop.__cause__
+    n_favoured = 1 + len(contest.allies)
+    best = int(accuracies[:n_favoured].mean(axis=1).argmax())
+    contest, kept = contest.champions()[best], [best, *range(n_favoured, len(accuracies))]
+    run = replace(run, origin=run.origin.among(contest)) if best else run
+    largest = np.mean([y.value_counts(normalize=True).max() for _, y in tables])
     # Of several draws, show the one that meets the objective best, and else that with the most typical gap.
-    oddness = np.abs(checked.gap - checked.gap.mean())[: len(samples)]
-    X, y = samples[np.lexsort([oddness, [run.contest.penalty(*each) for each in samples]])[0]]
-    names = pd.Index(run.contest.names, name="classifier")
-    checks = pd.DataFrame(checked.accuracies, names)
-    return Evolved(X, y, checks, float(checked.largest.mean()), point, run, unconverged)
+    gaps = CandidateScores.of(accuracies[kept], np.full(len(trials), largest)).gap
+    oddness = np.abs(gaps - gaps.mean())[: len(tables)]
+    X, y = tables[np.lexsort([oddness, [contest.penalty(*each) for each in tables]])[0]]
+    checks = pd.DataFrame(accuracies[kept], pd.Index(contest.names, name="classifier"))
+    slow = [name for name, k in zip(contest.names, kept, strict=True) if k in unconverged]
+    return Evolved(X, y, checks, float(largest), point, run, slow)

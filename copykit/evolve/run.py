@@ -1,8 +1,8 @@
 """What a search leaves, before scikit-learn checks it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,31 @@ import pandas as pd
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import rng_for
-from copykit.evolve.contest import CandidateScores, Contest
+from copykit.evolve.contest import CHECK_SPLITS, CandidateScores, Contest
 from copykit.evolve.genetic import pareto_set
 from copykit.evolve.report_recipe import choose_point, is_reports
 from copykit.evolve.tracker import Tracker
+from copykit.portfolio import Folds, twin_groups
+
+
+class Samples(NamedTuple):
+    """One or more tables with their labels, and the standardised matrices, class codes and folds on which to check."""
+
+    tables: list[tuple[pd.DataFrame, pd.Series]]
+    trials: list[tuple[np.ndarray, np.ndarray, Folds]]
+
+    @classmethod
+    def of_table(
+        cls, X: pd.DataFrame, y: pd.Series, matrix: np.ndarray, codes: np.ndarray, rng: np.random.Generator
+    ) -> "Samples":
+        """Each split has the rows in a new order."""
+        trials = []
+        for _ in range(CHECK_SPLITS):
+            order = rng.permutation(len(codes))
+            trials.append(
+                (matrix[order], codes[order], Folds.shuffled(len(codes), rng, twin_groups(matrix[order])))
+            )
+        return cls([(X, y)], trials)
 
 
 class Origin(ABC):
@@ -23,14 +44,15 @@ class Origin(ABC):
     settings: dict[str, Any]
 
     @abstractmethod
-    def build(
-        self, genes: np.ndarray, rng: np.random.Generator
-    ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[tuple[np.ndarray, np.ndarray]]]:
-        """The rows and labels of one or more samples, and the standardised tables and codes on which to check."""
+    def build(self, genes: np.ndarray, rng: np.random.Generator) -> Samples: ...
 
     @abstractmethod
     def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run":
         """A new search, or one that goes on from the `earlier` one's front."""
+
+    def among(self, contest: Contest) -> "Origin":
+        """The same problem for other classifiers."""
+        return replace(self, contest=contest)  # type: ignore[type-var]
 
     def draw(self, genes: np.ndarray, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         """Fresh rows, which only a distribution has."""

@@ -15,10 +15,11 @@ from copykit.evolve.influence import influence
 from copykit.evolve.relabelling import Relabelling
 from copykit.evolve.starts import random_labellings
 from copykit.evolve.tracker import Tracker
+from copykit.portfolio import is_compiled
 
 #: Microseconds of one core that an effort of 1 buys, and what Python adds to a step or a pymoo member.
 _WORK, _STEP_COST, _MEMBER_COST = 10e6, 300, 35
-_TRIAL_STEPS = 70
+_SLOW_WORK, _TRIAL_STEPS = 25e6, 70
 _SMOOTH = ("nb", "lda", "qda", "linear_svm", "rbf_svm")
 
 
@@ -41,12 +42,13 @@ class Search:
         self.least_share = min(1, np.sqrt(2e5 / problem.cost))
         #: What is left between the leader and the widest gap possible. Little room gets little work.
         self.room = 1.0
+        self.work = _WORK if all(map(is_compiled, problem.contest.classifiers)) else _SLOW_WORK
         self.effort, self.done, self.front = 1.0, 0.0, np.empty((0, problem.n), np.uint8)
 
-    def run(self, effort: float, known: np.ndarray | None) -> None:
-        """`known` labellings, best first, take the place of the random rules."""
+    def run(self, effort: float, known: np.ndarray | None, hints: list[np.ndarray]) -> None:
+        """`known` labellings, best first, take the place of the random rules. `hints` are tried with those."""
         self.effort, tracker = effort, self.tracker
-        tracker.best = starts = self._try_rules(0.08) if known is None else known
+        tracker.best = starts = self._try_rules(0.08, hints) if known is None else known
         # Among smooth classifiers the start decides most. With k-NN or a tree it hardly matters, and a long climb does.
         smooth = all(each in _SMOOTH for each in self.problem.contest.classifiers)
         trying, refining, climbing = (0.32, 0.28, 0.06) if smooth else (0.1, 0.06, 0.46)
@@ -64,10 +66,10 @@ class Search:
 
     def _affordable(self, share: float, cost: float, least: int) -> int:
         """How many things of this cost fit in a share of the work. Large tables get the least that is of use."""
-        work = _WORK * self.effort * np.clip(self.room / 0.12, 0.1, 1)
+        work = self.work * self.effort * np.clip(self.room / 0.12, 0.1, 1)
         return max(int(work * share / cost), int(np.ceil(least * self.effort * self.least_share)))
 
-    def _try_rules(self, share: float) -> np.ndarray:
+    def _try_rules(self, share: float, hints: list[np.ndarray]) -> np.ndarray:
         problem, tried, gaps = self.problem, self.front, np.empty(0)
         count = self._affordable(share, problem.cost + 100 + problem.n / 4, least=40)
         rounds = -(-count // (size := min(-(-count // 8), 200)))
@@ -75,6 +77,7 @@ class Search:
             Y = problem.capped(random_labellings(problem.X, problem.k, size, self.rng), self.rng)
             if problem.original is not None and not len(tried):
                 Y[0] = problem.original
+            Y = Y if len(tried) else np.vstack([Y, *hints])
             standing = problem.judge_afresh(Y, 1, self.rng)
             best = np.argsort(-standing.merit)[:8]
             tried, gaps = np.vstack([tried, Y[best]]), np.r_[gaps, standing.merit[best]]

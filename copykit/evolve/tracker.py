@@ -15,7 +15,7 @@ class Tracker:
     """`best` holds the latest candidates worth keeping, so that a cancelled search has something to return."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+        self.progress = progress
         self._rows: list[tuple[str, float, float, float, float]] = []
         self.cancelled = False
         self.best: Any = None
@@ -27,10 +27,10 @@ class Tracker:
         self._rows.append(
             (stage, gaps[leader], gaps.mean(), standing.favoured[leader], standing.rival[leader])
         )
-        self._progress.report(
+        self.progress.report(
             Step("Evolving", round(1_000 * done), 1_000, f"gap {gaps[leader]:.2f}", standing)
         )
-        self._progress.check()
+        self.progress.check()
 
     @property
     def history(self) -> pd.DataFrame:

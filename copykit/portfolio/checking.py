@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from math import prod
 from typing import Any
 
@@ -16,9 +15,10 @@ from copykit._core.errors import InputError
 from copykit._core.muting import muted
 from copykit._core.progress import Progress, Step, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
-from copykit._core.threads import side_by_side
+from copykit._core.threads import on_cores
 from copykit._core.validation import Labels, Rows, check_count, several
 from copykit.classifiers import PORTFOLIO, Classifier, make_classifier, name_of, seeded, takes_any_labels
+from copykit.portfolio.costs import fit_cost, is_compiled
 from copykit.portfolio.folds import N_FOLDS, Folds, twin_groups
 from copykit.portfolio.table import code_labellings, coded_columns, standardise
 from copykit.space import as_frame, true_labels
@@ -60,19 +60,22 @@ def cross_validate(
 
     Beside it are the positions of the classifiers that did not converge in some fit.
     """
-
-    def accuracy(job: tuple[Classifier, tuple[np.ndarray, np.ndarray, Folds]]) -> tuple[float, int]:
-        classifier, (X, y, folds) = job
-        with muted(ConvergenceWarning) as complaints:
-            score = float((_out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
-        follower.report(Step("Checking", next(finished), len(jobs)))
-        return score, len(complaints)
-
-    jobs = [(classifier, trial) for classifier in classifiers for trial in trials]
-    finished = count(1)
+    jobs, results = [(classifier, trial) for classifier in classifiers for trial in trials], []
+    work = sum(fit_cost(each, *X.shape) * (len(folds.starts) - 1) for each, (X, _, folds) in jobs)
     with following(progress) as follower:
-        results = np.reshape(side_by_side(accuracy, jobs), (len(classifiers), len(trials), 2))
-    return results[:, :, 0], np.flatnonzero(results[:, :, 1].any(axis=1))
+        for result in on_cores(_accuracy, jobs, 0 if all(map(is_compiled, classifiers)) else work):
+            results.append(result)
+            follower.report(Step("Checking", len(results), len(jobs)))
+    table = np.reshape(results, (len(classifiers), len(trials), 2))
+    return table[:, :, 0], np.flatnonzero(table[:, :, 1].any(axis=1))
+
+
+def _accuracy(job: tuple[Classifier, tuple[np.ndarray, np.ndarray, Folds]]) -> tuple[float, int]:
+    """Beside it is the number of fits that did not converge."""
+    classifier, (X, y, folds) = job
+    with muted(ConvergenceWarning) as complaints:
+        score = float((_out_of_fold(classifier, X, y, folds) == y) @ folds.weights())
+    return score, len(complaints)
 
 
 def convergence_cautions(names: Sequence[str]) -> list[str]:
@@ -148,7 +151,8 @@ def compare_classifiers(
     y : array-like of shape (n_rows,)
         The class of each row.
     classifiers : list of str or estimator, default=all seven
-        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
+        "logistic", "forest", "boosting", "mlp", or scikit-learn classifiers.
     n_splits : int, default=5
         The number of shuffled 10-fold splits. Identical rows share a fold, unless the columns have so few values
         that new rows would repeat these too.

@@ -2,39 +2,22 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from copykit._core.threads import cores, steady
+from copykit._core.threads import cores, in_threads, steady
 from copykit._core.validation import Rows
 from copykit.classifiers import Classifier, make_classifier
 from copykit.portfolio import gaussian, linear_svm, neighbours, rbf_svm, tree
 from copykit.portfolio.checking import out_of_fold
+from copykit.portfolio.costs import Player, cost, is_compiled
 from copykit.portfolio.folds import Folds
+from copykit.portfolio.stand_ins import STAND_INS, StandIn
 from copykit.portfolio.table import code_labellings, standardise
-
-
-def cost(classifier: Classifier, n: int, d: int) -> float:
-    """About how many microseconds of one core it takes to cross-validate one labelling.
-
-    Searches divide their effort by this formula, not by the clock, so that one seed gives one result.
-    """
-    if not isinstance(classifier, str):
-        return 40_000 + 20 * n * (1 + d / 10)
-    per_row = {
-        "knn": 0.04,
-        "nb": 0.04 + 0.002 * d,
-        "lda": 0.04 + 0.002 * d + 0.002 * d**3 / n,
-        "qda": 0.05 + 0.004 * d + 0.0003 * d**2,
-        "cart": 1.4 + 0.04 * d + n * d * 3e-5,
-        "linear_svm": 0.4 + 0.075 * d + 0.002 * d**2,
-        "rbf_svm": 0.6 + 0.0015 * n,
-    }
-    return n * (per_row[classifier] + 0.04)
 
 
 @cache
@@ -83,9 +66,21 @@ class Scorer:
                 return linear_svm.linear_svm, self._linear
         return rbf_svm.rbf_svm, self._kernel_matrix
 
-    def predict(self, classifier: Classifier, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
+    def _stand_in(self, name: str, folds: Folds, k: int, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = np.zeros((len(y), k))
+        for f, (train, test) in enumerate(folds.splits()):
+            scores[test] = STAND_INS[name](self.X[train], np.eye(k)[y[train]], self.X[test], folds.seed + f)
+        return scores.argmax(axis=1).astype(np.uint8), np.diff(np.sort(scores)[:, -2:])[:, 0].astype(
+            np.float32
+        )
+
+    def predict(self, classifier: Player, Y: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
         """For labellings `Y` of uint8 codes: each row's prediction, and the margin by which it won."""
-        if not isinstance(classifier, str):
+        if isinstance(classifier, StandIn):
+            job = partial(self._stand_in, classifier.name, folds, max(int(Y.max()) + 1, 2))
+            answers, leads = zip(*in_threads(job, list(Y)), strict=True)
+            return np.array(answers), np.array(leads)
+        if not is_compiled(classifier):
             jobs = (delayed(out_of_fold)(classifier, self.X, y, folds) for y in Y)
             return np.array(Parallel(min(cores(), len(Y)))(jobs)), np.ones(Y.shape, np.float32)
         kernel, *shared = self._prepare(classifier, folds)
@@ -118,8 +113,8 @@ def score_labelings(
     labelings : array-like of shape (n_labelings, n_rows)
         A class for each row, in each labelling.
     classifier : str or estimator
-        "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or any scikit-learn classifier, which takes
-        the ordinary slow route.
+        "nb", "lda", "qda", "cart", "knn", "linear_svm" or "rbf_svm". "logistic", "forest", "boosting", "mlp" and
+        any scikit-learn classifier take the ordinary slow route.
     folds : array-like of shape (n_rows,), optional
         Each row's fold. None puts row i in fold i % 10.
 

@@ -129,7 +129,8 @@ def evolve_pairs(
     X : DataFrame or array-like of shape (n_rows, n_features), optional
         A table to relabel with `evolve_labels`. None generates data with `evolve_dataset`.
     classifiers : list of str or estimator, default=all seven
-        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
+        "logistic", "forest", "boosting", "mlp", or scikit-learn classifiers.
     recipe : {"default", "report"}, default="default"
         "report" is the published method, whose own score flatters.
     algorithm : {"nsga2", "moead"}, default="nsga2"

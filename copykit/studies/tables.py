@@ -33,7 +33,8 @@ def map_instances(
     tables : dict of str and (X, y), optional
         At least 8 tables. None takes the real ones that ship with copykit.
     classifiers : list of str or estimator, default=all seven
-        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm", or scikit-learn classifiers.
+        Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
+        "logistic", "forest", "boosting", "mlp", or scikit-learn classifiers.
     sources : dict of str and str, optional
         For each variant, the table that it came from, so that validation keeps them together.
     tolerance : float, default=0.01
