@@ -35,6 +35,7 @@ from .copying import train_original as train_original
 from .datasets import load_dataset as load_dataset
 from .datasets import make_gaussian_classes as make_gaussian_classes
 from .evolve import Evolved as Evolved
+from .evolve import Reason as Reason
 from .evolve import evolve_dataset as evolve_dataset
 from .evolve import evolve_labels as evolve_labels
 from .instance_space import InstanceSpace as InstanceSpace
@@ -51,9 +52,11 @@ from .space import column_kinds as column_kinds
 from .studies import Cohort as Cohort
 from .studies import PairTable as PairTable
 from .studies import Study as Study
+from .studies import Suite as Suite
 from .studies import ThesisStudy as ThesisStudy
 from .studies import evolve_cohort as evolve_cohort
 from .studies import evolve_pairs as evolve_pairs
+from .studies import evolve_suite as evolve_suite
 from .studies import load as load
 from .studies import map_instances as map_instances
 from .studies import study_copies as study_copies

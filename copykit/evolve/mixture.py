@@ -26,6 +26,14 @@ TRAITS = {
     "thin directions": ("size",),
     "a slant": ("turn",),
 }
+#: The groups that have an effect only through others.
+_SERVANTS = {
+    "centres": ["scatter"],
+    "clusters": ["scatter", "comb"],
+    "toward": ["turn"],
+    "outlier_place": ["outliers"],
+    "outlier_spread": ["outliers"],
+}
 #: The groups by which an axis tells of the class.
 _TELLING = ("shift", "spread", "scatter", "comb", "parity", "shear", "outlier_place", "outlier_spread")
 
@@ -82,6 +90,16 @@ class Mixture:
         return {
             name: each.tolist() for name, each in self.named(genes).items() if (each != neutral[name]).any()
         }
+
+    def tidied(self, genes: np.ndarray) -> np.ndarray:
+        """Nearly the same distribution, in round numbers and without the genes that have no effect."""
+        groups, neutral = self.named(genes := genes.round(3)), self.named(self.neutral)
+        groups["parity"][groups["parity"] <= 0.2] = 0
+        for name, needed in _SERVANTS.items():
+            if not any(groups[each].any() for each in needed):
+                groups[name][:] = neutral[name]
+        groups["centres"][:, 1 + int(groups["clusters"][0] * (_CLUSTERS - 0.01)) :] = 0.5
+        return genes
 
     def genes_of(self, parameters: Mapping[str, ArrayLike]) -> np.ndarray:
         groups = self.named(genes := self.neutral.copy())

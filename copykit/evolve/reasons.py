@@ -138,7 +138,7 @@ def find_reason(draws: Draws, genes: np.ndarray, winner: Classifier, loser: Clas
     if remedies[NO_NOISE] < _KEPT * gap - _LEAST_GAP:
         traits.append(_NOISE_COLUMNS)
     reduced_gap = accuracy(winner, reduced) - accuracy(loser, reduced)
-    parameters = draws.mixture.parameters(reduced)
+    parameters = draws.mixture.parameters(draws.mixture.tidied(reduced))
     return Reason(name_of(winner), name_of(loser), traits, gap, reduced_gap, parameters, remedies, tuned)
 
 

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from copykit._core.threads import steady
 from copykit.classifiers import make_classifier, seeded, takes_any_labels
@@ -40,9 +41,8 @@ def regions(X: pd.DataFrame, y: pd.Series, contest: Contest, rng: np.random.Gene
         ]
         missed = [scorer.predict(each, codes[None], folds)[0][0] != codes for each in contest.classifiers]
         planes = _planes(matrix, codes, column_names(X))
-        fits = [
-            np.mean(models[0].predict(matrix[shown] @ basis.T @ basis) == codes[shown]) for _, basis in planes
-        ]
+        flattened = np.vstack([matrix[shown] @ basis.T @ basis for _, basis in planes])
+        fits = np.mean(models[0].predict(flattened).reshape(len(planes), -1) == codes[shown], axis=1)
         names, basis = planes[np.argmax(fits - 1e-3 * np.arange(len(fits)))]
         points = matrix @ basis.T
         low, high = np.quantile(points, [0.02, 0.98], axis=0)
@@ -51,6 +51,18 @@ def regions(X: pd.DataFrame, y: pd.Series, contest: Contest, rng: np.random.Gene
         grid = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2) @ basis
         grids = [model.predict(grid).reshape(_RESOLUTION, -1) for model in models]
     return Regions(names, ticks, grids, points, codes, missed)
+
+
+def telling_plane(X: pd.DataFrame, y: pd.Series) -> tuple[list[str], np.ndarray]:
+    """The names of two axes, and the standardised rows on them. It is the plane on which neighbours most agree."""
+    matrix, codes = standardise(X), pd.factorize(y, sort=True)[0]
+
+    def agreement(points: np.ndarray) -> float:
+        ranks = points.argsort(axis=0).argsort(axis=0)
+        return float(np.mean(codes[KDTree(ranks).query(ranks, 4)[1][:, 1:]] == codes[:, None]))
+
+    planes = [(names, matrix @ basis.T) for names, basis in _planes(matrix, codes, column_names(X))]
+    return planes[np.argmax([agreement(points) - 2e-4 * k for k, (_, points) in enumerate(planes)])]
 
 
 def _planes(matrix: np.ndarray, codes: np.ndarray, columns: list[str]) -> list[tuple[list[str], np.ndarray]]:

@@ -20,7 +20,7 @@ from copykit.io.saved import Saved
 from copykit.portfolio import standardise, twin_groups
 
 
-class _Unsaved(ClassifierMixin, BaseEstimator):
+class Unsaved(ClassifierMixin, BaseEstimator):
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -47,7 +47,7 @@ def restore(saved: Saved, classifiers: Sequence[Classifier] = ()) -> Evolved:
         or (
             estimator_from(parts[f"classifier{k}"])
             if f"classifier{k}" in parts
-            else _Unsaved(facts["names"][k])
+            else Unsaved(facts["names"][k])
         )
         for k, name in enumerate(facts["classifiers"])
     ]

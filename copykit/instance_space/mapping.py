@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from copykit._core.display import Result, percent
+from copykit._core.errors import InputError, listed
 from copykit._core.validation import Labels, Rows, check_count, check_share
 from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.instances import Instance, describe, instances_frame
@@ -62,7 +63,12 @@ class InstanceSpace(Result):
     @property
     def cautions(self) -> list[str]:
         few = "With under 40 tables, a plane explains much of the variance even by chance. Go by the validation."
-        return [few] * (len(self.instances) < 40)
+        said = [few] if len(self.instances) < 40 else []
+        if self.accuracies.max(axis=1).median() < 0.5:
+            said.append(
+                "Even the best classifier is mostly wrong. A MATILDA file must hold errors, and not accuracies."
+            )
+        return said
 
     def _table(self, field: str) -> pd.DataFrame:
         names = pd.Index([each.name for each in self.instances], name="name")
@@ -125,6 +131,8 @@ class InstanceSpace(Result):
 
     def locate(self, features: Sequence[dict[str, float]]) -> pd.DataFrame:
         """`place`, for tables whose meta-features are known."""
+        if len(features) and (unknown := self.features.columns.difference(list(features[0]))).size:
+            raise InputError(f"This map rests on features that copykit cannot measure: {listed(unknown)}.")
         return self.projection(pd.DataFrame(features, columns=self.features.columns, dtype=float))
 
     def shortfall(self, places: ArrayLike) -> pd.DataFrame:

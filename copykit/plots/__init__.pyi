@@ -26,4 +26,6 @@ from .studies import plot_problems as plot_problems
 from .studies import plot_samples as plot_samples
 from .studies import plot_series as plot_series
 from .studies import plot_study as plot_study
+from .suites import plot_loss as plot_loss
+from .suites import plot_suite as plot_suite
 from .trees import plot_tree as plot_tree

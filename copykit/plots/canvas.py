@@ -157,7 +157,7 @@ def dots(
     scale: float = 1,
 ) -> float:
     """Draw the rows, smaller the more there are. Returns their size."""
-    size = scale * np.clip(12_000 / len(x), 4, 22)
+    size = scale * np.clip(12_000 / max(len(x), 1), 4, 22)
     ax.scatter(
         x, y, s=size, c=[colours[label] for label in labels], alpha=0.75, linewidths=0, rasterized=True
     )

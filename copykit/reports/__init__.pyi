@@ -6,10 +6,12 @@ from .lessons import open_lab as open_lab
 from .parts import discard as discard
 from .parts import keep_copy as keep_copy
 from .parts import keep_result as keep_result
+from .parts import keep_suite as keep_suite
 from .parts import keep_table as keep_table
 from .parts import say as say
 from .parts import show_finding as show_finding
 from .parts import show_record as show_record
+from .parts import show_result as show_result
 from .parts import show_table as show_table
 from .parts import show_verdicts as show_verdicts
 from .running import Report as Report

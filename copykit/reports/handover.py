@@ -29,6 +29,8 @@ class Work(NamedTuple):
     columns: "pd.DataFrame | None" = None
     #: The default journals. They are there to resume an unfinished run, so they go once the report is written.
     journals: tuple[Path, ...] = ()
+    #: What else this one template shows.
+    more: Mapping[str, Any] | None = None
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import platform
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,17 @@ from copykit.auditing.findings import Verdicts
 from copykit.copying import Copy
 from copykit.io.writing import csv_text
 from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
+from copykit.studies import Suite
 
 
 def say(*sentences: str) -> None:
     """Show sentences, which may hold users' text."""
     display(HTML(html_block(sentences)))
+
+
+def show_result(result: Result) -> None:
+    """Show a result's cautions and sentences."""
+    display(HTML(html_block(result.summary(), cautions=result.cautions)))
 
 
 def keep_table(name: str, table: pd.DataFrame) -> None:
@@ -51,6 +58,12 @@ def discard(paths: Iterable[Path]) -> None:
 def keep_result(name: str, result: Any) -> None:
     """Save a copy or an evolved dataset beside the report, for `ck.load`."""
     keep_file(f"{name}.copykit", lambda: result.saved().to_bytes())
+
+
+def keep_suite(suite: Suite) -> None:
+    """Save a suite's files beside the report. `ck.load` opens its manifest."""
+    for name, content in suite.files("suite_").items():
+        keep_file(name.removeprefix("suite_"), partial(bytes, content))
 
 
 def keep_copy(copy: Copy, onnx: bool, name: str = "copy") -> None:

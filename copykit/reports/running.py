@@ -79,7 +79,7 @@ def run_report(
 
     Parameters
     ----------
-    template : {"audit", "compare", "relabel", "generate", "copy_study", "instance_space"}
+    template : {"audit", "compare", "relabel", "generate", "suite", "copy_study", "instance_space"}
         Which report.
     parameters : dict, optional
         The template's parameters, which `copykit templates` lists. Models, `space`, `data` and `target` may be

@@ -2,9 +2,11 @@ from .cohort import Cohort as Cohort
 from .cohort import evolve_cohort as evolve_cohort
 from .copies import Study as Study
 from .copies import study_copies as study_copies
+from .loading import load as load
 from .pairs import PairTable as PairTable
 from .pairs import evolve_pairs as evolve_pairs
-from .store import load as load
+from .suite import evolve_suite as evolve_suite
+from .suite_result import Suite as Suite
 from .tables import map_instances as map_instances
 from .thesis import ThesisStudy as ThesisStudy
 from .thesis import thesis_study as thesis_study

@@ -1,19 +1,18 @@
-"""Finished trials on disk, in SQLite, and `load`, which opens such a store or anything that `save` wrote."""
+"""Finished trials on disk, in SQLite."""
 
 import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from copykit._core.errors import CopykitError, InputError
-from copykit.blackbox import Model
+from copykit._core.errors import InputError
 from copykit.io.saved import DAMAGED, Saved, claim_database
 from copykit.io.writing import with_columns
 
@@ -110,41 +109,3 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             cause = DAMAGED if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT" else error
             raise InputError(f"Cannot use {self.path} as a study's store: {cause}.") from None
-
-
-def load(path: str | Path, box: Model | None = None) -> Any:
-    """Open a saved copy, a saved dataset or a study's store. No code from the file is run.
-
-    Parameters
-    ----------
-    path : str or path
-        The file.
-    box : BlackBox, estimator, callable, str or path, optional
-        A saved copy's original, which it needs only to be evaluated or extended.
-
-    Returns
-    -------
-    Copy, Evolved or DataFrame
-        For a store, a row for each trial.
-    """
-    if _is_database(path):
-        return Store(path).to_frame()
-    saved = Saved.read(path)
-    try:
-        if saved.kind == "copy":
-            from copykit.copying import Copy
-
-            return Copy.restore(saved, box)
-        from copykit.evolve.saving import restore
-
-        return restore(saved)
-    except CopykitError as error:
-        raise InputError(f"Cannot load {path}: {error}") from None
-    except Exception as error:
-        raise InputError(f"Cannot load {path}: it is damaged ({type(error).__name__}: {error}).") from error
-
-
-def _is_database(path: str | Path) -> bool:
-    with suppress(OSError), Path(path).expanduser().open("rb") as file:
-        return file.read(6) == b"SQLite"
-    return False

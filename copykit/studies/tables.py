@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from copykit._core.errors import CopykitError, InputError, unknown
@@ -10,6 +11,7 @@ from copykit._core.progress import Progress
 from copykit._core.validation import Labels, Rows
 from copykit.classifiers import PORTFOLIO, Classifiers, make_classifier
 from copykit.instance_space import Instance, InstanceSpace, describe, reference_instances
+from copykit.instance_space.matilda import read_metadata
 from copykit.studies.fingerprints import fingerprint
 from copykit.studies.grids import named, named_tables
 from copykit.studies.runner import Trial, running
@@ -30,8 +32,9 @@ def map_instances(
 
     Parameters
     ----------
-    tables : dict of str and (X, y), optional
-        At least 8 tables. None takes the real ones that ship with copykit.
+    tables : dict of str and (X, y), str or path, optional
+        At least 8 tables, or MATILDA's metadata.csv with its own features and error rates.
+        None takes the real ones that ship with copykit.
     classifiers : list of str or estimator, default=all seven
         Names from "nb", "lda", "qda", "cart", "knn", "linear_svm", "rbf_svm",
         "logistic", "forest", "boosting", "mlp", or scikit-learn classifiers.
@@ -57,11 +60,13 @@ def map_instances(
     >>> len(space.points) > 100, list(space.footprints)
     (True, ['good', 'area', 'purity', 'tables'])
     """
+    if isinstance(tables, str | os.PathLike):
+        return InstanceSpace(read_metadata(Path(tables)), tolerance)
     players = named("classifiers", classifiers)
     if len([make_classifier(each) for each in players.values()]) < 2:
         raise InputError("classifiers must list at least two.")
     if tables is None:
-        if any(each != name for name, each in players.items()):
+        if any(each != name or name not in PORTFOLIO for name, each in players.items()):
             raise InputError(
                 "The shipped tables have only the portfolio's accuracies. Give tables of your own."
             )

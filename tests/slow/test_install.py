@@ -26,7 +26,7 @@ def test_everything_runs_from_a_fresh_install(source, tmp_path):
 
     subprocess.run([os.environ.get("PYTHON", sys.executable), "-m", "venv", tmp_path / "env"], check=True)
     run("pip", "install", "-q", package)
-    for template in ["audit", "compare", "relabel", "generate", "copy_study", "instance_space"]:
+    for template in ["audit", "compare", "relabel", "generate", "suite", "copy_study", "instance_space"]:
         run("copykit", "report", template)
         assert "<img" in (work / "out" / f"{template}.html").read_text(encoding="utf-8")
 
