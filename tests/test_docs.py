@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import copykit as ck
-from copykit.classifiers import FAMILIES, ORIGINALS, PORTFOLIO
+from copykit.classifiers import FAMILIES, NAMED, ORIGINALS
 from copykit.datasets import DATASETS
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +49,8 @@ METHODS = {
     ck.FeatureSpace: "from_data edit sample to_json from_json",
     ck.BlackBox: "predict",
     ck.Copy: "predict score evaluate without refit extend stream learning_curve generate boundary_slice save to_onnx",
-    ck.Evolved: "at draw resume to_csv save",
+    ck.Suite: "save score",
+    ck.Evolved: "at draw reason resume to_csv save",
     ck.InstanceSpace: "place recommend aim to_matilda",
 }
 PUBLIC = [
@@ -81,11 +82,12 @@ def test_every_public_name_explains_its_arguments_and_its_result(public):
     [
         (ck.copy_classifier, [*FAMILIES, *ck.samplers.SAMPLERS]),
         (ck.train_original, ORIGINALS),
-        (ck.evolve_labels, PORTFOLIO),
+        (ck.evolve_labels, NAMED),
+        (ck.evolve_suite, NAMED),
         (ck.load_dataset, DATASETS),
         (ck.run_report, [each.name for each in ck.reports.list_templates()]),
     ],
-    ids=["copies", "originals", "portfolio", "datasets", "templates"],
+    ids=["copies", "originals", "rivals", "suites", "datasets", "templates"],
 )
 def test_the_help_lists_every_valid_name(function, names):
     assert [name for name in names if f'"{name}"' not in section(function, "Parameters")] == []

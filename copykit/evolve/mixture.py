@@ -98,7 +98,7 @@ class Mixture:
         for name, needed in _SERVANTS.items():
             if not any(groups[each].any() for each in needed):
                 groups[name][:] = neutral[name]
-        groups["centres"][:, 1 + int(groups["clusters"][0] * (_CLUSTERS - 0.01)) :] = 0.5
+        groups["centres"][:, self.n_clusters(genes) :] = 0.5
         return genes
 
     def genes_of(self, parameters: Mapping[str, ArrayLike]) -> np.ndarray:
@@ -117,6 +117,10 @@ class Mixture:
         """The traits that are switched on."""
         groups, neutral = self.named(genes), self.named(self.neutral)
         return [trait for trait, (name, *_) in self.traits.items() if (groups[name] != neutral[name]).any()]
+
+    def n_clusters(self, genes: np.ndarray) -> int:
+        """In each class."""
+        return 1 + int(genes[self._parts["clusters"][0]][0] * (_CLUSTERS - 0.01))
 
     def silenced(self, genes: np.ndarray, axis: int) -> np.ndarray:
         """The genes with one axis alike in every class."""
@@ -172,7 +176,7 @@ class Mixture:
         """A row of each of these classes, and the rows' labels."""
         g, a, n = self.named(genes), self.axes, len(y)
         Z, chance = rng.standard_normal((n, self.d)), rng.random((2, n))
-        count = 1 + int(g["clusters"][0] * (_CLUSTERS - 0.01))
+        count = self.n_clusters(genes)
         teeth = (np.arange(_CLUSTERS) * self.k + np.arange(self.k)[:, None] + 0.5) / (count * self.k) - 0.5
         centres = (g["centres"] - 0.5) * g["scatter"] ** 2 + teeth[:, :, None] * g["comb"] ** 2
         centres = 6 * centres + 4 * _signed_square(g["shift"])[:, None]

@@ -152,6 +152,12 @@ def _reduce(
         ours, theirs = draws.each(players, seeds, own[None]).mean(axis=0)[:, 0]
         return ours - max(theirs, mixture.shares.max())
 
+    def tells_alone(axis: int) -> bool:
+        return (
+            draws.accuracies(players[:1], seeds[0], whole, [axis])[0] > mixture.shares.max() + 2 * _LEAST_GAP
+        )
+
+    whole = genes
     least, slanted = _KEPT * gap(genes), mixture.named(genes)["turn"].any()
     for trait in mixture.present(genes):
         genes = fewer if gap(fewer := mixture.without(genes, [trait])) >= least else genes
@@ -159,9 +165,13 @@ def _reduce(
     for axis in range(mixture.axes):
         if (fewer := mixture.silenced(genes, axis)).tobytes() == genes.tobytes() or gap(fewer) >= least:
             genes = fewer
+            telling += [axis] if not slanted and tells_alone(axis) else []
         else:
             telling.append(axis)
-    traits = mixture.present(genes)[::-1]
+    traits, groups = mixture.present(mixture.tidied(genes))[::-1], mixture.named(genes)
+    # The parity of one column, or one stripe for each class, only shifts the classes.
+    shifts = {"parity": np.sum(groups["parity"] > 0.2) < 2, "stripes": mixture.n_clusters(genes) < 2}
+    traits = list(dict.fromkeys("shifted classes" if shifts.get(each) else each for each in traits))
     if "a slant" in traits and (thin := {"thin directions", "tight clusters"} & set(traits)):
         traits = ["thin, slanted classes", *(each for each in traits if each not in {"a slant", *thin})]
     if len(traits) > 1 and "shifted classes" in traits:  # that goes without saying

@@ -49,10 +49,10 @@ def plot_suite(suite: Suite) -> Figure:
     if not len(suite):
         raise InputError("This suite has no dataset to draw.")
     rows, columns = -(-len(suite) // _IN_A_ROW), min(len(suite), _IN_A_ROW)
-    figure, axes = panels(None, (2.4 * columns, 2.3 * rows), rows, columns)
+    figure, axes = panels(None, (2.4 * columns, 2.45 * rows), rows, columns)
     for k, (ax, found, reason) in enumerate(zip(axes, suite, suite.reasons, strict=False)):
         _sketch(ax, found)
-        traits = plain("; ".join(reason.traits), 32, lines=2)
+        traits = plain("; ".join(reason.traits), 32, lines=3)
         ax.set_title(f"{k}: {reason.winner} wins by {found.gap:.2f}\n{traits}", loc="left", size=9)
     for ax in axes[len(suite) :]:
         ax.set_visible(False)
@@ -94,10 +94,12 @@ def plot_loss(suite: Suite, dataset: int, *, ax: Sequence[Axes] | None = None) -
     percent_ticks(middle.xaxis)
     remedies = reason.to_frame().dropna()[::-1]
     bars = right.barh(
-        remedies.index, remedies["gap"], color=[BLUE if each else tint(GREY) for each in remedies["closes"]]
+        remedies.index,
+        remedies["gap"].clip(lower=0),
+        color=[BLUE if each else tint(GREY) for each in remedies["closes"]],
     )
-    right.bar_label(bars, fmt="{:.2f}", padding=2, size=9)
-    right.set(xticks=[], xlim=(min(remedies["gap"].min(), 0) * 3, 1.3 * remedies["gap"].max()))
+    right.bar_label(bars, [f"{gap:z.2f}" for gap in remedies["gap"]], padding=2, size=9)
+    right.set(xticks=[], xlim=(0, 1.3 * remedies["gap"].max()))
     right.set_title("Gap after a remedy", loc="left", size=10)
     for each in (middle, right):
         each.tick_params(labelsize=9)

@@ -27,7 +27,7 @@ _ERRORS, _MARGIN = 1.5, 0.015
 #: By the stand-ins, a candidate must pass each line by this much, and differ this much from one that failed.
 _SCREENING_MARGIN, _FROM_A_FAILURE = 0.04, 0.07
 #: What a candidate loses for each dataset from its island.
-_CROWDING = 0.07
+_CROWDING = 0.15
 #: At most this share of a suite is losses that scaling cures.
 _SCALING_SHARE = 0.2
 _AT_ONCE, _MOST_WAVES, _MOST_CHECKS = 6, 2, 3

@@ -18,7 +18,7 @@ from copykit._core.threads import on_cores
 from copykit.classifiers import TODAYS
 
 
-def on_new_draws(found, classifiers, n_draws=5):
+def on_new_draws(found, classifiers, n_draws=5, parallel=True):
     """Each classifier's mean accuracy, when fitted on 90% of a draw and scored on 1,000 new rows."""
 
     def accuracies(seed):
@@ -27,7 +27,7 @@ def on_new_draws(found, classifiers, n_draws=5):
         with warnings.catch_warnings(action="ignore"):
             return [each.fit(X[: len(y) * 9 // 10], y[: len(y) * 9 // 10]).score(*test) for each in models]
 
-    return np.mean(list(on_cores(accuracies, range(900, 900 + 2 * n_draws, 2), np.inf)), axis=0)
+    return np.mean(list(on_cores(accuracies, range(900, 900 + 2 * n_draws, 2), 1e9 * parallel)), axis=0)
 
 
 if __name__ == "__main__":
