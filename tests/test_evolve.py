@@ -213,7 +213,7 @@ def test_every_plot_renders(found, generated, pairs):
     [
         ({"favor": "lda"}, "against itself"),
         ({"against": "svm"}, "Unknown classifier"),
-        ({"against": []}, "at least one rival"),
+        ({"against": []}, "against must name at least one"),
         ({"max_change": 0.1}, "needs the original labels"),
         ({"y": Y, "max_change": 10}, "share from 0 to 1"),
         ({"y": Y, "n_classes": 3}, "y has 2 classes"),

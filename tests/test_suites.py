@@ -51,7 +51,8 @@ def test_an_estimator_with_default_settings_has_a_stand_in_and_costs_follow_sett
         (PARITY | {"spread": [[0.6] * 3] * 2}, "knn", "lda", ["parity"], []),
         (SLANTED, "lda", "nb", ["thin, slanted classes"], []),
         (STRIPES, "cart", "knn", ["tight clusters", "stripes", "noise columns"], ["dropping noise columns"]),
-        (OUTLIERS, "cart", "linear_svm", ["thin directions", "far outliers"], ["robust scaling"]),
+        (OUTLIERS, "cart", "rbf_svm", ["thin directions", "far outliers"], ["robust scaling"]),
+        (OUTLIERS, "cart", "linear_svm", ["thin directions", "far outliers"], []),
     ],
 )
 def test_a_planted_reason_is_named(parameters, winner, loser, needs, cure):
@@ -65,7 +66,7 @@ def test_the_best_of_several_is_favoured_and_todays_gap_is_the_real_classifiers(
     found = ck.evolve_dataset(
         favor=["lda", "forest"], against="logistic", n_samples=150, effort=0.05, random_state=0
     )
-    ours, theirs = on_new_draws(found, ["forest", "logistic"], parallel=False)
+    ours, theirs = on_new_draws(found, ["forest", "logistic"], 20, parallel=False)
     assert list(found.accuracies.index) == ["forest", "logistic"] and found.settings["favor"] == "lda, forest"
     assert 0.3 < found.gap == pytest.approx(ours - max(theirs, 0.5), abs=0.04)
 

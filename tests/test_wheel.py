@@ -39,7 +39,7 @@ def test_the_wheel_works_away_from_the_checkout(unpacked, tmp_path):
     script = f"""
 import pathlib, copykit as ck, copykit.reports.lessons
 assert ck.__file__.startswith({str(unpacked)!r})
-assert len(ck.reports.list_templates()) == 5 and len(ck.map_instances().points) > 100
+assert len(ck.reports.list_templates()) == 7 and len(ck.map_instances().points) > 100
 assert len(copykit.reports.lessons.place_lessons(pathlib.Path("lessons"))) == 8
 ck.run_report("audit", {{"budget": 100, "sampler": "normal", "data": "haberman"}})
 """

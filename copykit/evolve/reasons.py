@@ -31,6 +31,7 @@ _KEPT, _LEFT = 0.85, 1 / 3
 _LEAST_GAP = 0.05
 #: Microseconds beyond which a fit on more rows is not tried.
 _MOST_COST = 20e6
+_MOST_ITERATIONS = 200_000
 #: Each of these settings is tried alone, where the classifier has it.
 _GRID: dict[str, list[Any]] = {
     "C": [100, 10_000],
@@ -121,11 +122,11 @@ def find_reason(draws: Draws, genes: np.ndarray, winner: Classifier, loser: Clas
         trials = [tables.trial(own, CHECK_ROWS, each, columns) for each in used]
         return max(float(cross_validate([classifier], trials)[0].mean()), chance)
 
-    model, best = make_classifier(loser), accuracy(winner)
+    model, best = _bounded(make_classifier(loser)), accuracy(winner)
     remedied, tuned = dict.fromkeys(REMEDIES, np.nan), ""
     remedied[SCALING] = accuracy(make_pipeline(RobustScaler(), model))
     if fit_cost(loser, 10 * draws.n, draws.mixture.d) < _MOST_COST:
-        remedied[MORE_ROWS] = accuracy(loser, tables=replace(draws, n=10 * draws.n), used=seeds[:1])
+        remedied[MORE_ROWS] = accuracy(model, tables=replace(draws, n=10 * draws.n), used=seeds[:1])
     if 0 < len(telling) < draws.mixture.d:
         remedied[NO_NOISE] = accuracy(loser, columns=telling)
     tried, variants, validation = {}, _variants(model), [draw_seed(rng)]
@@ -178,6 +179,12 @@ def _reduce(
         traits.remove("shifted classes")
     mixed = slanted or "correlations that differ by class" in traits
     return genes, traits, list(range(mixture.axes)) if mixed else telling
+
+
+def _bounded(model: BaseEstimator) -> BaseEstimator:
+    """libsvm has no limit on its iterations, and takes minutes with a large C or with far outliers."""
+    endless = [key for key, value in model.get_params().items() if key.endswith("max_iter") and value == -1]
+    return model.set_params(**dict.fromkeys(endless, _MOST_ITERATIONS))
 
 
 def _variants(model: BaseEstimator) -> dict[str, BaseEstimator]:
