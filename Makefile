@@ -14,15 +14,15 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile -m "not slow"
 
-# Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, the templates at full size, and the longest tests.
+# Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, the reports in two browsers, the lessons' claims, and the longest tests.
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
-	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py templates
+	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py tests/slow/test_pages.py templates
 	$(BIN)/pytest -q -m slow tests
 
-# Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there.
+# Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there. Then does as Binder does.
 test-install: .venv/installed-test
-	PYTHON=$(PYTHON) $(BIN)/pytest -q tests/slow/test_install.py
+	PYTHON=$(PYTHON) $(BIN)/pytest -q tests/slow/test_install.py tests/slow/test_binder.py
 
 .peers/mlflow: PACKAGES = mlflow-skinny scikit-learn pandas flask fastapi uvicorn
 .peers/mlserver: PACKAGES = mlserver mlserver-sklearn

@@ -73,6 +73,23 @@ ESTIMATORS: dict[str, Callable[..., BaseEstimator]] = {
     "mlp": MLPClassifier,
 }
 
+#: The names in words.
+SPELT = {
+    "nb": "naive Bayes",
+    "lda": "linear discriminant",
+    "qda": "quadratic discriminant",
+    "cart": "decision tree",
+    "tree": "decision tree",
+    "knn": "nearest neighbours",
+    "linear_svm": "linear SVM",
+    "rbf_svm": "RBF-kernel SVM",
+    "linear": "logistic regression",
+    "logistic": "logistic regression",
+    "forest": "random forest",
+    "boosting": "gradient boosting",
+    "mlp": "neural network",
+}
+
 #: For each of its names, the settings in which a role differs from scikit-learn's defaults.
 Role: TypeAlias = dict[str, dict[str, Any]]
 
@@ -177,6 +194,20 @@ def name_of(classifier: Classifier) -> str:
         return name_of(classifier[-1])
     text = classifier if isinstance(classifier, str) else repr(classifier).removesuffix("()")
     return text if len(text) <= 48 else type(classifier).__name__
+
+
+def spelt(name: str) -> str:
+    """A classifier's name in words. A name of the user's stays as it is."""
+    return SPELT.get(name, name)
+
+
+def introduced(name: str) -> str:
+    """A classifier's name at its first mention.
+
+    >>> introduced("knn"), introduced("Mine")
+    ('nearest neighbours (knn)', 'Mine')
+    """
+    return f"{SPELT[name]} ({name})" if name in SPELT else name
 
 
 def takes_any_labels(estimator: BaseEstimator) -> BaseEstimator:

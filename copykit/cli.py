@@ -11,6 +11,7 @@ from copykit._core.errors import CopykitError, InputError, listed
 
 #: The exit status that --fail-on asks for. A run that fails exits with 1.
 FAILED_ON_A_FINDING = 3
+_LESSONS = "copykit-lessons"
 
 
 def _condition(typed: str) -> tuple[list[str], tuple[str, ...]]:
@@ -60,13 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     lessons = commands.add_parser(
         "lab",
         help="put the lessons in a folder and open JupyterLab there",
-        epilog="Options for JupyterLab may follow FOLDER.",
+        epilog="Options for JupyterLab may follow, such as --port 8890.",
     )
     lessons.add_argument(
         "folder",
         nargs="?",
         type=Path,
-        default="copykit-lessons",
+        default=_LESSONS,
         metavar="FOLDER",
         help="default: %(default)s",
     )
@@ -114,7 +115,10 @@ def _templates(arguments: argparse.Namespace) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    if words[:1] == ["lab"] and words[1:] and words[1].startswith("-") and words[1] not in ("-h", "--help"):
+        words = ["lab", _LESSONS, *words[1:]]  # argparse passes options on only after a positional argument
+    arguments = _parser().parse_args(words)
     if isinstance(sys.stdout, TextIOWrapper):  # a path may hold letters that the output's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -19,6 +19,7 @@ from playwright.sync_api import sync_playwright
 
 _QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync"""
+QUIET = _QUIET.split()
 _SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -64,7 +65,7 @@ def running_lab(home):
     try:
         address = address_of(server, home / "log")
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=browser_path, args=_QUIET.split())
+            browser = playwright.chromium.launch(executable_path=browser_path, args=QUIET)
             page = browser.new_page(viewport={"width": 1280, "height": 1500})
             page.set_default_timeout(120_000)
             page.goto(f"{address}/?token={token}")

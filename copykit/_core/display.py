@@ -27,6 +27,16 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1_000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def plural(n: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> plural(1, "row"), plural(1_200, "query"), plural(0, "class")
+    ('1 row', '1,200 queries', '0 classes')
+    """
+    many = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{n:,} {noun if n == 1 else many}"
+
+
 def _cell(value: object) -> object:
     return number(value) if isinstance(value, float) else f"{value:,}" if type(value) is int else value
 

@@ -10,7 +10,7 @@ from copykit._core.threads import side_by_side, steady
 from copykit.auditing.bench import Bench
 from copykit.auditing.estimation import RISK, Interval, difference
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
-from copykit.classifiers import CHALLENGERS, build, seeded
+from copykit.classifiers import CHALLENGERS, build, seeded, spelt
 from copykit.copying.score import counted, exact_interval, fewer_mistakes
 from copykit.space import Points, embed
 
@@ -40,8 +40,8 @@ class Challenge(Result):
     def findings(self) -> list[Finding]:
         original, copy, constant = (percent(share) for share in self.table["accuracy"])
         facts = (
-            f"the {self.challenger} copy is right on {copy} of {self.table['rows'].iloc[0]:,} rows, the original on "
-            f"{original}, and always giving the commonest class on {constant}."
+            f"the {spelt(self.challenger)} copy is right on {copy} of {self.table['rows'].iloc[0]:,} rows, "
+            f"the original on {original}, and always giving the commonest class on {constant}."
         )
         if self.beaten and self.table["accuracy"].iloc[1] - self.table["accuracy"].iloc[0] >= THRESHOLD:
             verdict, text = (

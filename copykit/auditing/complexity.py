@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier
 
-from copykit._core.display import Result, percent
+from copykit._core.display import Result, percent, plural
 from copykit._core.threads import side_by_side
 from copykit.auditing.bench import Bench
 from copykit.copying.copy import Copy
@@ -40,17 +40,18 @@ class Complexity(Result):
         )
         if self.score.interval[1] >= self.score.baseline_error:
             return [
-                f"A tree of {rules} rules is not clearly better than no rule: it agrees with the original on "
+                f"A tree of {plural(rules, 'rule')} is not clearly better than no rule: it agrees with the original on "
                 f"{percent(1 - self.score.fidelity_error)} of the rows tested, and always giving the commonest "
                 f"answer on {percent(1 - self.score.baseline_error)}."
             ]
         agree += f", against {percent(1 - self.score.baseline_error)} for always giving the commonest answer"
         if self.within:
             return [
-                f"The closest copy can be summed up in {rules} rules, {agree}. No smaller tree tried {matches}."
+                f"The closest copy can be summed up in {plural(rules, 'rule')}, {agree}. "
+                f"No smaller tree tried {matches}."
             ]
         return [
-            f"The closest copy can only be sketched in {rules} rules, {agree}. No tree of up to "
+            f"The closest copy can only be sketched in {plural(rules, 'rule')}, {agree}. No tree of up to "
             f"{READABLE_LEAVES} {matches}."
         ]
 

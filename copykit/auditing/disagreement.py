@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.display import Result, percent
-from copykit.auditing.bench import Bench
 from copykit.copying.rules import Rule, read_tree
-from copykit.copying.score import counted
+from copykit.copying.score import Score, counted
 from copykit.space import FeatureSpace, Points, embed, make_encoder, on_rows
 from copykit.space.groups import LEAST_ROWS
 
@@ -46,10 +45,10 @@ class Disagreements(Result):
         return None if self.table.empty else self.table
 
 
-def find_disagreements(bench: Bench, seed: int) -> Disagreements:
+def find_disagreements(space: FeatureSpace, score: Score, seed: int) -> Disagreements:
     """The scoring rows are in random order, so their halves are too."""
-    space, wrong, half = bench.copy.space, bench.score.disagrees, bench.score.n_rows // 2
-    points, rest = space.encode(bench.score.rows), np.ones(len(wrong) - half, dtype=bool)
+    wrong, half = score.disagrees, score.n_rows // 2
+    points, rest = space.encode(score.rows), np.ones(len(wrong) - half, dtype=bool)
     found: dict[str, dict[str, Any]] = {}
     for region in crowded_regions(space, points[:half], wrong[:half], np.ones(half), seed):
         if (inside := region.holds(points[half:])).sum() >= LEAST_ROWS:

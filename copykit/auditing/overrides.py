@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from copykit._core.display import Result, percent
+from copykit._core.display import Result, percent, plural
 from copykit._core.errors import listed
 from copykit._core.validation import ColumnName
 from copykit.auditing.estimation import Interval, draw_chances
@@ -111,7 +111,7 @@ class Overrides(Result):
         if (bound := upper_bound(self.n_unexplained, self.n_sure, 0.05)) <= THRESHOLD:
             return NONE, said
         return INCONCLUSIVE, (
-            f"{said} But {self.n_unexplained} answers surprised the copy for no reason that was "
+            f"{said} But {plural(self.n_unexplained, 'answer')} surprised the copy for no reason that was "
             f"found, which leaves room for one that changes {percent(bound)}. A larger budget would narrow that."
         )
 

@@ -111,7 +111,7 @@ def describe_model(
     if hidden:
         parts["omission"] = leave_out(copy, score, hidden)
     if table.real:
-        parts["disagreements"] = find_disagreements(bench, draw_seed(rng))
+        parts["disagreements"] = find_disagreements(copy.space, score, draw_seed(rng))
     if table.truth is not None:
         parts["challenge"] = challenge(bench, table.points[others], table.truth[others], draw_seed(rng))
     return parts

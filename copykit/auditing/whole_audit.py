@@ -15,6 +15,7 @@ from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState
 from copykit._core.validation import ColumnName, Label, Labels, Rows, check_count
 from copykit.auditing.diagnosing import diagnose
+from copykit.auditing.disagreement import find_disagreements
 from copykit.auditing.real_rows import inputs_of
 from copykit.auditing.result import Diagnosis
 from copykit.blackbox import LOST, BlackBox, Model, Replayed
@@ -78,6 +79,35 @@ class Audit(Result):
     @property
     def findings(self) -> pd.DataFrame:
         return self.diagnosis.findings
+
+    def showing(self, copy: Copy, score: Score) -> "Audit":
+        """This audit with another copy of the same original. The verdicts stay, and no query is sent.
+
+        Parameters
+        ----------
+        copy : Copy
+            The copy that the audit's figures of fidelity and its pictures are to be about.
+        score : Score
+            From that copy's `evaluate`.
+
+        Returns
+        -------
+        Audit
+            Its `copy` and `score` are those given.
+        """
+        boundaries = self.boundaries
+        if boundaries is not None:
+            labels = copy.predict(boundaries.rows).reshape(boundaries.copy_labels.shape)
+            boundaries = replace(boundaries, copy_labels=labels)
+        places = None if score.synthetic else find_disagreements(copy.space, score, self.seed % 2**32)
+        return replace(
+            self,
+            copy=copy,
+            score=score,
+            diagnosis=replace(self.diagnosis, disagreements=places),
+            boundaries=boundaries,
+            settings=self.settings | {"into": copy.settings["into"], "kind of copy": copy.family},
+        )
 
     def whole(self) -> Diagnosis:
         """The diagnosis, with this copy's score and with every query counted."""
@@ -209,15 +239,12 @@ def audit(
             progress=progress,
         )
         copy = diagnosis.copy if into == "auto" else diagnosis.copy.refit(into)
-        score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
         try:
             boundaries = copy.boundary_slice(resolution=resolution)
         except BudgetError:
             boundaries = None
-    settings = diagnosis.settings | {
-        "budget": budget,
-        "into": copy.settings["into"],
-        "kind of copy": copy.family,
-    }
-    spent = dict(box.counts - before)
-    return Audit(copy, score, diagnosis, boundaries, spent, replays.total, settings, seed)
+    settings, spent = diagnosis.settings | {"budget": budget}, dict(box.counts - before)
+    score = replace(diagnosis.score, copy_labels=copy.predict(diagnosis.score.rows))
+    return Audit(copy, score, diagnosis, boundaries, spent, replays.total, settings, seed).showing(
+        copy, score
+    )

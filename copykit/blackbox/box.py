@@ -79,6 +79,8 @@ class BlackBox:
     ) -> None:
         named = isinstance(model, str | os.PathLike)
         loaded = load_model(model, allow_pickle=allow_pickle) if named else model
+        #: The model as it was given, which may be a name.
+        self.source = model
         self._caller = Caller(loaded, probabilities, output)
         self.budget = None if budget is None else check_count("budget", budget, least=0)
         self.batch_size = check_count("batch_size", batch_size)

@@ -17,6 +17,8 @@ from copykit.io.estimators import UntrustedError, estimator_from, without_distri
 from copykit.io.saved import MANIFEST, Saved
 
 _PICKLES = {".pkl", ".pickle", ".joblib", ".sav"}
+#: Endings that no table has.
+MODEL_SUFFIXES = _PICKLES | {".onnx", ".ort", ".skops", ".copykit", ".ubj", ".bst", ".model"}
 _OPT_IN = "If you trust whoever made it, set allow_pickle to True."
 
 

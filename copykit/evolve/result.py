@@ -15,7 +15,7 @@ from copykit._core.errors import InputError, resumable
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
 from copykit._core.validation import check_count
-from copykit.classifiers import name_of
+from copykit.classifiers import introduced, name_of
 from copykit.evolve.contest import CandidateScores
 from copykit.evolve.distribution import Distribution
 from copykit.evolve.reasons import Reason, find_reason
@@ -285,7 +285,7 @@ class Evolved(Result):
         return said
 
     def summary(self) -> list[str]:
-        favoured, *rivals = self.accuracies.index
+        favoured, *rivals = map(introduced, self.accuracies.index)
         scores = ", ".join(f"{name} {percent(value)}" for name, value in self.accuracies.items())
         draws = self._gaps
         where = "fresh draws" if self.drawable else "shuffled splits that played no part in the search"

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from copykit._core.display import Result, percent
+from copykit._core.display import Result, percent, plural
 from copykit._core.errors import InputError, listed
 from copykit._core.validation import Labels, Rows, check_count, check_share
+from copykit.classifiers import introduced
 from copykit.instance_space.features import FEATURES, meta_features
 from copykit.instance_space.instances import Instance, describe, instances_frame
 from copykit.instance_space.projection import Footprint, Projection, expected_shortfall, footprint
@@ -253,7 +254,7 @@ class InstanceSpace(Result):
     def summary(self) -> list[str]:
         explained, sources = self.projection.explained, {each.source for each in self.instances}
         return [
-            f"{len(self.instances):,} tables from {len(sources):,} sources. The plane explains "
+            f"{len(self.instances):,} tables from {plural(len(sources), 'source')}. The plane explains "
             f"{percent(explained['feature'].mean())} of the variance of their features, and "
             f"{percent(explained['performance'].mean())} of that of the classifiers' errors.",
             self.verdict(),
@@ -323,7 +324,7 @@ class Recommendation(Result):
 
     def summary(self) -> list[str]:
         return [
-            f"The map recommends {self.classifier}. The table lies at ({self.place['z1']:.1f}, "
+            f"The map recommends {introduced(self.classifier)}. The table lies at ({self.place['z1']:.1f}, "
             f"{self.place['z2']:.1f}), "
             f"nearest to {', '.join(self.nearest[:3])}.",
             self.space.verdict(),

@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
+from matplotlib.container import BarContainer
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -52,7 +53,34 @@ class Picture(Figure):
     def _repr_mimebundle_(
         self, include: object = None, exclude: object = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"image/png": self.to_png()}, {"image/png": {"width": round(self.get_figwidth() * 96)}}
+        image = self.to_png()  # first, since drawing settles the ticks
+        return {"image/png": image}, {
+            "image/png": {"width": round(self.get_figwidth() * 96), "alt": self.in_words()}
+        }
+
+    def in_words(self) -> str:
+        """What the picture shows, for a reader who cannot see it."""
+        legends = [*self.legends, *filter(None, (ax.get_legend() for ax in self.axes))]
+        keys = dict.fromkeys(text.get_text() for legend in legends for text in legend.get_texts())
+        said = [
+            self.get_suptitle(),
+            *(part for ax in self.axes if ax.get_visible() for part in _in_words(ax)),
+        ]
+        said += [f"Legend: {', '.join(keys)}"] if keys else []
+        return " ".join(". ".join(dict.fromkeys(filter(None, said))).split()).replace(r"\$", "$") + "."
+
+
+def _in_words(ax: Axes) -> list[str]:
+    said = [
+        ax.get_title("left") or ax.get_title(),
+        " against ".join(filter(None, [ax.get_ylabel(), ax.get_xlabel()])),
+    ]
+    for bars in ax.containers[:1]:
+        if isinstance(bars, BarContainer) and bars.orientation == "horizontal":
+            names = (label.get_text() for label in ax.get_yticklabels())
+            lengths = (f"{name} {bar.get_width():.1%}" for name, bar in zip(names, bars, strict=False))
+            return [*said, f"Bars: {', '.join(lengths)}"]
+    return [*said, ", ".join(text.get_text() for text in ax.texts)]
 
 
 def panels(
@@ -141,11 +169,11 @@ def interval_bars(
 
 
 def principal_plane(vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """The first two principal components, and a label for each."""
+    """The first two principal components, and a label for each with its share of the variance."""
     pca = PCA(2, random_state=0)
     plane = pca.fit_transform(np.pad(vectors, ((0, 0), (0, max(2 - vectors.shape[1], 0)))))
     shares = pca.explained_variance_ratio_
-    return plane, [f"component {k + 1} ({share:.0%} of variance)" for k, share in enumerate(shares)]
+    return plane, [f"standardised component {k + 1} ({share:.0%})" for k, share in enumerate(shares)]
 
 
 def dots(

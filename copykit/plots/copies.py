@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from copykit._core.display import plural
 from copykit._core.validation import choose
 from copykit.copying import BoundarySlice, Copy, Score
 from copykit.plots.canvas import (
@@ -148,7 +149,7 @@ def plot_fidelity(score: Score, *, ax: Axes | Sequence[Axes] | None = None) -> F
     if cut := len(table) > _MOST_BARS:
         table = table.nlargest(_MOST_BARS, "fidelity_error")
     figure, [ax] = panels(ax, (7, 1.5 + 0.28 * len(table)))
-    names = [f"{plain(label, 24)} ({rows:,} rows)" for label, rows in table["rows"].items()]
+    names = [f"{plain(label, 24)} ({plural(rows, 'row')})" for label, rows in table["rows"].items()]
     interval_bars(ax, table, "fidelity_error", names)
     ax.axvline(score.fidelity_error, color=GREY, linestyle="--", linewidth=1)
     ax.set_xlabel("Rows where the copy disagrees (95% interval; dashed: all rows)")

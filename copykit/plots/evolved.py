@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from copykit.classifiers import spelt
 from copykit.evolve import Evolved
 from copykit.plots.canvas import (
     BLUE,
@@ -30,7 +31,11 @@ from copykit.portfolio import standardise
 
 def _players(found: Evolved) -> tuple[str, str]:
     favoured, *rivals = found.accuracies.index
-    return plain(favoured), plain(rivals[0]) if len(rivals) == 1 else "the best rival"
+    return plain(spelt(favoured)), plain(spelt(rivals[0])) if len(rivals) == 1 else "the best rival"
+
+
+def _standardised(name: str) -> str:
+    return name and f"{plain(name, 30)} (standardised)"
 
 
 def plot_front(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
@@ -71,9 +76,7 @@ def plot_front(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> Fi
     if not found.run.raw:
         level = np.array(ax.get_xlim())
         ax.plot(level, level + found.gap, ":", color=GREY, linewidth=1, label="the same gap")
-    ax.set_xlabel(
-        f"Accuracy of {rival}" + ("" if found.run.raw else ", or the largest class's share if higher")
-    )
+    ax.set_xlabel(f"Accuracy of {rival}" + ("" if found.run.raw else ", or of guessing if higher"))
     ax.set_ylabel(f"Accuracy of {favoured}")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
@@ -180,9 +183,11 @@ def plot_regions(found: Evolved, *, ax: Axes | Sequence[Axes] | None = None) -> 
         each.pcolormesh(*cut.ticks, grid, cmap=shades, vmin=-0.5, vmax=len(palette) - 0.5, rasterized=True)
         size = dots(each, x, y, cut.codes, dict(enumerate(palette)), scale=0.8)
         each.scatter(x[missed], y[missed], s=1.6 * size, facecolors="none", edgecolors=INK, linewidths=0.6)
-        each.set(xlim=cut.ticks[0][[0, -1]], ylim=cut.ticks[1][[0, -1]], xlabel=plain(cut.axis_names[0]))
-        each.set_title(f"{plain(name, 28)}: {accuracy:.0%} right", loc="left")
-    axes[0].set_ylabel(plain(cut.axis_names[1]))
+        each.set(
+            xlim=cut.ticks[0][[0, -1]], ylim=cut.ticks[1][[0, -1]], xlabel=_standardised(cut.axis_names[0])
+        )
+        each.set_title(f"{plain(spelt(name), 28)}: {accuracy:.0%} right", loc="left")
+    axes[0].set_ylabel(_standardised(cut.axis_names[1]))
     ring = Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="none", label="got wrong")
     class_legend(figure if ax is None else axes[-1], colours, "Label", [ring])
     return figure

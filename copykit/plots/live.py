@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from copykit.classifiers import spelt
 from copykit.evolve.contest import CandidateScores
 from copykit.evolve.genetic import pareto_set
 from copykit.plots.canvas import (
@@ -124,8 +125,8 @@ def plot_search(standing: CandidateScores, front: CandidateScores, favor: str, a
     best = front.take(pareto_set(front))
     ax.plot(best.bar, best.favoured, "o-", color=ORANGE, markersize=4, label="front so far", clip_on=False)
     low = min(0.45, np.floor(10 * front.bar.min()) / 10)
-    ax.set(xlim=(low, 1), ylim=(low, 1), ylabel=f"Accuracy of {plain(favor)}")
-    ax.set_xlabel(f"Accuracy of {plain(against)}, or the largest class's share if higher")
+    ax.set(xlim=(low, 1), ylim=(low, 1), ylabel=f"Accuracy of {plain(spelt(favor))}")
+    ax.set_xlabel(f"Accuracy of {plain(spelt(against))}, or of guessing if higher")
     ax.set_title("Up and to the left is a wider gap", loc="left")
     percent_ticks(ax.xaxis)
     percent_ticks(ax.yaxis)

@@ -8,7 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
+from copykit.classifiers import spelt
 from copykit.instance_space import Instance, InstanceSpace
 from copykit.instance_space.instances import unpack_sketch
 from copykit.plots.canvas import (
@@ -20,7 +24,6 @@ from copykit.plots.canvas import (
     PINK,
     Picture,
     class_colours,
-    class_legend,
     dots,
     panels,
     plain,
@@ -29,6 +32,7 @@ from copykit.plots.canvas import (
 from copykit.studies import Cohort
 
 _KINDS = {"relabelled": ORANGE, "generated": GREEN, "aimed": PINK}
+_SHADE = 0.22
 
 
 def _label(ax: Axes) -> None:
@@ -63,7 +67,7 @@ def plot_map(
     Figure
         It shows itself in a notebook.
     """
-    figure, [ax] = panels(ax, (7.5, 4.8))
+    figure, [ax] = panels(ax, (7.8, 5))
     names = list(space.accuracies)
     ranked = space.accuracies.mean().sort_values(ascending=False).index  # the palest colours come last
     colours = dict(zip(ranked, class_colours(range(len(names))).values(), strict=True))
@@ -72,13 +76,28 @@ def plot_map(
         everything.min(axis=0) - space.cell_size, everything.max(axis=0) + space.cell_size, 140
     ).T
     best = space.shortfall(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).to_numpy().argmin(axis=1)
-    ax.pcolormesh(*ticks, np.array([tint(colours[name], 0.18) for name in names])[best].reshape(140, 140, 3))
+    ax.pcolormesh(
+        *ticks, np.array([tint(colours[name], _SHADE) for name in names])[best].reshape(140, 140, 3)
+    )
+    shaded = [name for name in ranked if names.index(name) in best]
     colours["a tie"] = to_rgb(GREY)
     fill = [colours[name] for name in space.best]
     ax.scatter(space.points["z1"], space.points["z2"], s=26, c=fill, edgecolors=INK, linewidths=0.3)
     _mark(ax, marks)
     _label(ax)
-    class_legend(ax, colours, "Dot: the best\nShade: recommended")
+    dot: dict[str, Any] = {"marker": "o", "linestyle": "", "markeredgecolor": INK, "markeredgewidth": 0.3}
+    bests = [
+        Line2D([], [], color=colour, label=plain(spelt(name), 24), **dot) for name, colour in colours.items()
+    ]
+    shades = [
+        Patch(color=tuple(tint(colours[name], _SHADE)), label=plain(spelt(name), 24)) for name in shaded
+    ]
+    beside: dict[str, Any] = {"frameon": False, "alignment": "left", "fontsize": 9}
+    ax.legend(handles=bests, title="Dot: the best", loc="upper left", bbox_to_anchor=(1, 1), **beside)
+    labels, beside["title"] = [str(each.get_label()) for each in shades], "Shade: recommended"
+    ax.add_artist(Legend(ax, shades, labels, loc="lower left", bbox_to_anchor=(1, 0), **beside)).set_clip_on(
+        False
+    )
     return figure
 
 
@@ -114,7 +133,7 @@ def plot_footprints(space: InstanceSpace) -> Figure:
             linewidths=0,
         )
         figures = f"area {shape.area:.0%}, purity {shape.purity:.0%}" if shape.tables else "no footprint"
-        ax.set_title(f"{plain(name, 22)}\n{figures}", loc="left", size=9)
+        ax.set_title(f"{plain(spelt(name), 24)}\n{figures}", loc="left", size=9)
     return figure
 
 
@@ -171,21 +190,16 @@ def plot_cohort(
         ax.add_collection(
             PolyCollection(list(centres[:, None] + square), facecolors=[colour], edgecolors="white")
         )
-    for row in table[table["kind"] == "relabelled"].itertuples():
+    relabelled = table[table["kind"] == "relabelled"]
+    for row in relabelled.itertuples():
         start = cohort.origins.loc[row.source]
         ax.plot([start["z1"], row.z1], [start["z2"], row.z2], color=ORANGE, linewidth=0.5, alpha=0.5)
     ax.scatter(space.points["z1"], space.points["z2"], s=12, color=GREY, linewidths=0, label="real")
     for kind, some in table.groupby("kind", sort=False):
         ax.scatter(some["z1"], some["z2"], s=24, color=_KINDS[kind], linewidths=0, label=kind, zorder=3)
-    ax.scatter(
-        cohort.origins["z1"],
-        cohort.origins["z2"],
-        s=50,
-        color="white",
-        edgecolors=INK,
-        label="before\nrelabelling",
-        zorder=4,
-    )
+    if len(origins := cohort.origins[cohort.origins.index.isin(relabelled["source"])]):
+        ring: dict[str, Any] = {"s": 50, "color": "white", "edgecolors": INK, "zorder": 4}
+        ax.scatter(origins["z1"], origins["z2"], label="before\nrelabelling", **ring)
     _mark(ax, marks)
     _label(ax)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -208,10 +222,10 @@ def plot_instance(instance: Instance) -> Figure:
     figure, [left, right] = panels(None, (7.5, 2.7), 1, 2)
     x, y, labels = unpack_sketch(instance.sketch).T
     dots(left, x, y, labels.tolist(), class_colours(labels.tolist()))
-    left.set(xticks=[], yticks=[], xlabel="component 1", ylabel="component 2")
+    left.set(xticks=[], yticks=[], xlabel="component 1 (standardised)", ylabel="component 2")
     left.set_title(f"{plain(instance.name, 26)}: {len(x)} of its rows", loc="left", size=10)
     bars = right.barh(
-        [plain(name, 20) for name in instance.accuracies],
+        [plain(spelt(name), 24) for name in instance.accuracies],
         list(instance.accuracies.values()),
         color=tint(BLUE, 0.55),
     )

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from copykit.classifiers import spelt
 from copykit.plots.canvas import BLUE, GREY, INK, panels, plain, tint
 from copykit.portfolio import Comparison
 from copykit.studies import PairTable
@@ -35,7 +36,7 @@ def plot_accuracies(comparison: Comparison, *, ax: Axes | Sequence[Axes] | None 
     ax.axvline(comparison.largest_class, color=GREY, linestyle="--", linewidth=1)
     for place, value in zip(places, accuracy, strict=True):
         ax.text(0.01, float(place), f"{value:.1%}", va="center")
-    ax.set_yticks(places, [plain(name) for name in table.index])
+    ax.set_yticks(places, [plain(spelt(name)) for name in table.index])
     ax.set(
         xlim=(0, 1),
         ylim=(len(table) - 0.4, -0.6),

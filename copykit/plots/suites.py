@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from copykit._core.errors import InputError
 from copykit._core.validation import check_count
+from copykit.classifiers import spelt
 from copykit.evolve import Evolved
 from copykit.evolve.regions import telling_plane
 from copykit.plots.canvas import BLUE, GREY, INK, RED, class_colours, dots, panels, percent_ticks, plain, tint
@@ -87,7 +88,7 @@ def plot_loss(suite: Suite, dataset: int, *, ax: Sequence[Axes] | None = None) -
         np.arange(len(accuracies)),
         accuracies,
         color=colours,
-        tick_label=[plain(name, 18) for name in accuracies.index],
+        tick_label=[plain(spelt(name), 22) for name in accuracies.index],
     )
     middle.axvline(found.largest_class, color=INK, linestyle="--", linewidth=0.8)
     middle.set_title("Accuracy (dashed: guessing)", loc="left", size=10)

@@ -10,6 +10,7 @@ from .parts import keep_suite as keep_suite
 from .parts import keep_table as keep_table
 from .parts import say as say
 from .parts import show_finding as show_finding
+from .parts import show_names as show_names
 from .parts import show_record as show_record
 from .parts import show_result as show_result
 from .parts import show_table as show_table

@@ -13,6 +13,7 @@ from copykit._core.validation import Labels
 from copykit.auditing import Audit, audit
 from copykit.auditing.real_rows import inputs_of
 from copykit.blackbox import BlackBox
+from copykit.classifiers import spelt
 from copykit.copying import train_original
 from copykit.io.tables import column_list
 from copykit.reports.handover import Work
@@ -89,8 +90,8 @@ def _values(table: pd.DataFrame | None) -> set[str]:
 def _demo(parameters: dict[str, Any]) -> _Inputs:
     demo = demonstration(parameters, parameters["original"])
     said = (
-        f"Model: a demonstration. It is a {parameters['original']} model of income, trained on half of the table, with "
-        f"one rule planted on purpose: {PLANTED}. The audit was not told, and uses the other half."
+        f"Model: a demonstration. It is a {spelt(parameters['original'])} model of income, trained on half of the "
+        f"table, with one rule planted on purpose: {PLANTED}. The audit was not told, and uses the other half."
     )
     table = demo.table
     return _Inputs(demo.tampered, None, table.X, table.y, [said, *table.description], table.columns)
@@ -106,9 +107,7 @@ def _example(parameters: dict[str, Any]) -> _Inputs:
         )
     kind, categorical = parameters["original"] or "forest", column_list(parameters["categorical"], table.X)
     example = train_original(table.X, table.y, kind, categorical=categorical, random_state=0)
-    said = (
-        f"Model: an example of the kind {kind}, trained on half of the table. The audit uses the other half."
-    )
+    said = f"Model: an example ({spelt(kind)}), trained on half of the table. The audit uses the other half."
     return _Inputs(*example, [said, *table.description], table.columns)
 
 

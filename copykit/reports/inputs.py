@@ -2,20 +2,25 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from copykit._core.display import plural
 from copykit._core.errors import InputError
 from copykit._core.validation import ColumnName, Labels
 from copykit.blackbox import load_model
 from copykit.classifiers import Classifier
 from copykit.datasets import DATASETS, load_dataset
 from copykit.io.tables import column_list, read_table, reading_options, split_target
+from copykit.io.writing import with_columns
 from copykit.reports.handover import received
 from copykit.reports.templates import HANDED, OUTPUT_VARIABLE
 from copykit.space import INERT, as_frame, column_kinds
+
+FROM_PYTHON = "a table given from Python"
 
 
 class TableInput(NamedTuple):
@@ -59,19 +64,31 @@ def table_input(
         X, y = load_dataset(data)
         if not isinstance(target, str | None) or target not in (None, y.name):
             raise InputError(f"The labels of {data} are its column {y.name!r}. Leave target out.")
-        table, said = X.join(y), [f"Data: {DATASETS[data]}"]
+        name = DATASETS[data]
     else:
         table = _read(data, reading) if is_file(data) else as_frame(data)
         X, y = split_target(table, target) if isinstance(target, str | None) else (table, target)
-        said = [f"Data: {Path(data).name if is_file(data) else HANDED}.", *table.attrs.get("notes", [])]
-    said[0] += f" It has {len(table):,} rows and {table.shape[1]:,} columns."
-    columns = column_kinds(table, categorical=column_list(categorical, X))
-    columns["use"] = ["feature" if name in X.columns else "true labels" for name in table]
+        name = Path(data).name if is_file(data) else FROM_PYTHON
+    whole = described(name, X, y, column_list(categorical, X))
+    kept = list(X.columns.drop(column_list(drop, X)))
+    return whole.using(kept, "dropped")._replace(X=X[kept])
+
+
+def described(
+    name: str, X: pd.DataFrame, y: Labels | None, categorical: Collection[ColumnName] = ()
+) -> TableInput:
+    """The table that is called `name`. Labels that have a name of their own count as one of its columns."""
+    label = getattr(y, "name", None)
+    table = X if label is None or label in X else with_columns(X, {label: y})
+    said = f"Data: {name.removesuffix('.')}. It has {plural(len(table), 'row')} and {plural(table.shape[1], 'column')}."
+    if table is not X:
+        said += f" The labels are its column “{label}”."
+    columns = column_kinds(table, categorical=categorical)
+    columns["use"] = ["feature" if each in X.columns else "true labels" for each in table]
     columns.loc[columns["kind"].isin(INERT) & (columns["use"] == "feature"), "use"] = (
         "held fixed, not learnt from"
     )
-    kept = list(X.columns.drop(column_list(drop, X)))
-    return TableInput(X, y, said, columns).using(kept, "dropped")._replace(X=X[kept])
+    return TableInput(X, y, [said, *X.attrs.get("notes", [])], columns)
 
 
 def _read(path: str, reading: str | None) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def place_lessons(folder: Path) -> list[Path]:
 
 
 def open_lab(folder: Path, options: Sequence[str] = ()) -> None:
-    """Run JupyterLab in `folder`, on the first lesson, until it is shut down. `options` are JupyterLab's."""
+    """Turn this process into JupyterLab, in `folder` and on the first lesson. `options` are JupyterLab's."""
     first = place_lessons(folder)[0]
     settings = [
         f"--LabApp.default_url=/lab/tree/{first.name}",
@@ -37,9 +37,9 @@ def open_lab(folder: Path, options: Sequence[str] = ()) -> None:
     # The stock kernel runs whichever `python` comes first on the path.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     command = [sys.executable, "-P", "-m", "jupyterlab", *settings, *options]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | {"PATH": path}) as server:
-        while server.poll() is None:
-            with suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks whether to stop
-                server.wait()
-    if server.returncode:
-        raise InputError(f"JupyterLab stopped with the status {server.returncode}. Its messages are above.")
+    environment = os.environ | {"PATH": path}
+    if os.name != "posix":  # there, exec starts a second process and returns to the shell
+        raise SystemExit(subprocess.call(command, cwd=folder, env=environment))
+    # This process becomes JupyterLab, so that whatever stops the one stops the other.
+    os.chdir(folder)
+    os.execve(sys.executable, command, environment)

@@ -19,7 +19,6 @@ from copykit.copying import train_original
 from copykit.io.tables import reading_options, typed_options
 from copykit.reports.handover import is_handed, received
 from copykit.reports.inputs import TableInput, is_file, table_input
-from copykit.reports.templates import HANDED
 from copykit.space import FeatureSpace
 
 ENDPOINT = ["token_env", "token_header", "protocol", "batch_size", "concurrency", "rate", "timeout"]
@@ -129,9 +128,14 @@ def typed_names(typed: str | None, known: Container[object]) -> str | list[str] 
 
 
 def source_name(given: object) -> str:
-    if not isinstance(given, str) or is_handed(given):
-        return HANDED
-    return given if is_address(given) else Path(given).name
+    """What a report calls a model or a space: its file's name, its address, or else its type."""
+    if isinstance(given, BlackBox):
+        return source_name(given.source)
+    if is_handed(given):
+        return "given from Python"
+    if not isinstance(given, str | Path):
+        return f"{getattr(given, '__name__', type(given).__name__)}, given from Python"
+    return str(given) if is_address(str(given)) else Path(given).name
 
 
 class Demonstration(NamedTuple):

@@ -16,6 +16,7 @@ from IPython.display import HTML, display
 from copykit._core.display import Result, html_block, percent
 from copykit._core.errors import InputError
 from copykit.auditing.findings import Verdicts
+from copykit.classifiers import SPELT
 from copykit.copying import Copy
 from copykit.io.writing import csv_text
 from copykit.reports.templates import FILE_TYPE, OUTPUT_VARIABLE
@@ -30,6 +31,12 @@ def say(*sentences: str) -> None:
 def show_result(result: Result) -> None:
     """Show a result's cautions and sentences."""
     display(HTML(html_block(result.summary(), cautions=result.cautions)))
+
+
+def show_names(names: Iterable[str]) -> None:
+    """Say what the classifiers' short names stand for."""
+    if known := [f"{name} is {SPELT[name]}" for name in dict.fromkeys(names) if name in SPELT]:
+        say(f"In the tables and sentences of this report, {', '.join(known)}.")
 
 
 def keep_table(name: str, table: pd.DataFrame) -> None:
@@ -119,7 +126,7 @@ def show_verdicts(found: Verdicts) -> None:
     display(HTML(found.verdicts_html()))
 
 
-def show_record(settings: Mapping[str, Any], seed: int) -> None:
+def show_record(settings: Mapping[str, Any], seed: int | None) -> None:
     """Show and save what it takes to repeat the run."""
     libraries = {name: version(name) for name in ["copykit", "scikit-learn", "numpy", "pandas"]}
     record = {
@@ -129,5 +136,5 @@ def show_record(settings: Mapping[str, Any], seed: int) -> None:
         "Python": platform.python_version(),
         **libraries,
     }
-    values = [str(value) for value in record.values()]
+    values = ["none" if value is None else str(value) for value in record.values()]
     show_table("settings", pd.DataFrame({"setting": list(record), "value": values}))

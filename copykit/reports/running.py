@@ -1,34 +1,26 @@
-"""Running a template in a kernel of its own, and putting its page and files in place."""
+"""Running a template, and putting its page and files in place."""
 
 import json
-import logging
 import os
 import shutil
-import sys
-import threading
 import time
 from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
-from importlib.resources import files
+from itertools import count
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
-import papermill
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
-from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
-from copykit._core import errors
 from copykit._core.errors import InputError, ReportError
 from copykit._core.progress import Progress
 from copykit.reports.handover import Work, handing_over
+from copykit.reports.kernel import execute
+from copykit.reports.page import titled, to_html
 from copykit.reports.templates import FILE_TYPE, HANDED, OUTPUT_VARIABLE, Template, find_template
 
 _MODELS = ["model", "old", "new"]
@@ -100,20 +92,54 @@ def run_report(
         name: given[name] for name in _OBJECTS if isinstance(given, Mapping) and _is_object(given.get(name))
     }
     checked = found.check({**given, **dict.fromkeys(objects, HANDED)} if objects else given)
+    _make(folder)
+    if objects.keys() & _MODELS:
+        objects = {"work": _work_here(found, checked | objects, folder, progress)}
+    return _place(_executed(found, checked, objects, folder, progress), template, folder)
+
+
+def write_up(template: str, work: Work, output: str | Path, progress: Progress) -> Report:
+    """The report on work that is done. If `output` has one of this kind already, it goes into a new folder there."""
+    found, folder = find_template(template), Path(output)
+    _make(folder)
+    # Run again, the notebook must say that its input is gone, and not report on a default one.
+    gone = {next(iter(found.parameters)): HANDED}
+    notebook = _executed(found, gone, {"work": work}, folder, progress)
+    if (folder / f"{template}.html").exists():
+        places = (folder / f"{template}-{k}" for k in count(2))
+        _make(folder := next(each for each in places if not each.exists()))
+    return _place(notebook, template, folder)
+
+
+def _make(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error.strerror}.") from error
-    if objects.keys() & _MODELS:
-        objects = {"work": _work_here(found, checked | objects, folder, progress)}
-    title = " ".join((checked.get("title") or found.title).split())
+
+
+def _executed(
+    template: Template,
+    parameters: dict[str, Any],
+    objects: dict[str, Any],
+    folder: Path,
+    progress: Progress | bool,
+) -> NotebookNode:
+    title = " ".join((parameters.get("title") or template.title).split())
+    notebook = titled(nbformat.read(template.path, as_version=4), title)
+    notebook.metadata["title"] = title
     with handing_over(objects) as variables:
-        notebook = titled(nbformat.read(found.path, as_version=4), title)
-        notebook = _execute(notebook, checked, variables | {OUTPUT_VARIABLE: str(folder.resolve())}, progress)
+        return execute(notebook, parameters, variables | {OUTPUT_VARIABLE: str(folder.resolve())}, progress)
+
+
+def _place(notebook: NotebookNode, template: str, folder: Path) -> Report:
     messages = _take_messages(notebook)
     tables = {f"{template}_{each['name']}": b64decode(each["content"]) for each in messages if "name" in each}
     notebook.metadata["copykit"] = {"files": sorted(tables)}
-    page = {f"{template}.ipynb": nbformat.writes(notebook), f"{template}.html": to_html(notebook, title)}
+    page = {
+        f"{template}.ipynb": nbformat.writes(notebook),
+        f"{template}.html": to_html(notebook, notebook.metadata["title"]),
+    }
     try:
         _publish(tables | {name: text.encode() for name, text in page.items()}, folder, template)
         for each in messages:
@@ -171,93 +197,3 @@ def _publish(files: dict[str, bytes], folder: Path, template: str) -> None:
 
 def _is_object(value: object) -> bool:
     return not isinstance(value, str | os.PathLike | Real | None)
-
-
-def _execute(
-    notebook: NotebookNode, parameters: dict[str, Any], variables: dict[str, str], shown: Progress | bool
-) -> Any:
-    progress = shown if isinstance(shown, Progress) else Progress()
-    # Kernel specs expand $NAME, hence the doubling.
-    spec = KernelSpec(
-        argv=[
-            sys.executable,
-            "-P",
-            "-m",
-            "ipykernel_launcher",
-            "-f",
-            "{connection_file}",
-            # The user's modules come last, so that none hides a library. A search's workers inherit this path.
-            "--IPKernelApp.exec_lines=import os, sys; sys.path.append(os.getcwd())",
-            "--log-level=CRITICAL",  # shutting down interrupts the kernel, which logs that as an error
-        ],
-        env={name: value.replace("$", "$$") for name, value in variables.items()},
-        language="python",
-    )
-
-    class ThisPython(AsyncKernelManager):
-        """Starts the running interpreter, whichever kernels the machine has registered."""
-
-        kernel_spec = property(lambda self: spec)
-
-        def client(self, **options: Any) -> Any:
-            """Called once the kernel has been launched."""
-            threading.Thread(target=_end_if_cancelled, args=[self.provisioner, progress], daemon=True).start()
-            return super().client(**options)
-
-    quiet = logging.getLogger("papermill")
-    quiet.addHandler(logging.NullHandler())
-    try:
-        done = papermill.execute_notebook(
-            notebook,
-            None,
-            parameters,
-            progress_bar=shown is True
-            and sys.stderr.isatty()
-            and {"desc": "Writing the report", "leave": False},
-            kernel_manager_class=ThisPython,
-            shutdown_kernel="immediate",
-        )
-    except papermill.PapermillExecutionError as error:
-        on_purpose = hasattr(errors, error.ename)
-        raise ReportError(error.evalue if on_purpose else f"{error.ename}: {error.evalue}") from None
-    except RuntimeError as error:  # how a kernel's death is told, at its start or later
-        if progress.cancelled:
-            raise ReportError("The report was cancelled.") from None
-        if not isinstance(error, DeadKernelError):
-            raise
-        raise ReportError("The report's Python process died. It may have run out of memory.") from None
-    done.metadata.papermill.pop("input_path", None)
-    return done
-
-
-def _end_if_cancelled(provisioner: Any, progress: Progress) -> None:
-    while (process := provisioner.process) and process.poll() is None:
-        if progress.cancelled:
-            process.kill()
-        time.sleep(0.1)
-
-
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-
-
-def titled(notebook: NotebookNode, title: str) -> NotebookNode:
-    """`notebook` with its first line replaced. Within an HTML block, neither Markdown nor mathematics is read."""
-    _, *rest = notebook.cells[0].source.split("\n")
-    heading = f'<h1 class="tex2jax_ignore mathjax_ignore">{escape(title).replace("$", "&#36;")}</h1>'
-    notebook.cells[0].source = "\n".join([heading, "", *rest])
-    return notebook
-
-
-def to_html(notebook: NotebookNode, title: str) -> str:
-    """The prose, tables and figures. The code stays in the notebook."""
-    exporter = HTMLExporter(
-        template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_anchor_links=True
-    )
-    body, _ = exporter.from_notebook_node(notebook)
-    style = (files(__package__) / "page.css").read_text(encoding="utf-8")
-    return (
-        f'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n{body}\n</body>\n</html>\n"
-    )

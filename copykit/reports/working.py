@@ -12,12 +12,14 @@ from copykit.reports.auditing import run_audit
 from copykit.reports.comparing import run_comparison
 from copykit.reports.evolving import run_generate, run_relabel, run_suite
 from copykit.reports.handover import Work, handed_work, received
+from copykit.reports.mapping import run_map
 from copykit.reports.templates import OUTPUT_VARIABLE, find_template
 
 WORKERS: dict[str, Callable[[dict[str, Any], Path, Progress | bool], Work]] = {
     "audit": run_audit,
     "compare": run_comparison,
     "generate": run_generate,
+    "instance_space": run_map,
     "relabel": run_relabel,
     "suite": run_suite,
 }

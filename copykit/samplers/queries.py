@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit._core.display import Result
+from copykit._core.display import Result, plural
 from copykit._core.errors import BoxError, CopykitError, InputError
 from copykit._core.progress import Cancelled, Progress, following
 from copykit._core.seeds import RandomState, resolve_seed, rng_for
@@ -230,7 +230,7 @@ class Queries(Result):
         kept = f", and balancing kept {self.n_kept:,} rows" if self.n_kept < self.n_queries else ""
         sampler = self.settings["sampler"]
         said = [
-            f"The {sampler} sampler spent {self.n_queries:,} queries on {self.y.nunique()} classes{kept}."
+            f"The {sampler} sampler spent {self.n_queries:,} queries on {plural(self.y.nunique(), 'class')}{kept}."
         ]
         if n_others := self.settings.get("audit_queries"):
             said.append(f"An audit chose {n_others:,} of those in its place.")

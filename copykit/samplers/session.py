@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from copykit._core.display import plural
 from copykit._core.progress import Progress, Step
 from copykit._core.validation import Label
 from copykit.blackbox import BlackBox, Ledger, row_keys
@@ -118,7 +119,7 @@ class Session:
             self._record(points[answered], keys[new[answered]], labels, private[answered])
             raise SessionOver
         self._record(points, keys[new], labels, private)
-        found = f"{len(self.classes)} classes"
+        found = plural(len(self.classes), "class")
         self._progress.report(Step("Asking", len(self._ledger), self.n_queries, found, self))
         if len(new) < len(unseen):
             raise SessionOver

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copykit._core.display import Result
+from copykit._core.display import Result, plural
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit._core.seeds import RandomState, draw_seed, resolve_seed, rng_for
@@ -113,11 +113,11 @@ class Cohort(Result):
         coverage, table = self.coverage(), self.to_frame()
         real, ours = coverage.loc["real"], coverage.loc["all evolved"]
         said = [
-            f"{ours['count']} evolved datasets occupy {ours['cells']} cells of the map, "
-            f"{ours['new_cells']} of them new. "
+            f"With {plural(ours['count'], 'evolved dataset')}, the cohort occupies "
+            f"{plural(ours['cells'], 'cell')} of the map, {ours['new_cells']} of them new. "
             f"The {real['count']} real tables occupy {real['cells']}: a ratio of {ours['cells'] / real['cells']:.2f}.",
-            f"The best and the worst classifier differ by more than {SEPARATION} on {real['separating']} real tables, "
-            f"and on {ours['separating']} evolved ones.",
+            f"The best and the worst classifier differ by more than {SEPARATION} on "
+            f"{plural(real['separating'], 'real table')}, and on {plural(ours['separating'], 'evolved one')}.",
         ]
         sentences = {"moved": "Relabelling moved a table by", "missed": "Aimed searches missed their spot by"}
         return said + [

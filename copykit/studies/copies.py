@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from copykit._core.display import Result
+from copykit._core.display import Result, plural
 from copykit._core.errors import InputError, listed
 from copykit._core.progress import Progress
 from copykit._core.validation import check_count, several
@@ -72,7 +72,7 @@ class Study(Result):
         return unfinished(self.trials, self.n_planned)
 
     def summary(self) -> list[str]:
-        return [f"{len(self.trials):,} trials, of which {self.n_reused:,} came from the store."]
+        return [f"{plural(len(self.trials), 'trial')}, of which {self.n_reused:,} came from the store."]
 
     def _shown_table(self) -> pd.DataFrame:
         return self.means().stack([0, 1]).to_frame("mean_fidelity_error")

@@ -18,7 +18,7 @@ from copykit._core.display import Result
 from copykit._core.errors import InputError
 from copykit._core.files import write_whole
 from copykit._core.progress import Progress
-from copykit.classifiers import NAMED, Classifier, make_classifier, name_of
+from copykit.classifiers import NAMED, Classifier, introduced, make_classifier, name_of
 from copykit.evolve import Evolved
 from copykit.evolve.contest import CandidateScores, Contest
 from copykit.evolve.dataset import draws_of, shape_settings
@@ -254,7 +254,7 @@ class Suite(Result):
             else f"one dataset, by a gap of {gaps[0]:.2f}"
         )
         return [
-            f"{name} loses to the best named classifier on {where}.",
+            f"The classifier {introduced(name)} loses to the best named classifier on {where}.",
             f"The losses need: {counts([each.traits for each in self.reasons])}.",
             f"They are closed by: {counts([each.cures or ['no remedy that was tried'] for each in self.reasons])}.",
         ]

@@ -1,12 +1,16 @@
 """A panel that shows the Gaussian problem as its settings change."""
 
-from typing import Any
-
 import ipywidgets as w
 
 from copykit import plots
+from copykit._core.progress import Progress
+from copykit.auditing import audit
+from copykit.copying import train_original
+from copykit.reports.handover import Work
+from copykit.reports.inputs import described
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, Script, number, row
+from copykit.widgets.parts import Canvas, number, row
+from copykit.widgets.script import Script
 
 
 class ProblemExplorer(Panel):
@@ -25,6 +29,8 @@ class ProblemExplorer(Panel):
         for control in controls:
             control.observe(self._redraw, "value")
             control.layout.width = "100px" if control is self.seed else "240px"
+        self._starters += controls
+        self._controls["random_state"] = self.seed
         self._redraw()
         self._arrange([row(*controls)], [], [self._canvas])
 
@@ -44,8 +50,14 @@ class ProblemExplorer(Panel):
         except Exception as error:
             return self._tell(error)
         self._tell(None)
+        name = f"a Gaussian problem of {self.n_classes.value} classes, with overlap {scale} and seed {self.seed.value}"
+        _, _, script.description, script.columns = described(name, *problem)
         self._publish(problem, script)
 
-    def _report_request(self) -> tuple[str, dict[str, Any]]:
-        X, y = self.result
-        return "audit", {"data": X, "target": y, "seed": X.attrs["seed"]}
+    def _shown(self, progress: Progress) -> dict[str, Work]:
+        script = self._script
+        assert script is not None
+        model, space, X, y = train_original(self.result[0], self.result[1], "forest", random_state=0)
+        result = audit(model, space, X=X, y=y, random_state=0, progress=progress)
+        said = "Model: a random forest, trained on half of the table. The audit uses the other half."
+        return {"audit": Work(result, [said, *script.description], script.columns)}

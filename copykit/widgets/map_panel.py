@@ -3,18 +3,23 @@
 from typing import Any, Self
 
 import ipywidgets as w
-import numpy as np
 
 from copykit import plots
-from copykit._core.display import html_block
+from copykit._core.display import html_block, plural
 from copykit._core.errors import InputError
 from copykit._core.progress import Progress
 from copykit.instance_space import Instance, InstanceSpace
 from copykit.io.writing import csv_text
+from copykit.reports.handover import Work
+from copykit.reports.mapping import Mapped, Placed
 from copykit.studies import Cohort
 from copykit.widgets.panel import Panel
-from copykit.widgets.parts import Canvas, Script, Variable, button, download, number, row
+from copykit.widgets.parts import Canvas, button, download, number, row
+from copykit.widgets.script import Script, Variable
 from copykit.widgets.source import Source
+from copykit.widgets.spots import Spots
+
+_YOURS = "your table"
 
 
 class MapPanel(Panel):
@@ -32,29 +37,29 @@ class MapPanel(Panel):
         super().__init__(
             "The instance space", "Each point is a dataset, and alike ones lie together. Click one."
         )
-        self._base = Script() if space is None else Script(space=space)
-        self.space = self._base.call("space", "ck.map_instances") if space is None else space
-        self._own = space is not None
+        script = Script() if space is None else Script(space=space)
+        self.space = script.call("space", "ck.map_instances") if space is None else space
         self._known: dict[str, Instance] = {}
-        self._yours: list[Instance] = []
-        self._table: dict[str, Any] = {}
+        self._placed: Placed | None = None
+        self._cohort: Cohort | None = None
 
         self.source = Source("haberman", self._tell, labelled=True)
         self.n_datasets, self.seed = number("Datasets to evolve", 10), number("Seed", 0)
         self.dataset = w.Dropdown(description="Dataset", layout={"width": "260px"})
-        self._canvas = Canvas()
-        self._detail = Canvas()
-        self._summary = w.HTML()
-        self._facts = w.HTML()
-        self._map = w.Box().add_class("copykit-map")
-        self._spots: list[w.Widget] = []
+        self._map, self._detail = Spots(lambda name: setattr(self.dataset, "value", name)), Canvas()
+        self._summary, self._facts = w.HTML(), w.HTML()
         self.dataset.observe(self._choose, "value")
+        self._controls = {"n_datasets": self.n_datasets, "random_state": self.seed}
+        self._controls |= {"n_features": self.source.n_features, "n_classes": self.source.n_classes}
         self._arrange(
             [self.source, row(self.n_datasets, self.seed)],
-            [button("Place the table", self.place, style="primary"), button("Evolve a cohort", self.evolve)],
+            [
+                button("Place the table", self.place, style="primary"),
+                button("Evolve a cohort", self.evolve, "One that was stopped goes on"),
+            ],
             [self._map, row(self.dataset, self._facts), self._detail, self._summary],
         )
-        self._show(self.space, self._base)
+        self._show(script)
         self._set_busy(False)
 
     @property
@@ -65,91 +70,68 @@ class MapPanel(Panel):
         """Start placing the chosen table on the map, and recommend a classifier for it."""
 
         def job(progress: Progress) -> None:
-            script = self._base.branch()
-            self.source.load(script, self.seed.value)
+            assert self._script is not None
+            self.source.load(script := self._script.branch())
             if "y" not in script.names:
                 raise InputError("To place a table, choose its column of labels.")
             table = Variable("X"), Variable("y")
-            advice = script.call("advice", "space.recommend", *table)
-            self._yours = [script.call("yours", "space.describe", *table, name="your table")]
-            self._table = {"data": script.names["X"], "target": script.names["y"]}
-            self._show(self.space, script, "your table")
-            self._summary.value = advice._repr_html_()
+            self._placed = Placed(
+                script.call("advice", "space.recommend", *table),
+                script.call("yours", "space.describe", *table, name=_YOURS),
+                script.call("features", "space.explain", *table),
+            )
+            self._show(script, _YOURS)
 
         return self._start(job)
 
     def evolve(self) -> Self:
-        """Start evolving a cohort, and add it to the map."""
+        """Start evolving a cohort, and add it to the map. With the same settings, one that was stopped goes on."""
         options = {"n_datasets": self.n_datasets.value, "random_state": self.seed.value}
 
         def job(progress: Progress) -> None:
-            script = self._base.branch()
-            cohort = script.call(
-                "cohort", "ck.evolve_cohort", Variable("space"), **options, progress=progress
+            assert self._script is not None
+            script, store = self._script.branch(), self._store(options)
+            self._cohort = cohort = script.call(
+                "cohort", "ck.evolve_cohort", Variable("space"), **options, store=store, progress=progress
             )
-            if progress.cancelled:
-                script.note_stop()
-            self._show(cohort, script, next(iter(cohort.found), None))
+            self._show(script, next(iter(cohort.found), None))
 
         return self._start(job)
 
-    def _show(self, result: InstanceSpace | Cohort, script: Script, name: str | None = None) -> None:
-        self._publish(result, script)
-        evolved = result.instances if isinstance(result, Cohort) else []
-        self._known = {each.name: each for each in [*self._yours, *evolved, *self.space.instances]}
-        self._places = self.space.locate([each.features for each in self._known.values()]).set_axis(
-            self._known
+    def _show(self, script: Script, name: str | None = None) -> None:
+        self._publish(self._cohort or self.space, script)
+        yours, evolved = (
+            [self._placed.instance] if self._placed else [],
+            self._cohort.instances if self._cohort else [],
         )
-        marks = {each.name: self._places.loc[each.name] for each in self._yours}
+        self._known = {each.name: each for each in [*yours, *evolved, *self.space.instances]}
+        places = self.space.locate([each.features for each in self._known.values()]).set_axis(self._known)
+        marks = {each.name: places.loc[each.name] for each in yours}
         figure: Any = (
-            plots.plot_cohort(result, marks) if isinstance(result, Cohort) else plots.plot_map(result, marks)
+            plots.plot_cohort(self._cohort, marks) if self._cohort else plots.plot_map(self.space, marks)
         )
-        self._canvas.draw(figure)
-        self._lay_spots(figure.fractions(self._places.to_numpy()))
-        self._summary.value = html_block(result.summary(), cautions=result.cautions)
+        self._map.draw(figure, list(self._known), places.to_numpy())
         with self.dataset.hold_trait_notifications():
             self.dataset.options = list(self._known)
         self.dataset.value = name or next(iter(self._known))
         self._choose()
 
-    def _lay_spots(self, fractions: np.ndarray) -> None:
-        """A picture cannot tell where it was clicked, so a clear button lies over each point."""
-        for spot in self._spots:
-            spot.layout.close()
-            spot.close()
-        self._spots = []
-        for name, (left, top) in zip(self._known, fractions, strict=True):
-            spot = w.Button(
-                tooltip=name, layout={"left": f"{left:.2%}", "top": f"{top:.2%}"}, style=self._cancel.style
-            )
-            spot.on_click(lambda spot: setattr(self.dataset, "value", spot.tooltip))
-            self._spots.append(spot.add_class("copykit-spot"))
-        self._map.children = [self._canvas, *reversed(self._spots)]
-
     def _choose(self, change: object = None) -> None:
-        if self.dataset.value not in self._known:
+        if (name := self.dataset.value) not in self._known:
             return
-        for spot in self._spots:
-            (spot.add_class if spot.tooltip == self.dataset.value else spot.remove_class)("copykit-chosen")
-        chosen, found = self.chosen, getattr(self.result, "found", {}).get(self.dataset.value)
-        self._facts.value = f"{chosen.rows:,} rows, {chosen.columns} columns, {chosen.classes} classes. "
-        if found is not None:
-            self._facts.value += (
-                f"{found.settings['favor']} beats {found.settings['against']} by {found.gap:.2f}. "
-            )
-            self._facts.value += download(
-                "evolved.csv", csv_text(found.to_frame()).encode(), "Download it as CSV"
-            )
+        self._map.mark(name)
+        chosen = self.chosen
+        facts = f"{plural(chosen.rows, 'row')}, {plural(chosen.columns, 'column')}, {plural(chosen.classes, 'class')}. "
+        if self._cohort and (found := self._cohort.found.get(name)):
+            facts += f"{found.settings['favor']} beats {found.settings['against']} by {found.gap:.2f}. "
+            facts += download("evolved.csv", csv_text(found.to_frame()).encode(), "Download it as CSV")
+        self._facts.value = facts
         self._detail.draw(plots.plot_instance(chosen))
+        self._summary.value = html_block(self.result.summary(), cautions=self.result.cautions)
+        if self._placed and self._script and chosen is self._placed.instance:
+            self._summary.value = html_block(self._script.description) + self._placed.advice._repr_html_()
 
-    def _report_request(self) -> tuple[str, dict[str, Any]]:
-        if self._own:
-            raise InputError(
-                "The report shows the shipped tables, or a folder of yours: run it with tables=FOLDER."
-            )
-        if isinstance(cohort := self.result, Cohort):
-            return "instance_space", self._table | {
-                "n_datasets": cohort.settings["n_datasets"],
-                "seed": cohort.seed,
-            }
-        return "instance_space", self._table | {"n_datasets": 0}
+    def _shown(self, progress: Progress) -> dict[str, Work]:
+        assert self._script is not None
+        mapped = Mapped(self.space, self._placed, self._cohort)
+        return {"instance_space": Work(mapped, self._script.description, self._script.columns)}

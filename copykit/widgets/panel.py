@@ -1,21 +1,26 @@
 """What the panels share: one job at a time on a thread, its progress, its errors, its code and its report."""
 
 import contextvars
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import ipywidgets as w
 from IPython import get_ipython
 
-from copykit import reports
 from copykit._core.errors import CopykitError
 from copykit._core.muting import FILTERS_KEPT
 from copykit._core.progress import Progress, Step
-from copykit.widgets.parts import Script, button, download, row, show
+from copykit.reports.handover import Work
+from copykit.reports.running import Report, write_up
+from copykit.widgets.parts import button, download, row, show
+from copykit.widgets.script import Script
 
 #: Jupyter's server passes only so many messages a second.
 _PAUSE = 0.3
@@ -30,12 +35,15 @@ class Panel(w.VBox):
     def __init__(self, title: str, hint: str) -> None:
         super().__init__()
         self.result: Any = None
-        self.report: reports.Report | None = None
+        self.report: Report | None = None
         self._script: Script | None = None
         self._thread: threading.Thread | None = None
         self._progress, self._lock = Progress(), threading.Lock()
         self._error: Exception | None = None
         self._next_update = 0.0
+        #: The control behind each argument that an error may name.
+        self._controls: dict[str, w.Widget] = {}
+        self._stores: TemporaryDirectory[str] | None = None
 
         style = (files(__package__) / "panel.css").read_text(encoding="utf-8")
         self._head = w.HTML(f'<style>{style}</style><h4>{title}</h4><p class="copykit-hint">{hint}</p>')
@@ -48,7 +56,10 @@ class Panel(w.VBox):
         #: Buttons that start a job, and those of them that need a result.
         self._starters: list[w.Widget] = [self._write]
         self._followers: list[w.Widget] = [self._write, self._toggle]
+        self._results = w.VBox()
+        self._reopen = button("Show the last result", lambda: self._tell(None))
         show(self._code, False)
+        show(self._reopen, False)
         self.add_class("copykit-panel")
         self._replace_earlier()
 
@@ -59,7 +70,8 @@ class Panel(w.VBox):
         self._followers += more
         running = row(*starters, self._cancel, self._bar, self._status)
         after = row(*more, self._toggle, self._write, self._link)
-        self.children = [self._head, *form, running, self._message, *results, after, self._code]
+        self._results.children = [*results, after, self._code]
+        self.children = [self._head, *form, running, self._message, row(self._reopen), self._results]
         self._set_busy(False)
 
     @property
@@ -83,25 +95,44 @@ class Panel(w.VBox):
         return self.result
 
     def write_report(self, output: str = "out") -> "Panel":
-        """Start writing the report that matches `result`. It is then in `report`."""
+        """Start writing the report on what the panel shows. It is then in `report`, and replaces no other."""
 
         def job(progress: Progress) -> None:
-            if self.result is None:
+            if self._script is None:
                 raise CopykitError("There is no result to report on yet.")
-            self._link.value, self._status.value = "", "Writing the report…"
-            self.report = reports.run_report(*self._report_request(), output=output, progress=progress)
-            page = self.report.html
-            self._link.value = (
-                f"Wrote {escape(str(page))}. {download(page.name, page.read_bytes(), 'Download it')}"
-            )
+            self._link.value, links, result = "", [], self.result
+            for template, work in self._shown(progress).items():
+                if progress.cancelled:
+                    raise CopykitError("The report was cancelled.")
+                self._status.value = "Writing the report…"
+                self.report = write_up(template, work, output, progress)
+                page = self.report.html
+                links.append(
+                    f"Wrote {escape(str(page))}. {download(page.name, page.read_bytes(), 'Download it')}"
+                )
+                self._link.value = "<br>".join(links) * (self.result is result)
 
-        return self._start(job)
+        return self._start(job, replaces=False)
 
-    def _report_request(self) -> tuple[str, dict[str, Any]]:
+    def _shown(self, progress: Progress) -> dict[str, Work]:
+        """What is on the screen, by the template that shows it."""
         raise NotImplementedError
 
-    def _start(self, job: Callable[[Progress], None], watch: Callable[[Step], None] | None = None) -> Any:
-        """Run `job` on a thread, unless one is running. `watch` sees a step now and then."""
+    def _store(self, settings: Mapping[str, object]) -> Path:
+        """Where a study keeps its trials while the panel lives, so that a stopped one goes on."""
+        self._stores = self._stores or TemporaryDirectory(prefix="copykit-", ignore_cleanup_errors=True)
+        return Path(self._stores.name, f"{hash(repr(settings)):x}.store")
+
+    def _start(
+        self,
+        job: Callable[[Progress], None],
+        watch: Callable[[Step], None] | None = None,
+        replaces: bool = True,
+    ) -> Any:
+        """Run `job` on a thread, unless one is running. `watch` sees a step now and then.
+
+        If a job that `replaces` the result fails, the old one is hidden, since it would pass for the new.
+        """
         if not self._lock.acquire(blocking=False):
             return self
 
@@ -122,29 +153,42 @@ class Panel(w.VBox):
             except Exception as error:
                 stopped = progress.cancelled and isinstance(error, CopykitError)
                 self._status.value = "Stopped before there was a new result." * stopped
-                self._tell(None if stopped else error)
+                self._tell(None if stopped else error, replaces)
             finally:
                 self._lock.release()
                 self._set_busy(self._lock.locked())
 
         progress = self._progress = Progress(on_step)
-        self._error, self._next_update, self._bar.value = None, 0, 0
-        self._message.value, self._status.value = "", "Starting…"
+        self._tell(None)
+        self._next_update, self._bar.value, self._status.value = 0, 0, "Starting…"
         self._set_busy(True)
         # ipykernel finds a message's cell through context variables, which a plain thread lacks.
         self._thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
         self._thread.start()
         return self
 
-    def _tell(self, error: Exception | None) -> None:
-        """Show an error in words, or clear the last one."""
-        words = str(error) if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}"
-        self._error = error
-        self._message.value = (
-            ""
-            if error is None
-            else f'<p class="copykit-error mathjax_ignore tex2jax_ignore" role="alert">{escape(words)}</p>'
-        )
+    def _tell(self, error: Exception | None, hides: bool = True) -> None:
+        """Show an error in the panel's own words, or clear the last one."""
+        self._error, self._message.value = error, ""
+        if error is not None:
+            words = (
+                self._worded(str(error))
+                if isinstance(error, CopykitError)
+                else f"{type(error).__name__}: {error}"
+            )
+            classes = "copykit-error mathjax_ignore tex2jax_ignore"
+            self._message.value = f'<p class="{classes}" role="alert">{escape(words)}</p>'
+        show(self._results, error is None or not hides)
+        show(self._reopen, error is not None and hides and self._script is not None)
+
+    def _worded(self, message: str) -> str:
+        """`message` with each argument's name replaced by that of its control. Plain words and quotations stay."""
+        for argument, control in self._controls.items():
+            label, name = f"“{control.description}”", rf"(?<![\w'\"“/-]){argument}"
+            message = re.sub(rf"(set|[Pp]ass) {name}(=| to )True", f"tick {label}", message)
+            use = r"\b(?!['\"”])" if "_" in argument else r"(?= must| is | names|=)"
+            message = re.sub(f"{name}{use}=?", label, message)
+        return message
 
     def _publish(self, result: Any, script: Script) -> None:
         self.result, self._script = result, script
@@ -153,7 +197,7 @@ class Panel(w.VBox):
     def _set_busy(self, busy: bool) -> None:
         for each in {*self._starters, *self._followers}:
             each.disabled = (busy and each in self._starters) or (
-                self.result is None and each in self._followers
+                self._script is None and each in self._followers
             )
         show(self._cancel, busy)
         show(self._bar, busy)

@@ -1,15 +1,15 @@
-"""Small pieces of a panel: controls, pictures, and the script that writes down each call that it makes."""
+"""Small pieces of a panel: controls, pictures and files."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable
-from functools import reduce
 from html import escape
-from importlib import import_module
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
-from copykit._core.progress import Progress
+from copykit._core.errors import InputError
 from copykit.plots.canvas import Picture
 
 
@@ -43,6 +43,46 @@ def download(name: str, content: bytes, text: str) -> str:
     return f'<a class="copykit-link" download="{escape(name)}" href="{address}">{escape(text)}</a>'
 
 
+def keep(folder: str, name: str, content: bytes) -> Path:
+    """Write a file into `folder`. If another has its name, it gets a number."""
+    first = Path(folder, Path(name).name)
+    places = (first.with_stem(f"{first.stem}-{k}") if k > 1 else first for k in count(1))
+    try:
+        place = next(each for each in places if not each.exists() or each.read_bytes() == content)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write into the folder {folder}: {error.strerror}.") from None
+    return place
+
+
+def uploader(text: str, take: Callable[[str], None], fail: Callable[[Exception], None]) -> w.FileUpload:
+    """A button that keeps an upload on disk, so that the code can name it, and gives `take` its path."""
+    hint = "Up to 10 MB, or 100 MB in copykit lab. For a larger file, type its path."
+    made = w.FileUpload(description=text, tooltip=hint, layout={"width": "auto"})
+
+    def receive(change: Any) -> None:
+        made.value = ()  # or the same file, sent again, would be no change
+        try:
+            for item in change["new"]:
+                take(keep("uploads", item["name"], bytes(item["content"])).as_posix())
+        except InputError as error:
+            fail(error)
+
+    made.observe(receive, "value")
+    return made
+
+
+def offer(control: w.Dropdown | w.SelectMultiple, options: list[Any], default: object) -> None:
+    """Give a menu other options. The user's choice stays if it is among them."""
+    chosen = control.value
+    control.options = options
+    if isinstance(control, w.SelectMultiple):
+        control.value = [each for each in chosen if each in options]
+    else:
+        control.value = chosen if chosen in options else default
+
+
 class Canvas(w.Image):
     """A picture, hidden while it is empty."""
 
@@ -53,48 +93,3 @@ class Canvas(w.Image):
         if figure is not None:
             self.value, self.layout.width = figure.to_png(), f"{figure.get_figwidth() * 88:.0f}px"
         show(self, figure is not None)
-
-
-class Variable(str):
-    """An argument that names an earlier result."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-class Script:
-    """`names` holds the results so far, and starts with the objects that the user gave."""
-
-    def __init__(self, **given: object) -> None:
-        self.names: dict[str, Any] = {"ck": import_module("copykit"), **given}
-        self.lines = ["import copykit as ck", ""]
-        if given:
-            self.lines.append(f"# {', '.join(given)}: as you gave them to the panel")
-
-    def call(
-        self, targets: str, function: str, *args: object, progress: Progress | None = None, **options: object
-    ) -> Any:
-        """Run `targets = function(*args, **options)`. `progress` changes no result, and is not written."""
-        owner, *path = function.split(".")
-        values = {key: self._value(each) for key, each in options.items()}
-        followed = {} if progress is None else {"progress": progress}
-        result = reduce(getattr, path, self.names[owner])(*map(self._value, args), **values, **followed)
-        self.names.update(zip(targets.split(", "), result if "," in targets else [result], strict=True))
-        written = [*map(repr, args), *(f"{key}={each!r}" for key, each in options.items())]
-        self.lines.append(f"{targets} = {function}({', '.join(written)})")
-        return result
-
-    def note_stop(self) -> None:
-        self.lines.append("# The panel's run was stopped early. The line above runs it to the end.")
-
-    def branch(self) -> "Script":
-        """A script that goes on from here, and leaves this one as it is."""
-        other = Script()
-        other.names, other.lines = dict(self.names), list(self.lines)
-        return other
-
-    def _value(self, argument: object) -> object:
-        return self.names[argument] if isinstance(argument, Variable) else argument
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines)

@@ -1,186 +1,175 @@
-"""Choosing a table, which may be a file, and naming a model of the user's."""
+"""Choosing a table, which may be a file."""
 
 from collections.abc import Callable
 from html import escape
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
+import pandas as pd
 
-from copykit._core.display import html_block
+from copykit._core.display import html_block, plural
 from copykit._core.errors import InputError
-from copykit.blackbox import BlackBox, is_address
+from copykit.blackbox import BlackBox
+from copykit.blackbox.loading import MODEL_SUFFIXES, file_digest
 from copykit.blackbox.readings import settle_reading
-from copykit.datasets import DATASETS
+from copykit.datasets import DATASETS, load_dataset, make_gaussian_classes
 from copykit.io.tables import column_list, read_table, reading_options
+from copykit.reports.inputs import described
 from copykit.space import column_kinds
-from copykit.widgets.parts import Script, Variable, menu, number, row, show
+from copykit.widgets.parts import menu, number, offer, row, show, uploader
+from copykit.widgets.script import Script
 
 GAUSSIAN, FILE = "Gaussian problem", "your file"
 _NO_LABELS = "(none)"
 _ROWS_TRIED = 30
+#: The panel's seed is that of its job, and must not change the problem.
+_GAUSSIAN = {"center_range": (2, 6), "random_state": 0}
 
 
 class Source(w.VBox):
-    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path`, `target`, `categorical` and `reading`."""
+    """Its controls are `table`, `n_features`, `n_classes`, `upload`, `path`, `target`, `drop_unlabelled`,
+    `categorical` and `reading`. `on_change` hears of another table or column of labels.
+    """
 
     def __init__(
-        self, first: str, fail: Callable[[Exception | None], None], *, labelled: bool, copying: bool = False
+        self,
+        first: str,
+        fail: Callable[[Exception | None], None],
+        *,
+        labelled: bool,
+        take_model: Callable[[str], None] | None = None,
     ) -> None:
-        self._fail, self._labelled, self._copying = fail, labelled, copying
+        self._fail, self._labelled, self._take_model = fail, labelled, take_model
+        self._file = pd.DataFrame()
+        self.on_change: Callable[[], None] = lambda: None
         self.table = menu("Table", [GAUSSIAN, *DATASETS, FILE], first)
         self.n_features, self.n_classes = number("Features", 2), number("Classes", 5)
-        self.upload = w.FileUpload(
-            description="Upload",
-            tooltip="Up to 10 MB, or 100 MB in copykit lab. For a larger file, type its path.",
-        )
+        self.upload = uploader("Upload a table", self._take, fail)
         self.path = w.Text(description="or its path", continuous_update=False)
         self.target = menu("Column of labels", [], None)
         self.reading = w.Text(
             description="Reading options", placeholder="if an error asks", continuous_update=False
         )
         self.categorical = w.Text(description="Categorical", placeholder="columns: a, b")
+        self.drop_unlabelled = w.Checkbox(description="Drop rows without a label", indent=False)
         self._read = w.HTML()
-        controls = (
-            self.table,
-            self.n_features,
-            self.n_classes,
+        self._of_gaussian = [self.n_features, self.n_classes]
+        self._of_file = [
             self.upload,
             self.path,
             self.target,
             self.reading,
             self.categorical,
-        )
-        super().__init__([row(*controls), self._read])
-        self.table.observe(self._reveal, "value")
-        self.upload.observe(self._save, "value")
-        self.path.observe(self._peek, "value")
-        self.reading.observe(self._peek, "value")
+            self.drop_unlabelled,
+        ]
+        super().__init__([row(self.table, *self._of_gaussian, *self._of_file), self._read])
+        for control in (self.table, self.target, *self._of_gaussian):
+            control.observe(self._reveal, "value")
+        for control in (self.path, self.reading):
+            control.observe(self._peek, "value")
         self._reveal()
 
-    def load(self, script: Script, seed: int, box: BlackBox | None = None) -> None:
-        """Give the script `X`, and `y` if the table has labels. A file is read as the model in `box` knows it."""
+    def choices(self) -> list[object]:
+        """All that decides the table. A file counts by its content."""
+        controls = [self.table, *self._of_gaussian, *self._of_file[1:]]
+        return [*(each.value for each in controls), self.table.value == FILE and file_digest(self.path.value)]
+
+    def preview(self) -> tuple[pd.DataFrame, pd.Series | None]:
+        """The features and the labels, for menus to offer."""
         if self.table.value == GAUSSIAN:
-            shape = {"n_features": self.n_features.value, "n_classes": self.n_classes.value}
-            size = 4_000 if self._labelled else 400
-            script.call(
-                "X, y", "ck.make_gaussian_classes", size, **shape, center_range=(2, 6), random_state=seed
-            )
+            return make_gaussian_classes(400, **self._shape())
+        if self.table.value != FILE:
+            return load_dataset(self.table.value)
+        return self._file.drop(columns=self.target.value or [], errors="ignore"), self._file.get(
+            self.target.value
+        )
+
+    def load(self, script: Script, box: BlackBox | None = None) -> None:
+        """Give the script `X`, and `y` if the table has labels. A file is read as the model in `box` knows it."""
+        script.names.pop("y", None)
+        if self.table.value == GAUSSIAN:
+            script.call("X, y", "ck.make_gaussian_classes", 4_000 if self._labelled else 400, **self._shape())
+            said = [f"a Gaussian problem of {plural(self.n_classes.value, 'class')}"]
         elif self.table.value != FILE:
             script.call("X, y", "ck.load_dataset", self.table.value)
-        elif not self.path.value:
-            raise InputError("Upload a file, or type its path.")
+            said = [DATASETS[self.table.value]]
         else:
-            options = reading_options(self.reading.value)
-            if box is not None:
-                table = read_table(self.path.value, **options).drop(
-                    columns=self.target.value, errors="ignore"
-                )
-                options |= settle_reading(
-                    box, self.path.value, options, table, box.inputs_among(table), _ROWS_TRIED
-                )
-            script.call("X", "ck.read_table", self.path.value, **options)
-            if self.target.value not in (None, _NO_LABELS):
-                script.call("y", "X.pop", self.target.value)
+            said = [Path(self.path.value).name, *self._read_into(script, box)]
+        table = described(said[0], script.names["X"], script.names.get("y"), *self.declared(script).values())
+        script.description, script.columns = [*table.description, *said[1:]], table.columns
 
     def declared(self, script: Script) -> dict[str, Any]:
         """The option `categorical` for the script's `X`, if the user named columns for it."""
         named = column_list(self.categorical.value, script.names["X"]) if self.table.value == FILE else []
         return {"categorical": named} if named else {}
 
-    def _reveal(self, change: object = None) -> None:
-        for control in (self.n_features, self.n_classes):
-            show(control, self.table.value == GAUSSIAN)
-        for control in (self.upload, self.path, self.target, self.reading, self._read):
-            show(control, self.table.value == FILE)
-        show(self.categorical, self.table.value == FILE and self._copying)
+    def _shape(self) -> dict[str, Any]:
+        return {"n_features": self.n_features.value, "n_classes": self.n_classes.value, **_GAUSSIAN}
 
-    def _save(self, change: Any) -> None:
-        """An upload is kept on disk, so that the code can name it. It never replaces another file."""
-        for item in self.upload.value:
-            name, content = Path(Path(item["name"]).name), bytes(item["content"])
-            places = (
-                Path("uploads", name.with_stem(f"{name.stem}-{k}") if k > 1 else name) for k in count(1)
+    def _read_into(self, script: Script, box: BlackBox | None) -> list[str]:
+        """Returns a sentence on the rows that were dropped, if any were."""
+        path, target, options = self.path.value, self.target.value, reading_options(self.reading.value)
+        if not path:
+            raise InputError("Upload a file, or type its path.")
+        if box is not None:
+            table = read_table(path, **options).drop(columns=target, errors="ignore")
+            options |= settle_reading(box, path, options, table, box.inputs_among(table), _ROWS_TRIED)
+        table = script.call("X", "ck.read_table", path, **options)
+        if target in (None, _NO_LABELS):
+            return []
+        if target not in table:
+            self._peek()
+            raise InputError(
+                f"The file no longer has the column {target!r}. Choose the column of labels again."
             )
-            try:
-                place = next(each for each in places if not each.exists() or each.read_bytes() == content)
-                place.parent.mkdir(exist_ok=True)
-                place.write_bytes(content)
-            except OSError as error:
-                return self._fail(
-                    InputError(f"Cannot keep the upload in the folder uploads: {error.strerror}.")
-                )
-            self.path.value = place.as_posix()
+        unlabelled = plural(n := int(table[target].isna().sum()), "row")
+        if dropping := bool(n and self.drop_unlabelled.value):
+            script.call("X", "X.dropna", subset=[target], ignore_index=True)
+        elif n and self._labelled:
+            show(self.drop_unlabelled, True)
+            raise InputError(
+                f"The label is missing in {unlabelled}. Tick “{self.drop_unlabelled.description}”."
+            )
+        script.call("y", "X.pop", target)
+        return [f"That is after dropping {unlabelled} without a label."] * dropping
 
-    def _peek(self, change: Any) -> None:
-        self.target.options, self._read.value = [], ""
+    def _reveal(self, change: object = None) -> None:
+        for control in self._of_gaussian:
+            show(control, self.table.value == GAUSSIAN)
+        for control in (*self._of_file, self._read):
+            show(control, self.table.value == FILE)
+        labels = self._file.get(self.target.value)
+        show(self.drop_unlabelled, self.table.value == FILE and labels is not None and labels.hasnans)
+        show(self.categorical, self.table.value == FILE and self._take_model is not None)
+        self.on_change()
+
+    def _take(self, path: str) -> None:
+        if self._take_model and Path(path).suffix.lower() in MODEL_SUFFIXES:
+            self._take_model(path)
+        elif path == self.path.value:
+            self._peek()
+        else:
+            self.path.value = path
+
+    def _peek(self, change: object = None) -> None:
+        """The column of labels stays as it is, unless the file is read and lacks it."""
+        self._read.value = ""
         try:
             table = read_table(self.path.value, **reading_options(self.reading.value))
             kinds = column_kinds(table)
         except Exception as error:
             return self._fail(error)
         self._fail(None)
-        self.target.options = [*table.columns, _NO_LABELS]
-        self.target.value = table.columns[-1]
-        said = f"Read {len(table):,} rows and {table.shape[1]} columns from {self.path.value}."
+        self._file = table
+        offer(self.target, [*table.columns, _NO_LABELS], table.columns[-1])
+        self._reveal()
+        said = (
+            f"Read {plural(len(table), 'row')} and {plural(table.shape[1], 'column')} from {self.path.value}."
+        )
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds["kind"].value_counts().items())
         self._read.value = (
             '<details class="tex2jax_ignore mathjax_ignore"><summary class="copykit-hint">'
             f"{escape(said)} Kinds: {counts}."
             f"</summary>{html_block(table=kinds)}</details>{html_block(table.attrs.get('notes', []))}"
-        )
-
-
-class OwnModel(w.VBox):
-    """Its controls are `model`, `token_env`, `journal`, `probabilities`, `output` and `allow_pickle`."""
-
-    def __init__(self) -> None:
-        wide = {"width": "340px"}
-        self.model = w.Text(
-            description="Model", placeholder="a file, an address or module:attribute", layout=wide
-        )
-        self.token_env = w.Text(description="Token's variable", placeholder="a name only")
-        self.journal = w.Text(description="Journal", placeholder="a file, if any")
-        self.probabilities = w.Checkbox(description="It gives probabilities", indent=False)
-        self.output = w.Text(description="Output", placeholder="if it gives several")
-        self.allow_pickle = w.Checkbox(description="Run a pickle's code", indent=False)
-        controls = (
-            self.model,
-            self.token_env,
-            self.journal,
-            self.output,
-            self.probabilities,
-            self.allow_pickle,
-        )
-        super().__init__([row(*controls)])
-        self._last: tuple[object, BlackBox] | None = None
-        show(self, False)
-
-    def load(self, script: Script, source: Source, seed: int) -> None:
-        """Give the script `box`, `space`, `X_test` and, if `source` has labels, `y_test`."""
-        if not (model := self.model.value.strip()):
-            raise InputError("Name your model: its file, an address, or module:attribute.")
-        if remote := is_address(model):
-            script.call("model", "ck.Endpoint", model, token_env=self.token_env.value.strip() or None)
-        options = {
-            name: getattr(self, name).value for name in ("journal", "probabilities", "output", "allow_pickle")
-        }
-        given = {name: value for name, value in options.items() if value}
-        script.call("box", "ck.BlackBox", Variable("model") if remote else model, **given)
-        # After a failure, what an endpoint was paid for serves the next try. Otherwise it may have changed.
-        if self._last and self._last[0] == script.lines and self._last[1].unfinished:
-            script.names["box"] = self._last[1]
-        self._last = (list(script.lines), script.names["box"]) if script.names["box"].endpoint else None
-        source.load(script, seed, script.names["box"])
-        labels = [Variable("y")] * ("y" in script.names)
-        targets = "space, X_test, y_test" if labels else "space, X_test, _"
-        script.call(
-            targets,
-            "ck.hold_out",
-            Variable("box"),
-            Variable("X"),
-            *labels,
-            **source.declared(script),
-            random_state=0,
         )

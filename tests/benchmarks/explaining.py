@@ -92,7 +92,8 @@ def trial(table, kind, seed, peers):
     figures["found one"] = single and bool((why.changes["features"] == 1).any())
     figures["false"] = int(np.sum(decide(found) == why.answer)) if len(found) else 0
     figures["changes"], figures["precision"] = len(found), why.rule.precision if why.rule else np.nan
-    for peer in PEERS if peers else []:
+    has_numbers = X.select_dtypes("number").shape[1] > 0  # DiCE's genetic method fails without any
+    for peer in PEERS if peers and has_numbers else []:
         theirs, n_queries = dice(peer, decide, row, X, seed)
         ours = ck.explain(
             decide, row, space, budget=max(n_queries // 10, 30), random_state=seed, progress=False

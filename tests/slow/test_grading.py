@@ -28,6 +28,13 @@ MISTAKES = {
         "evolved = ck.evolve_labels(X, favor=": "evolved = (X[:, 0] > 0).astype(int)  # ",
     },
 }
+#: Other right answers: one that draws a progress bar, one that compares with "yes", and one that names the groups.
+ALTERNATIVES = {
+    "for name in X if": "for name in __import__('tqdm').tqdm(X.columns) if",
+    "answers = box.predict(X)": "answers = box.predict(X) == 'yes'",
+    "1)})) != answers": "1)})).__eq__('yes') != answers",
+    "in np.unique(group)": "in ['north', 'south']",
+}
 
 
 def test_real_nbgrader_gives_full_marks_to_the_solution_and_none_to_blanks_or_mistakes(tmp_path):
@@ -51,7 +58,12 @@ def test_real_nbgrader_gives_full_marks_to_the_solution_and_none_to_blanks_or_mi
         for right, mistake in mistakes.items():
             assert wrong.count(right) == 1
             wrong = wrong.replace(right, mistake)
+        other = solved.replace('\\"example\\"', '\\"s2\\"')
+        for right, alternative in ALTERNATIVES.items() if name == "auditing" else []:
+            assert other.count(right) == 1
+            other = other.replace(right, alternative)
         for student, text in {
+            "s2": other,
             "s1": solved.replace('\\"example\\"', '\\"s1\\"'),
             "blank": blank,
             "wrong": wrong,
@@ -61,4 +73,9 @@ def test_real_nbgrader_gives_full_marks_to_the_solution_and_none_to_blanks_or_mi
         nbgrader("autograde", name)
     nbgrader("export")
     marks = pd.read_csv(course / "grades.csv").pivot(index="student_id", columns="assignment", values="score")
-    assert marks.T.to_dict("list") == {"blank": [0, 0, 0], "s1": [10, 10, 10], "wrong": [0, 0, 0]}
+    assert marks.T.to_dict("list") == {
+        "blank": [0, 0, 0],
+        "s1": [10, 10, 10],
+        "s2": [10, 10, 10],
+        "wrong": [0, 0, 0],
+    }

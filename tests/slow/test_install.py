@@ -44,7 +44,7 @@ def test_everything_runs_from_a_fresh_install(source, tmp_path):
         server = subprocess.Popen(command, cwd=work, env=environment, stderr=log, start_new_session=True)
     try:
         listing = requests.get(f"{address_of(server, tmp_path / 'log')}/api/contents?token=test", timeout=60)
-        assert len(listing.json()["content"]) == 7
+        assert len(listing.json()["content"]) == 8
     finally:
         os.killpg(server.pid, signal.SIGTERM)
         server.wait()

@@ -71,6 +71,20 @@ def check_audit(url, X, folder):
     assert not (folder / "out" / "audit.journal").exists()
 
 
+def check_panel(url, X, folder):
+    panel = ck.widgets.CopyPanel()
+    panel.source.table.value, panel.source.path.value = "your file", str(folder / "real.csv")
+    panel.source.target.value, panel.n_queries.value = "(none)", 400
+    panel.own.take(url)
+    panel.run().wait()
+    panel.group.value, panel.favorable.value = ["job"], "yes"
+    panel.diagnose().wait()
+    panel.write_report(folder / "panel").wait()
+    page = panel.report.html.read_text(encoding="utf-8")
+    assert panel.runs[0].score.fidelity_error < 0.06 and panel.runs[0].score.summary()[0] in page
+    assert f"Model: {url}." in page and "Found. Unequal rates by job" in page
+
+
 @pytest.mark.parametrize("signature", ["mlflow.models.infer_signature(X, y)", "None"])
 def test_mlflows_scoring_server(signature, tmp_path):
     port = free_port()
@@ -97,6 +111,7 @@ def test_mlflows_scoring_server(signature, tmp_path):
         with pytest.raises(ck.CopykitError, match=r"400.*(job|evaluating the model)"):
             ck.BlackBox(url).predict(X.drop(columns="job"))
         check_audit(url, X, tmp_path)
+        check_panel(url, X, tmp_path)
 
 
 def test_mlserver(tmp_path):
