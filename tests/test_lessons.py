@@ -205,7 +205,7 @@ def test_the_map():
 
     for name in ("digits", "german_credit"):
         assert space.recommend(*ck.load_dataset(name)).classifier in accuracies(*ck.load_dataset(name))
-    assert lesson.says("no place of its own") and space.footprints["area"].min() == 0
+    assert ck.plots.plot_footprints(space).axes and space.footprints["area"].idxmin() == "nb"
     own = "lambda X, y: 1 - abs(X.iloc[:, 0].corr(X.iloc[:, 1]))"
     assert abs(lesson.run(9, edit={"space.aim(*spot)": own}).found.X.corr().iloc[0, 1]) > 0.8
 

@@ -111,12 +111,14 @@ def ratio(a: Interval, b: Interval) -> Interval:
 
     >>> ratio(Interval(0.1, 0.1, 0.1), Interval(0.4, 0.2, 0.5))
     Interval(value=0.25, low=0.2, high=0.5)
+    >>> ratio(Interval(0, 0, 0), Interval(0.4, 0.2, 0.5))
+    Interval(value=0.0, low=0.0, high=0.0)
     """
 
     def least(top: Interval, bottom: Interval) -> float:
         both, spread = top.value * bottom.value, top.low * (2 * top.value - top.low)
         root = np.sqrt(max(both**2 - spread * bottom.high * (2 * bottom.value - bottom.high), 0))
-        return float(spread / (both + root)) if both + root else 0.0
+        return float(spread / (both + root)) if both + root else np.inf if spread else 0.0
 
     high = 1 / inverse if (inverse := least(b, a)) else np.inf
     value = a.value / b.value if b.value else np.inf if a.value else np.nan

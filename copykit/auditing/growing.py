@@ -61,10 +61,13 @@ class Growth:
         asked: Points,
         agrees: np.ndarray,
         shuffled: Shuffled,
+        contexts: Points,
         risks: Iterator[float],
         rng: np.random.Generator,
     ) -> None:
         self.seed, self.shuffled, self.rng = seed, shuffled, rng
+        #: Shuffled rows of which enough speak against the seed's answer. Candidates take their other cells from these.
+        self.contexts = contexts
         #: The risk of a false rule that each test on fresh rows may take.
         self.risks = risks
         #: Earlier queries, and which of them got the seed's answer.
@@ -116,9 +119,15 @@ class Growth:
                 return None
         return None
 
+    def _questions(self, n: int, conditions: Conditions, margin: float = 0) -> np.ndarray:
+        """`n` questions whose candidates meet these conditions."""
+        candidates, held = self.rng.choice(self.contexts, n * _CANDIDATES), list(conditions)
+        candidates[:, held] = self.shuffled.draw(len(candidates), conditions, margin)[:, held]
+        return candidates.reshape(n, _CANDIDATES, len(self.seed))
+
     def _hostile(self, j: int, values: np.ndarray) -> Asking[np.ndarray]:
         """Whether the answer stays forced at each of feature j's `values`, with the seed's for the other conditions."""
-        questions = self.shuffled.draw(len(values) * _CANDIDATES, {}).reshape(len(values), _CANDIDATES, -1)
+        questions = self._questions(len(values), {})
         questions[:, :, list(self.conditions)] = self.seed[list(self.conditions)]
         questions[:, :, j] = values[:, None]
         return (yield questions)[1] if len(values) else np.empty(0, dtype=bool)
@@ -131,7 +140,7 @@ class Growth:
         if np.sum(against := inside & ~self.agrees) > _NOISE * inside.sum():
             return self.asked[self.rng.choice(np.flatnonzero(against))]
         for _ in range(_TRIES):
-            [point], [forced] = yield self.shuffled.draw(_CANDIDATES, self.conditions, MARGIN)[None]
+            [point], [forced] = yield self._questions(1, self.conditions, MARGIN)
             if not forced:
                 return point
             if not self.settled:  # its other cells speak against the answer, so they will mislead no halving
@@ -202,9 +211,7 @@ class Growth:
         alone, points = codes if others else codes[:0], self.asked[:0]
         for _ in range(_TRIES):
             if len(alone):
-                questions = self.shuffled.draw(len(alone) * _CANDIDATES, {}).reshape(
-                    len(alone), _CANDIDATES, -1
-                )
+                questions = self._questions(len(alone), {})
                 for k in others:
                     outside = self.shuffled.columns[k][~self.conditions[k].holds(self.shuffled.columns[k])]
                     if len(outside):
@@ -254,9 +261,7 @@ class Growth:
                 return None
             n = math.ceil(min(_CLIFF - score, (score - _NO_CLIFF) / _UNSPLIT))
             which = (len(splits) + np.arange(n)) % len(insides)
-            questions = self.shuffled.draw(n * _CANDIDATES, self.conditions, _FROM_CORNERS).reshape(
-                n, _CANDIDATES, -1
-            )
+            questions = self._questions(n, self.conditions, _FROM_CORNERS)
             questions[:, :, j] = outsides[which, None]
             points, forced_outside = yield questions
             points[:, j] = insides[which] if self.conditions[j].feature.numeric else self.seed[j]

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from copykit._core.validation import Label
 from copykit.auditing.estimation import RISK
 from copykit.auditing.growing import Asking, Evidence, Growth
 from copykit.auditing.inquiry import Inquiry
@@ -22,6 +23,8 @@ _EVENNESS, _POOL = 0.65, 3
 _AT_ONCE = 8
 #: Candidates count as equally hostile from these log odds down, and so many of the most hostile are passed over.
 _HOSTILE_ODDS, _PASSED_OVER = -4, 2
+#: Candidates come from at most so many shuffled rows and at least so many, of which this share get another answer.
+_CONTEXTS, _LEAST_CONTEXTS, _AGAINST = 8_000, 200, 0.3
 MOST_RULES = 12
 #: About what it takes to widen and confirm a rule. No search begins with less.
 _QUERIES_FOR_A_RULE = 110
@@ -55,6 +58,7 @@ class Hunt:
         self._risks = (RISK / (k * (k + 1)) for k in count(1))
         self._leads: list[Lead] = []
         self._undecided = False
+        self._against: dict[Label, Points] = {}
         self._tried: set[bytes] = set()
         #: Rules that failed late, with their leads. Other leads within them would fail alike.
         self._refuted: list[tuple[Rule, Lead]] = []
@@ -163,13 +167,27 @@ class Hunt:
             self._tried.add(_name(lead))
             unruled = ~inquiry.explained()
             agrees = inquiry.labels[unruled] == lead.answer
+            contexts = self._contexts(lead.answer)
             growth = Growth(
-                lead.point, inquiry.points[unruled], agrees, self.shuffled, self._risks, inquiry.rng
+                lead.point, inquiry.points[unruled], agrees, self.shuffled, contexts, self._risks, inquiry.rng
             )
             steps = growth.run(lead.suspects)
             if (questions := next(steps, None)) is not None:  # or else earlier queries refute it
                 return _Search(lead, growth, steps, questions)
         return None
+
+    def _contexts(self, answer: Label) -> Points:
+        """Shuffled rows, without as many of those that get `answer` as leaves enough that do not.
+
+        A rule for an answer that nearly all rows get can only be told from chance on the few others.
+        """
+        if answer not in self._against:
+            rows = self.shuffled.draw(_CONTEXTS, {})
+            odds = self.inquiry.odds_of(np.repeat(answer, len(rows)), rows)
+            self._against[answer] = rows[
+                np.argsort(odds)[: max(int(np.sum(odds < 0) / _AGAINST), _LEAST_CONTEXTS)]
+            ]
+        return self._against[answer]
 
     def _ask(self, searches: list[_Search]) -> list[tuple[Points, np.ndarray]] | None:
         """The reply to each search's questions, or None if the queries ran out."""

@@ -75,6 +75,8 @@ class Reliance(Result):
                 start = end
         if not tiers:
             return "The intervals overlap, so they do not show which matters most."
+        if start == len(self.table):
+            return f"The intervals give the order {', then '.join(tiers)}."
         rest = " They leave the rest of the order open." if start < len(top) else ""
         return f"The intervals put {', then '.join(tiers)} ahead of the others.{rest}"
 

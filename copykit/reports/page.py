@@ -11,7 +11,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 #: A figure shrinks to this share of its width at most, and then scrolls. Its smallest text is then 9 pixels high.
 _LEAST_SCALE = 0.75
 #: On a phone, a table with more columns than this shows each row as a list.
-_MOST_COLUMNS = 2
+_MOST_COLUMNS = 3
 
 
 def titled(notebook: NotebookNode, title: str) -> NotebookNode:

@@ -33,7 +33,7 @@ from copykit.widgets.script import Script, Variable
 from copykit.widgets.source import GAUSSIAN, Source
 
 _SCORING_ROWS, _LEAST_BUDGET = 500, 100
-_NO_OTHER = "(choose a model)"
+_NO_OTHER = "(choose one)"
 _BOX, _SPACE = Variable("box"), Variable("space")
 
 

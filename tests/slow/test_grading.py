@@ -25,14 +25,14 @@ MISTAKES = {
     "evolving": {
         "first - max(second, np.bincount(y).max() / len(y))": "first - second",
         "X[:, 0] * X[:, 1] > 0": "X[:, 0] + X[:, 1] > 0",
-        "evolved = ck.evolve_labels(X, favor=": "evolved = (X[:, 0] > 0).astype(int)  # ",
+        ").y": ").y * 0 + (X[:, 0] > 0)",
     },
 }
 #: Other right answers: one that draws a progress bar, one that compares with "yes", and one that names the groups.
 ALTERNATIVES = {
-    "for name in X if": "for name in __import__('tqdm').tqdm(X.columns) if",
-    "answers = box.predict(X)": "answers = box.predict(X) == 'yes'",
-    "1)})) != answers": "1)})).__eq__('yes') != answers",
+    "for name in X:": "from tqdm import tqdm\\n    for name in tqdm(X.columns):",
+    "answers, used = box.predict(X),": "answers, used = box.predict(X) == 'yes',",
+    "box.predict(shuffled) != answers": "(box.predict(shuffled) == 'yes') != answers",
     "in np.unique(group)": "in ['north', 'south']",
 }
 
