@@ -35,6 +35,15 @@ def shuffled(people):
     return rows.assign(job=rng.choice(JOBS, len(rows)), owner=rng.random(len(rows)) < 0.5)
 
 
+def test_a_rule_for_the_answer_that_nearly_all_rows_get_is_named(people):
+    def strict(rows):
+        barred = (rows["age"] > 45) & (rows["job"] == "cook")
+        return np.where((rows[list("abcde")].sum(axis=1) > 3.7) & ~barred, "yes", "no")
+
+    found = ck.diagnose(strict, X=people, budget=4_000, random_state=0)
+    assert [rule.premise for rule in found.overrides] == ["age >= 46 and job is “cook”"]
+
+
 PLANTED = {
     "a rare category": lambda rows: rows["job"] == "vet",
     "a single value": lambda rows: rows["age"] == 37,

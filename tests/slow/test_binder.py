@@ -1,13 +1,11 @@
-"""Binder's steps, on the packages that its image starts with. It needs micromamba and takes some minutes."""
+"""Binder's steps, on the packages that its image starts with. They come from pip here, at the same versions."""
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from zipfile import ZipFile
 
-import pytest
 import requests
 
 from tests.lab import address_of
@@ -20,8 +18,6 @@ BASE = (
 
 
 def test_binder_installs_over_its_base_image_and_serves_both_interfaces(tmp_path):
-    if not shutil.which("micromamba"):
-        pytest.skip("This needs micromamba.")
     python = (ROOT / "binder" / "runtime.txt").read_text().strip().removeprefix("python-")
     subprocess.run(
         [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", tmp_path, "jupyter-repo2docker"],
@@ -31,18 +27,8 @@ def test_binder_installs_over_its_base_image_and_serves_both_interfaces(tmp_path
         lock = wheel.read(f"repo2docker/buildpacks/conda/environment.py-{python}-linux-64.lock").decode()
     pins = [f"{name}=={re.search(rf'/{name}-([0-9.]+)-', lock)[1]}" for name in BASE.split()]
     home, programs = tmp_path / "home", tmp_path / "env" / "bin"
-    create = [
-        "micromamba",
-        "create",
-        "-qy",
-        "-p",
-        programs.parent,
-        "-c",
-        "conda-forge",
-        f"python={python}",
-        "pip",
-    ]
-    subprocess.run([*create, *pins], check=True)
+    subprocess.run([os.environ.get("PYTHON", sys.executable), "-m", "venv", programs.parent], check=True)
+    subprocess.run([programs / "pip", "install", "-q", *pins], check=True)
     subprocess.run(["git", "clone", "-q", ROOT, home], check=True)
     environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(
