@@ -49,6 +49,7 @@ METHODS = {
     ck.FeatureSpace: "from_data edit sample to_json from_json",
     ck.BlackBox: "predict",
     ck.Copy: "predict score evaluate without refit extend stream learning_curve generate boundary_slice save to_onnx",
+    ck.Audit: "showing",
     ck.Suite: "save score",
     ck.Evolved: "at draw reason resume to_csv save",
     ck.InstanceSpace: "place recommend aim to_matilda",
