@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.datasets import make_classification
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
 from sklearn.tree import DecisionTreeClassifier
@@ -15,6 +16,7 @@ import copykit as ck
 from copykit._core import threads
 from copykit.classifiers import logistic_penalty
 from copykit.copying.teaching import finished_teacher
+from copykit.samplers.surrogates import boosting
 from copykit.samplers.surrogates.reference import Reference
 from copykit.samplers.surrogates.small_trees import small_trees, smallest
 from copykit.samplers.surrogates.softmax import fit_softmax
@@ -296,3 +298,14 @@ def test_surrogates_that_are_short_of_answers_do_not_give_real_rows_to_the_roomi
     uncorrected = teacher._replace(committee=replace(teacher.committee, offsets=None))
     assert np.mean(copy.predict(X) != answers) < 0.9 * uncorrected.error(X, answers)
     assert np.mean(copy.predict(X) == teacher.predict(X)) > 0.995
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_compiled_boosting_learns_as_scikit_learns_does_and_predicts_the_same(n_classes):
+    X, y = make_classification(3_000, 8, n_informative=6, n_classes=n_classes, random_state=0)
+    X = np.c_[X, X[:, 0] > 0, np.ones(len(X))].astype(np.float32)
+    ours = boosting.boosted(X[:1_500], y[:1_500], 100, rate=0.2, depth=4, share=0.5, penalty=1, seed=0)
+    theirs = HistGradientBoostingClassifier(max_depth=4, learning_rate=0.2).fit(X[:1_500], y[:1_500])
+    assert ours.score(X[1_500:], y[1_500:]) > theirs.score(X[1_500:], y[1_500:]) - 0.02
+    for model in (ours, theirs):
+        assert np.allclose(boosting.chances(model, X), model.predict_proba(X))

@@ -127,10 +127,12 @@ def test_a_handed_boxs_budget_is_checked_before_the_first_query(folder):
 @pytest.mark.parametrize(
     ("template", "parameters", "finding"),
     [
-        ("relabel", {"effort": 0.05}, "The checked gap of knn over cart"),
-        ("generate", {"effort": 0.05, "n_samples": 100}, "The checked gap of rbf_svm over linear_svm"),
+        ("relabel", {"effort": 0.05}, "The checked gap of nearest neighbours (knn) over decision tree"),
+        ("generate", {"effort": 0.05, "n_samples": 100}, "(rbf_svm) over linear SVM"),
         ("instance_space", {"effort": 0.02, "n_datasets": 3}, "143 tables"),
-        ("copy_study", {"n_jobs": 1}, "A copy in another family is worse"),
+        pytest.param(
+            "copy_study", {"n_jobs": 1}, "A copy in another family is worse", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_each_template_gives_a_page_with_its_finding_and_pictures(template, parameters, finding, tmp_path):

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 import copykit as ck
 from copykit.classifiers import FAMILIES, build
 from copykit.copying import training
-from copykit.samplers.surrogates.models import clear_thresholds
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from tests.conftest import half_plane
 
 RNG = np.random.default_rng(0)

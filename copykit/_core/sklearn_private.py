@@ -23,6 +23,23 @@ def boosting_intercepts(model: HistGradientBoostingClassifier) -> np.ndarray:
     return model._baseline_prediction
 
 
+def with_boosted_trees(
+    pattern: HistGradientBoostingClassifier, features: np.ndarray, thresholds: np.ndarray, values: np.ndarray
+) -> HistGradientBoostingClassifier:
+    """`pattern` with complete trees in place of its own. By stage and class, the arrays hold inner nodes and leaves."""
+    model, stump, n_inner = copy(pattern), pattern._predictors[0][0], features.shape[-1]
+    nodes = np.zeros((*features.shape[:2], 2 * n_inner + 1), stump.nodes.dtype)
+    inner, leaves = nodes[..., :n_inner], nodes[..., n_inner:]
+    inner["feature_idx"], inner["num_threshold"] = features, thresholds
+    inner["left"], inner["right"] = 2 * np.arange(n_inner) + 1, 2 * np.arange(n_inner) + 2
+    leaves["is_leaf"], leaves["value"] = 1, values
+    nodes["depth"], nodes["count"] = np.log2(np.arange(nodes.shape[-1]) + 1).astype(int), 1
+    bitsets = stump.binned_left_cat_bitsets, stump.raw_left_cat_bitsets
+    model._predictors = [[type(stump)(tree, *bitsets) for tree in stage] for stage in nodes]
+    model._baseline_prediction, model.max_iter = np.zeros_like(pattern._baseline_prediction), len(nodes)
+    return model
+
+
 def neighbours(model: KNeighborsClassifier) -> tuple[np.ndarray, np.ndarray]:
     """The training rows, and the position of each one's class."""
     return model._fit_X, model._y

@@ -25,9 +25,9 @@ from copykit.samplers import SAMPLERS, Queries
 from copykit.samplers.base import LostSampler
 from copykit.samplers.registry import name_of_sampler
 from copykit.samplers.surrogates.committee import Committee
-from copykit.samplers.surrogates.models import clear_thresholds
 from copykit.samplers.surrogates.population import Population, Teacher
 from copykit.samplers.surrogates.reference import Reference
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, model_input
 
 _WITNESSES = 1_000

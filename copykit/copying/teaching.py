@@ -17,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit._core.errors import BoxError, listed
 from copykit._core.progress import Progress, Step
 from copykit._core.seeds import draw_seed, rng_for
+from copykit._core.threads import in_threads
 from copykit._core.validation import ColumnName
 from copykit.blackbox import BlackBox
 from copykit.samplers import Queries
@@ -26,7 +27,10 @@ from copykit.samplers.surrogates.small_trees import smallest
 from copykit.space import Points, embed, owners
 
 _CHUNK = 10_000
-_MOST_CELLS = 10_000_000
+#: A tree gets so many free rows for each query, and at most so many. Other kinds get so many, up to one chunk.
+_FOR_A_TREE, _MOST_FOR_A_TREE, _FOR_OTHERS = 120, 500_000, 10
+#: The most cells in all of them.
+_MOST_CELLS = 5_000_000
 _SHORT_OF_ANSWERS = 0.1
 _TEACHERS: WeakKeyDictionary[Queries, Teacher] = WeakKeyDictionary()
 
@@ -91,11 +95,11 @@ def free_rows(
     while isinstance(student, Pipeline):
         student = student[-1]
     tree = isinstance(student, DecisionTreeClassifier)
-    n = min(200 * n_queries, 500_000) if tree else min(10 * n_queries, _CHUNK)
+    n = min(_FOR_A_TREE * n_queries, _MOST_FOR_A_TREE) if tree else min(_FOR_OTHERS * n_queries, _CHUNK)
     n = min(n, _MOST_CELLS // len(owners(space)))
     population = population.steered(committee, min(n, _CHUNK), rng)
     parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
-    scores = np.vstack([committee.scores(embed(space, part, np.float32)) for part in parts])
+    scores = np.vstack(in_threads(lambda part: committee.scores(embed(space, part, np.float32)), parts))
     points, codes = np.vstack(parts), scores.argmax(axis=1)
     if tree and student.max_depth is None and student.max_leaf_nodes is None and len(points) > 100:
         # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.

@@ -18,8 +18,8 @@ from copykit.copying.families import check_family, compare_families, make_estima
 from copykit.copying.teaching import finished_teacher, free_rows, standing_teacher, taught_model
 from copykit.copying.without import voted_rows
 from copykit.samplers import Queries
-from copykit.samplers.surrogates.models import clear_thresholds
 from copykit.samplers.surrogates.population import Teacher
+from copykit.samplers.surrogates.thresholds import clear_thresholds
 from copykit.space import FeatureSpace, embed, make_encoder, model_input, on_rows, owners
 
 _MOST_CELLS, _MOST_PREDICTED = 2_000_000, 10_000

@@ -57,29 +57,6 @@ def most_doubtful(scores: np.ndarray, counts: np.ndarray, rng: np.random.Generat
     return np.argsort(-np.log(worth + 1e-15) - 0.25 * rng.gumbel(size=len(worth)), kind="stable")
 
 
-def onto_boundary(
-    space: FeatureSpace, committee: Committee, pool: Points, scores: np.ndarray, chosen: np.ndarray,
-    rng: np.random.Generator,
-) -> Points:  # fmt: skip
-    """Bisect, on the committee and so for free, from each chosen point to a near one of its second class."""
-    classes, seconds = scores.argmax(axis=1), np.argsort(scores[chosen], axis=1)[:, -2]
-    start, others = pool[chosen], pool[:_MOST_COMPARED]
-    distances = euclidean_distances(embed(space, start, np.float32), embed(space, others, np.float32))
-    end = others[(distances + 1e4 * (classes[: len(others)] != seconds[:, None])).argmin(axis=1)]
-    switches, sliding = rng.random(start.shape), space.numeric & ~np.isnan(start + end)
-
-    def at(share: np.ndarray) -> Points:
-        return space.snap(
-            np.where(sliding, start + share * (end - start), np.where(switches < share, end, start))
-        )
-
-    share = np.full((len(start), 1), 0.25)
-    for step in 0.25 / 2 ** np.arange(1, 6):
-        same = committee.scores(embed(space, at(share), np.float32)).argmax(axis=1) == classes[chosen]
-        share += np.where(same, step, -step)[:, None]
-    return at(share)
-
-
 def junctions(
     space: FeatureSpace, committee: Committee, points: Points, ties: np.ndarray, counts: np.ndarray,
     rng: np.random.Generator,
@@ -89,7 +66,7 @@ def junctions(
     An answer there chooses among many classes, and so tells several times as much as one on a boundary.
     A point where all known classes tie is where an unknown one would show.
     """
-    name = max(["radial", "linear"], key=committee.shares.__getitem__)
+    name = max(sorted({"radial", "linear"} & set(committee.surrogates)), key=committee.share_of)
     columns = np.flatnonzero(space.numeric)
     surrogate = committee.surrogates[name]
     slopes = (surrogate[-1] if name == "radial" else surrogate).coef_[

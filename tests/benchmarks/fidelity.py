@@ -1,9 +1,10 @@
 """Error on real held-out rows for the same queries: the adaptive sampler over the thesis's best, in hindsight.
 
-Arguments: the budgets to run.
+Arguments: the budgets to run, and "others" to add PRESC and the published samplers.
 """
 
 import sys
+from functools import partial
 
 import pandas as pd
 from joblib import Parallel, delayed
@@ -32,11 +33,11 @@ def run(job, budget):
     return table.pivot_table("error", "case", ["sampler", "family"], sort=False)
 
 
-def report(budget):
-    theirs, mine = run(peers, budget), run(ours, budget)["adaptive"]
+def report(budget, others):
+    theirs, mine = run(partial(peers, others=others), budget), run(ours, budget)["adaptive"]
     best, best_tree = theirs[BASELINE].min(axis=1), theirs[BASELINE].xs("tree", axis=1, level=1).min(axis=1)
     ratios = mine.div(best, axis=0).assign(tree=mine["tree"] / best_tree)
-    for sampler in OTHERS * (budget == 2_000):
+    for sampler in OTHERS * others:
         ratios[sampler] = theirs[sampler].min(axis=1) / best
     groups = {"development": DEVELOPMENT, "set aside": SET_ASIDE, "all": DEVELOPMENT + SET_ASIDE}
     means = pd.DataFrame(
@@ -47,5 +48,5 @@ def report(budget):
 
 
 if __name__ == "__main__":
-    for budget in map(int, sys.argv[1:] or [2_000, 500, 10_000]):
-        report(budget)
+    for budget in [int(each) for each in sys.argv[1:] if each.isdecimal()] or [2_000, 500, 10_000]:
+        report(budget, "others" in sys.argv)

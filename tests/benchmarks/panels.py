@@ -38,7 +38,10 @@ def cancelling(panel, job):
 
 if __name__ == "__main__":
     copying, tree, evolving = copy_panel(), copy_panel("tree"), ck.widgets.EvolvePanel()
-    for name, panel, canvas in [("copy", copying, copying._runs._canvas), ("evolve", evolving, evolving._front)]:
+    for name, panel, canvas in [
+        ("copy", copying, copying._runs._canvas),
+        ("evolve", evolving, evolving._front),
+    ]:
         panel.run().wait()
         print(
             f"{name}: first picture in {first_picture(panel, canvas):.2f} s; {cancelling(panel, panel.run)}"

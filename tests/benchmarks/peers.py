@@ -55,9 +55,9 @@ def peer_errors(name, seed, budget, sampler):
     return {key: case.error(train(asked, each).model) for key, each in FAMILIES.items()}
 
 
-def peers(name, seed, budget):
+def peers(name, seed, budget, others):
     return [
         (name, seed, sampler, family, error)
-        for sampler in BASELINE + OTHERS * (budget == 2_000)
+        for sampler in BASELINE + OTHERS * others
         for family, error in peer_errors(name, seed, budget, sampler).items()
     ]

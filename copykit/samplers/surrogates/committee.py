@@ -20,7 +20,16 @@ from copykit.samplers.surrogates.softmax import softmax_layer
 _LEAST_SHARE = 0.03
 #: Above this share a surrogate chooses most of the queries, and is worth a thorough fit in every round.
 _LEADING = 0.45
-_MEMORY = 0.75
+#: All are refitted in the first rounds and then in one of so many. Those under this share skip every other round.
+_FIRST_ROUNDS, _ALL_EVERY, _MINOR = 3, 4, 0.2
+#: These take next to no time, so they are refitted in every round.
+_QUICK = "linear", "radial"
+#: The weights rest on so many rounds, each of which counts for this much of the next.
+_REMEMBERED, _MEMORY = 8, 0.75
+#: A finished committee keeps those with this much of the leader's share.
+_KEPT = 0.2
+#: Over this share for the annealed trees, the original seems to be a tree.
+_A_TREE = 0.7
 _MOST_JUDGED = 1_000
 
 
@@ -56,10 +65,13 @@ class Committee:
     def voters(self) -> list[str]:
         return [name for name in self.surrogates if self.shares[name] >= _LEAST_SHARE]
 
+    def share_of(self, *names: str) -> float:
+        return sum(self.shares.get(name, 0) for name in names)
+
     @property
     def trees(self) -> Any:
         """The annealed trees, if the original seems to be a tree itself."""
-        return self.surrogates["small_trees"] if self.shares.get("small_trees", 0) > 0.7 else None
+        return self.surrogates["small_trees"] if self.share_of("small_trees") > _A_TREE else None
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """For each row and class, a log probability up to a constant."""
@@ -67,15 +79,19 @@ class Committee:
         return np.sum(each, axis=0) + (0 if self.offsets is None else self.offsets)
 
     def _scores(self, name: str, vectors: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(self.surrogates[name].predict_proba(vectors), _floor(name)))
+        from copykit.samplers.surrogates import boosting  # numba is slow to import
+
+        model = self.surrogates[name]
+        chances = boosting.chances(model, vectors) if name == "boosting" else model.predict_proba(vectors)
+        return np.log(np.maximum(chances, _floor(name)))
 
     def refitted(self, task: Task) -> Self:
+        age = len(self.record)
         everyone = (
-            len(self.record) < 3
-            or len(self.record) % 3 == 1
-            or len(np.unique(task.labels)) > len(self.classes)
+            age < _FIRST_ROUNDS or age % _ALL_EVERY == 0 or len(np.unique(task.labels)) > len(self.classes)
         )
-        names = [name for name in SURROGATES if everyone or name in [*self.voters, "linear", "radial"]]
+        least = _MINOR if age % 2 else _LEAST_SHARE
+        names = [name for name in SURROGATES if everyone or self.shares[name] >= least or name in _QUICK]
         return replace(self, surrogates=self.surrogates | self._fit(names, task))
 
     def _fit(self, names: list[str], task: Task) -> dict[str, Any]:
@@ -93,7 +109,7 @@ class Committee:
             return self
         scores = np.array(side_by_side(lambda name: self._scores(name, vectors[known]), list(SURROGATES)))
         record = (*self.record, Forecast(scores, np.searchsorted(self.classes, labels[known])))
-        found = _stack(record[-8:])
+        found = _stack(record[-_REMEMBERED:])
         spread = found * (np.sqrt(scores.var(axis=2).mean(axis=1)) + 1e-9)
         weights, shares = (
             dict(zip(SURROGATES, each.tolist(), strict=True)) for each in (found, spread / spread.sum())
@@ -102,7 +118,7 @@ class Committee:
 
     def leading(self) -> Self:
         """The leading surrogates alone."""
-        names = [name for name in SURROGATES if self.shares[name] >= 0.2 * max(self.shares.values())]
+        names = [name for name in SURROGATES if self.shares[name] >= _KEPT * max(self.shares.values())]
         total = sum(self.shares[name] for name in names)
         shares = {name: self.shares[name] / total for name in names}
         return replace(
