@@ -20,7 +20,7 @@ class Questions(w.VBox):
 
     def __init__(self, *more: w.Widget) -> None:
         self.group = w.SelectMultiple(
-            description="Groups", rows=3, tooltip="Hold Ctrl or ⌘ to choose several"
+            description="Groups", rows=3, tooltip="Hold Ctrl or Cmd to choose several"
         )
         self.favorable = menu("Favourable answer", [_EVERY], _EVERY)
         self.budget = w.Text(description="Queries to audit")
