@@ -6,19 +6,21 @@ BIN := .venv/bin
 demo: .venv/installed
 	@$(BIN)/copykit report audit -o out
 
-# Two workers share two cores, so no library's threads may spin.
+# Each worker has one core. Their many subprocesses import copykit, so it is compiled first.
 test: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile -m "not slow"
+	$(BIN)/python -m compileall -q copykit
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rs -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 # Real model servers, each in an environment of its own, CatBoost, grading by nbgrader, the reports in two browsers, the lessons' claims, and the longest tests.
 test-slow: .venv/installed-test .peers/mlflow .peers/mlserver
 	$(BIN)/python -m pip install -q catboost
 	$(BIN)/pytest -q tests/slow/test_servers.py tests/slow/test_grading.py tests/slow/test_pages.py templates
 	$(BIN)/pytest -q -m slow tests
+	$(BIN)/pytest -q tests/test_environment.py
 
 # Installs the wheel and the last commit into fresh environments of PYTHON, and runs everything from there. Then does as Binder does.
 test-install: .venv/installed-test

@@ -112,6 +112,7 @@ def test_a_student_learns_from_free_rows():
 
 
 def test_one_seed_gives_one_copy_whatever_the_threads(mixed_space, mixed, monkeypatch):
+    monkeypatch.setattr(threads, "_machine_cores", lambda: 2)
     first = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)
     monkeypatch.setattr(threads, "cores", lambda: 1)
     again = ck.copy_classifier(three_way, mixed_space, n_queries=400, random_state=1)

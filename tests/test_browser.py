@@ -111,8 +111,10 @@ def test_the_evolve_panel_in_the_dark(lab, iris):
     click(panel, "Run")
     expect(panel).to_contain_text("Done.")
     keep_picture(panel, "evolve")
-    panel.get_by_label("Point on the front").select_option(index=1)
-    expect(panel.locator("pre")).to_contain_text("found.at(1)")
+    menu = panel.get_by_label("Point on the front")
+    other = int(menu.evaluate("menu => menu.selectedIndex") == 0)
+    menu.select_option(index=other)
+    expect(panel.locator("pre")).to_contain_text(f"found.at({other})")
 
     upload(page, panel, iris)
     expect(panel).to_contain_text("Read 150 rows")
@@ -195,6 +197,7 @@ def test_an_audit_and_a_comparison_by_clicking(lab, tmp_path):
     keep_picture(panel, "audit")
 
 
+@pytest.mark.slow
 def test_the_map_panel(lab, iris):
     page, open_notebook = lab
     panel = open_notebook("map", "import copykit as ck\nck.widgets.MapPanel()")
@@ -217,6 +220,7 @@ def test_the_map_panel(lab, iris):
     assert "label" in pd.read_csv(downloaded(page, panel, "Download it as CSV"))
 
 
+@pytest.mark.slow
 def test_running_the_cell_again_leaves_no_job(lab):
     page, open_notebook = lab
     start = """import copykit as ck

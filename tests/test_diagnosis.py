@@ -24,6 +24,7 @@ X3, Y3 = ck.make_gaussian_classes(500, 3, 3, center_range=(1.5, 2), random_state
         (lambda rows: np.sin(1e4 * rows.sum(axis=1)) > 0, None),
     ],
 )
+@pytest.mark.slow
 def test_the_kind_of_boundary(box, kind):
     found = ck.diagnose(box, ck.FeatureSpace.from_data(X3), budget=3_000, random_state=0)
     assert found.kind == kind and ("does not say" in repr(found)) == (kind is None)

@@ -209,6 +209,7 @@ def test_a_secret_in_the_wrong_place_is_refused_and_not_repeated(given):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_report_on_an_endpoint_resumes_from_its_journal_and_holds_no_token(token, tmp_path):
     X = ck.FeatureSpace(2).sample(200, random_state=1).assign(ref=[f"R{k}" for k in range(200)])
     X.to_excel(tmp_path / "t.xlsx", index=False)

@@ -70,6 +70,7 @@ def test_an_audit_keeps_one_total_and_scores_on_rows_used_for_nothing_else(mixed
     assert len(result.score.rows.merge(spy.rows.drop_duplicates())) == result.score.n_rows == 100
     assert not result.copy.queries.X["age"].isin(table["age"]).any()
     assert not result.copy.queries.steered_by(result.score.rows).any()
+    assert ck.plots.plot_reliance(result).in_words() == ck.plots.plot_reliance(result.diagnosis).in_words()
 
 
 def test_rows_that_are_paid_for_score_another_copy_too():

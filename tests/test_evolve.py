@@ -66,7 +66,8 @@ def test_the_result_holds_together(found, tmp_path):
     assert pd.read_csv(found.to_csv(tmp_path / "found.csv")).equals(X.assign(label=found.y))
 
 
-def test_one_seed_gives_one_result_on_any_number_of_cores():
+def test_one_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("copykit._core.threads._machine_cores", lambda: 2)
     first = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03)
     with one_core():
         again = ck.evolve_labels(X, favor="cart", against="linear_svm", effort=0.03, random_state=first.seed)
@@ -87,6 +88,7 @@ def test_a_cap_on_changes():
     assert untouched.y.tolist() == Y.tolist() and "No dataset was found" in repr(untouched)
 
 
+@pytest.mark.slow
 def test_any_scikit_learn_classifier_can_play():
     rival = RidgeClassifier()
     found = ck.evolve_labels(X, favor="knn", against=rival, effort=0.2, random_state=0)

@@ -166,3 +166,10 @@ def test_a_cohort_counts_its_cells_and_resumes(space, tmp_path):
     cells = np.floor(10 * (places - space.points.min().to_numpy()) / np.ptp(space.points.to_numpy(), axis=0))
     assert cohort.coverage().loc["all evolved", "cells"] == len(np.unique(cells, axis=0))
     assert ck.evolve_cohort(space, "iris", **options).trials.equals(cohort.trials)
+
+
+def test_the_order_and_the_case_of_matildas_columns_change_no_place(tmp_path):
+    shipped = ck.map_instances()
+    table = shipped.matilda_frame().iloc[:, ::-1]
+    table.rename(columns=str.upper).to_csv(tmp_path / "metadata.csv")
+    assert np.allclose(ck.map_instances(tmp_path / "metadata.csv").points, shipped.points, atol=1e-6)

@@ -82,6 +82,7 @@ def test_an_outage_is_not_taken_for_a_refused_reading(tmp_path):
         settled(ck.BlackBox(model), write(tmp_path / "t.csv", ", "))
 
 
+@pytest.mark.slow
 def test_the_report_and_the_panel_settle_it_within_the_budget_and_take_categorical(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = pd.read_csv(write(tmp_path / "t.csv", ", ")).assign(branch=np.arange(400) % 7)

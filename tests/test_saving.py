@@ -146,6 +146,19 @@ def test_files_of_format_version_1_still_open(mixed, mixed_space, tmp_path):
     assert drawn.to_frame()["accuracy"].diff(-1).iloc[0] > 0.25
 
 
+def test_files_of_format_version_2_and_the_first_manifest_still_open(mixed, mixed_space, tmp_path):
+    with muted(ck.CopykitWarning):
+        copy = ck.load(RELEASED / "copy-2.copykit", box=three_way)
+    assert copy.n_queries == 200 and copy.evaluate(mixed).fidelity_error < 0.2
+    assert ck.FeatureSpace.from_json(RELEASED / "space-2.json").names == mixed_space.names
+    box = ck.BlackBox(three_way, journal=shutil.copy(RELEASED / "journal-2.sqlite", tmp_path))
+    assert (box.predict(copy.queries.X) == copy.queries.y).all() and box.n_replayed == len(copy.queries.y)
+    assert ck.load(shutil.copy(RELEASED / "store-2.sqlite", tmp_path))["queries"].tolist() == [200]
+    assert ck.load(RELEASED / "labels-2.copykit").at(0).X.shape == (60, 7)
+    [found] = ck.load(RELEASED / "suite-1-manifest.json")
+    assert found.X.shape == (100, 2) and found.gap >= 0.15
+
+
 def test_a_dataset_is_saved_without_a_classifier_of_ones_own(tmp_path):
     class Own(RidgeClassifier):
         pass

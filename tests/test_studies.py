@@ -100,6 +100,7 @@ def test_fingerprints_follow_code_and_values_but_not_the_process():
     assert other == fingerprint(Counting(), ck.load_dataset("wine"), {"a", "b"})
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes(tmp_path):
     script = f"""import os, copykit as ck
 progress = ck.Progress(lambda step: step.done > 9 and os.kill(os.getpid(), 9))
@@ -118,6 +119,7 @@ def test_a_failed_trial_is_a_row_with_its_cause():
     assert "3 of 4 trials failed" in study._repr_html_() and study.means().shape == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_trial_that_kills_its_worker_is_a_row_too():
     study = ck.study_copies("iris", **GRID | {"families": [Fatal(), "tree"], "samplers": "normal"}, n_jobs=2)
     assert study.to_frame()["error"].fillna("").str.contains("worker died").tolist() == [True, False]

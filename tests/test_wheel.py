@@ -35,6 +35,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_solution(unpacked):
     assert not any("assignments" in name or "__pycache__" in name for name in held)
 
 
+@pytest.mark.slow
 def test_the_wheel_works_away_from_the_checkout(unpacked, tmp_path):
     script = f"""
 import pathlib, copykit as ck, copykit.reports.lessons

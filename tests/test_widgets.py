@@ -119,6 +119,7 @@ def test_errors_are_told_in_the_panel():
 
 
 @pytest.mark.parametrize("mode", ["relabel a table", "generate data"])
+@pytest.mark.slow
 def test_any_point_of_the_front_can_be_picked_and_made_again(mode):
     panel = ck.widgets.EvolvePanel()
     panel.mode.value, panel.effort.value, panel.n_samples.value = mode, 0.1, 100
@@ -217,6 +218,7 @@ def pickled(table, refuses_women):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_an_auditor_uploads_a_table_and_models_and_gets_reports_of_the_screen():
     panel, table = small_copy_panel(), loans()
     upload(panel, "loans.csv", table.assign(loan=table["loan"].mask(table.index < 3)).to_csv(index=False))

@@ -51,7 +51,11 @@ def check_classifier(what: str, estimator: T) -> T:
     if isinstance(estimator, type):
         raise InputError(f"{what} must be an object, not a class. Write {estimator.__name__}().")
     if not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
-        hint = " Let its class inherit from ClassifierMixin and BaseEstimator." * hasattr(estimator, "fit")
+        hint = (
+            " Let its class inherit from ClassifierMixin and BaseEstimator."
+            if hasattr(estimator, "fit")
+            else ""
+        )
         raise InputError(
             f"{what} must be a name or a scikit-learn classifier object, not {estimator!r:.80}.{hint}"
         )

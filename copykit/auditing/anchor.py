@@ -57,10 +57,8 @@ def find_anchor(probe: Probe, answer: Label, n_queries: int) -> Anchor | None:
     labels = probe.ask(_within(probe, space.draw(_POOL, rng), chosen, n_measuring))
     if not chosen or not (n := sum(each is not None for each in labels)):
         return None
-    k, coverage = (
-        int(np.sum(labels == answer)),
-        math.prod(each.holds(pool[:, j]).mean() for j, each in chosen.items()),
-    )
+    k = int(np.sum(labels == answer))
+    coverage = math.prod(each.holds(pool[:, j]).mean() for j, each in chosen.items())
     return Anchor(space, tuple(chosen.values()), answer, n, k / n, exact_interval(k, n), float(coverage))
 
 
@@ -76,10 +74,8 @@ def _conditions(feature: Feature, own: float, column: np.ndarray) -> list[Condit
         found = [among(Condition(feature), np.array([own]))]
     else:
         step = 1 if feature.whole else 10.0 ** (np.floor(np.log10(feature.std or 1)) - 2)
-        below, above = (
-            np.sort(np.r_[own, column[column < own]])[::-1],
-            np.sort(np.r_[own, column[column > own]]),
-        )
+        below = np.sort(np.r_[own, column[column < own]])[::-1]
+        above = np.sort(np.r_[own, column[column > own]])
         lows = [(np.ceil(below[int(reach * len(below))] / step) - 1) * step for reach in _REACHES]
         highs = [np.ceil(above[int(reach * len(above))] / step) * step for reach in _REACHES]
         ranges = [

@@ -7,7 +7,7 @@ import pandas as pd
 
 from copykit._core.display import Result, percent
 from copykit._core.threads import side_by_side, steady
-from copykit.auditing.bench import Bench
+from copykit.auditing.closest_copy import ClosestCopy
 from copykit.auditing.estimation import RISK, Interval, difference
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, Finding
 from copykit.classifiers import CHALLENGERS, build, seeded, spelt
@@ -44,10 +44,8 @@ class Challenge(Result):
             f"the original on {original}, and always giving the commonest class on {constant}."
         )
         if self.beaten and self.table["accuracy"].iloc[1] - self.table["accuracy"].iloc[0] >= THRESHOLD:
-            verdict, text = (
-                FOUND,
-                f"A copy beats the original: {facts} Another kind of model may suit the data better.",
-            )
+            verdict = FOUND
+            text = f"A copy beats the original: {facts} Another kind of model may suit the data better."
         elif self.greatest_lead < THRESHOLD:
             verdict, text = NONE, f"No copy beats the original by {THRESHOLD:.0%}: {facts}"
         else:
@@ -64,20 +62,20 @@ class Challenge(Result):
 
 
 @steady()
-def challenge(bench: Bench, points: Points, truth: np.ndarray, seed: int) -> Challenge:
+def challenge(closest: ClosestCopy, points: Points, truth: np.ndarray, seed: int) -> Challenge:
     """A copy can only do better by smoothing the original, so the candidates are regularised as usual."""
     candidates = {_TITLES.get(name, name): seeded(build(name, CHALLENGERS), seed) for name in CHALLENGERS}
-    vectors, labels = bench.free_vectors[:_TRAINING_ROWS], bench.free_labels[:_TRAINING_ROWS]
+    vectors, labels = closest.free_vectors[:_TRAINING_ROWS], closest.free_labels[:_TRAINING_ROWS]
     side_by_side(lambda model: model.fit(vectors, labels), list(candidates.values()))
-    candidates["closest"] = bench.copy.model[-1]
-    choosing = embed(bench.copy.space, points[:5_000])
+    candidates["closest"] = closest.copy.model[-1]
+    choosing = embed(closest.copy.space, points[:5_000])
     name = max(
         candidates,
         key=lambda name: np.sum(candidates[name].predict(choosing).astype(object) == truth[:5_000]),
     )
     commonest = pd.Series(truth).value_counts().index[0]
-    answers = bench.score.original_labels, candidates[name].predict(bench.vectors), np.array([commonest])
-    original, copy, constant = (each.astype(object) == bench.score.true_labels for each in answers)
+    answers = closest.score.original_labels, candidates[name].predict(closest.vectors), np.array([commonest])
+    original, copy, constant = (each.astype(object) == closest.score.true_labels for each in answers)
     rows = [counted(each, "right", "accuracy") for each in (original, copy, constant)]
     table = pd.DataFrame(rows, pd.Index(["original", f"{name} copy", "commonest class"], name="model"))
     gains, losses = (

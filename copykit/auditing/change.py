@@ -116,10 +116,8 @@ class Change(Verdicts):
         elif noise:
             verdict, ending = INCONCLUSIVE, " Random answers could account for that."
         else:
-            verdict, ending = (
-                INCONCLUSIVE,
-                f" It may be over {percent(_SMALL if most is None else most)}. A larger budget would settle it.",
-            )
+            verdict = INCONCLUSIVE
+            ending = f" It may be over {percent(_SMALL if most is None else most)}. A larger budget would settle it."
         return Finding("change", "any", verdict, said + ending)
 
     @property

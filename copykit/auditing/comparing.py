@@ -19,6 +19,7 @@ from copykit.auditing.criteria import known_answer
 from copykit.auditing.effects import accuracy_effect, changed_rules, group_effects, moves, regions
 from copykit.auditing.inquiry import Inquiry
 from copykit.auditing.pairing import ask_both, check_shared_answers, common_copy, sample_table
+from copykit.auditing.plan import part_of
 from copykit.auditing.real_rows import Table, check_inputs, inputs_of
 from copykit.auditing.shuffled import Shuffled
 from copykit.auditing.steadiness import ask_twice
@@ -118,7 +119,7 @@ def compare_models(
         favorable = known_answer(favorable, [answers[~pd.isna(answers)]], table)
         first = table.rows.head(n_first)
         steadiness = [
-            ask_twice(each, first, own, _part(_REPEATS, budget))
+            ask_twice(each, first, own, part_of(_REPEATS, budget))
             for each, own in zip(both, answers, strict=True)
         ]
         for inquiry, repeats in zip(both, steadiness, strict=True):
@@ -154,11 +155,6 @@ def compare_models(
     )
 
 
-def _part(allowance: tuple[float, int], budget: int) -> int:
-    share, most = allowance
-    return int(min(share * budget, most))
-
-
 def _inputs(
     boxes: list[BlackBox],
     named: list[Sequence[ColumnName] | None],
@@ -184,7 +180,7 @@ def _inputs(
 def _first_answers(both: list[Inquiry], table: Table) -> tuple[np.ndarray, int]:
     """A place for both models' answers to every row, and how many of the first rows have theirs."""
     old, new = both
-    rows = table.rows.head(min(_part(_FIRST, old.budget), len(table.rows) // 2))
+    rows = table.rows.head(min(part_of(_FIRST, old.budget), len(table.rows) // 2))
     answers = np.full((2, len(table.rows)), None, dtype=object)
     with explaining_invented_rows(not table.real):
         answers[:, : len(rows)] = ask_both(old, new, rows, "changes")
@@ -201,12 +197,10 @@ def _hunt(both: list[Inquiry], table: Table, answers: np.ndarray, n_first: int) 
     old, new = both
     space, budget, progress = old.space, old.budget, old.progress
     progress.report(Step("Comparing", 0, 4, "asking both models"))
-    pilot = np.arange(n_first, len(table.rows))[::-1][: _part(_PILOT, budget)]
+    pilot = np.arange(n_first, len(table.rows))[::-1][: part_of(_PILOT, budget)]
     answers[:, pilot] = ask_both(old, new, table.rows.take(pilot), "changes")
-    shuffled, n_shuffled = (
-        Shuffled(space, table.points if table.real else None, old.rng),
-        _part(_SHUFFLED, budget),
-    )
+    shuffled = Shuffled(space, table.points if table.real else None, old.rng)
+    n_shuffled = part_of(_SHUFFLED, budget)
     points = shuffled.spread(n_shuffled)[:n_shuffled]
     with explaining_invented_rows(True):
         found = np.hstack([ask_both(old, new, space.decode(points), "overrides"), answers[:, pilot]])
@@ -225,5 +219,5 @@ def _hunt(both: list[Inquiry], table: Table, answers: np.ndarray, n_first: int) 
             inquiry.study(points, labels.astype(teacher.committee.classes.dtype))
         progress.report(Step("Comparing", 2, 4, "looking for rules"))
         for hunt in reversed(hunts):
-            hunt.examine(_part(_LEADS, budget))
+            hunt.examine(part_of(_LEADS, budget))
     return hunts

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from copykit._core.display import Result, percent, plural
 from copykit._core.threads import side_by_side
-from copykit.auditing.bench import Bench
+from copykit.auditing.closest_copy import ClosestCopy
 from copykit.copying.copy import Copy
 from copykit.copying.score import Score, counted
 from copykit.copying.teaching import finished_teacher
@@ -59,10 +59,10 @@ class Complexity(Result):
         return self.curve
 
 
-def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
+def find_complexity(closest: ClosestCopy, tolerance: float, seed: int) -> Complexity:
     """Trees learn from the copy's labels and are chosen on them, so the scoring rows stay untouched."""
-    copy, cut = bench.copy, len(bench.free_labels) * 3 // 4
-    vectors, labels = bench.free_vectors, bench.free_labels
+    copy, cut = closest.copy, len(closest.free_labels) * 3 // 4
+    vectors, labels = closest.free_vectors, closest.free_labels
 
     def fit(leaves: int) -> BaseEstimator:
         return DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(
@@ -84,7 +84,7 @@ def find_complexity(bench: Bench, tolerance: float, seed: int) -> Complexity:
     tolerance = min(tolerance, (1 - pd.Series(labels).value_counts(normalize=True).max()) / 4)
     close = [rules for rules in copies if strays[rules] <= tolerance and 1 < rules <= READABLE_LEAVES]
     chosen = copies[min(close) if close else max(rules for rules in copies if rules <= _SUMMARY_LEAVES)]
-    rows = {rules: counted(bench.wrong(copies[rules].model[-1])) for rules in sorted(copies)}
+    rows = {rules: counted(closest.wrong(copies[rules].model[-1])) for rules in sorted(copies)}
     curve = pd.DataFrame.from_dict(rows, orient="index").rename_axis("leaves")
-    score = replace(bench.score, copy_labels=chosen.predict(bench.score.rows))
-    return Complexity(chosen, score, bool(close), tolerance, bench.score.fidelity_error, curve)
+    score = replace(closest.score, copy_labels=chosen.predict(closest.score.rows))
+    return Complexity(chosen, score, bool(close), tolerance, closest.score.fidelity_error, curve)

@@ -172,10 +172,8 @@ def explain(
         if target is not None and same_answer(answer, target):
             raise InputError(f"The row already gets the answer {answer!r}. Choose another target, or none.")
         follower.report(Step("Explaining", 0, 2, "looking for changes"))
-        search, n_for_rule = (
-            Search(probe, free, answer, target),
-            int(min(_FOR_THE_RULE * budget, _MOST_FOR_THE_RULE)),
-        )
+        search = Search(probe, free, answer, target)
+        n_for_rule = int(min(_FOR_THE_RULE * budget, _MOST_FOR_THE_RULE))
         points, answers = search.run(n_wanted, probe.inquiry.left - n_for_rule)
         follower.report(Step("Explaining", 1, 2, "looking for a rule"))
         rule = find_anchor(probe, answer, min(probe.inquiry.left, 2 * n_for_rule))

@@ -156,10 +156,8 @@ class Hunt:
 
     def _begin(self, searches: list[_Search]) -> _Search | None:
         """A search from the first lead that is still open, and that none of those under way may come to cover."""
-        inquiry, known = (
-            self.inquiry,
-            [*self.inquiry.rules, *self._known, *(rule for rule, _ in self._refuted)],
-        )
+        inquiry = self.inquiry
+        known = [*self.inquiry.rules, *self._known, *(rule for rule, _ in self._refuted)]
         for lead in self._leads:
             closed = _name(lead) in self._tried or any(_explains(rule, lead) for rule in known)
             if closed or any(_may_cover(search, lead) for search in searches):

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from copykit._core.display import Result, percent
 from copykit._core.seeds import draw_seed
 from copykit._core.threads import side_by_side, steady
-from copykit.auditing.bench import Bench
+from copykit.auditing.closest_copy import ClosestCopy
 from copykit.copying.families import hold_back
 from copykit.copying.score import counted, fewer_mistakes
 from copykit.samplers.surrogates.models import SURROGATES, Task, smooth_kernel
@@ -82,10 +82,10 @@ class Kind(Result):
         return self.ladder
 
 
-def find_kind(bench: Bench, points: Points, labels: np.ndarray, rng: np.random.Generator) -> Kind:
+def find_kind(closest: ClosestCopy, points: Points, labels: np.ndarray, rng: np.random.Generator) -> Kind:
     """From queries that crowd the boundary, and their `labels`."""
     taught, held = hold_back(labels, 0.3, _MOST_ROWS, rng)
-    vectors = embed(bench.copy.space, points[np.r_[taught, held]], np.float32)
+    vectors = embed(closest.copy.space, points[np.r_[taught, held]], np.float32)
     task = Task(vectors[: len(taught)], labels[taught], draw_seed(rng), thorough=True, final=True)
 
     def mistakes(fit: Callable[[Task], BaseEstimator]) -> np.ndarray:
@@ -99,15 +99,15 @@ def find_kind(bench: Bench, points: Points, labels: np.ndarray, rng: np.random.G
             None, f"Only {len(held)} queries could be held out, and it takes {_LEAST_HELD_OUT}.", ladder
         )
     best = {kind: wrong[ladder.loc[[kind], "error"].idxmin()] for kind in MEANINGS}
-    name, reason = _verdict(best, labels[held], bench)
+    name, reason = _verdict(best, labels[held], closest)
     errors = ", ".join(f"{kind} {percent(each.mean())}" for kind, each in best.items())
     return Kind(name, f"{reason} Least errors on {len(held):,} held-out queries: {errors}.", ladder)
 
 
-def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> tuple[str | None, str]:
+def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, closest: ClosestCopy) -> tuple[str | None, str]:
     """From each kind's mistakes on the held-out `labels`. The thresholds come from the development originals."""
     linear, axes, smooth, local = best.values()
-    curved, score = min(smooth, local, key=np.sum), bench.score
+    curved, score = min(smooth, local, key=np.sum), closest.score
     richer = min(axes, curved, key=np.sum)
     minority = len(labels) - pd.Series(labels).value_counts().max()
     if minority < 20 or min(linear.sum(), richer.sum()) > 0.8 * minority:
@@ -122,8 +122,8 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
     if not close and fewer_mistakes(axes, curved) < _NONE and fewer_mistakes(axes, linear) < _CLEAR:
         return "axis-aligned", "Models of thresholds predict the answers best."
     # Planes that vote pair by pair leave thin ties between classes, and the queries gather just there.
-    if close or len(np.unique(bench.free_labels)) > 2:
-        error, stray = _planes_errors(bench)
+    if close or len(np.unique(closest.free_labels)) > 2:
+        error, stray = _planes_errors(closest)
         if error < min(score.fidelity_error + 0.025, 0.06) and stray < 0.035 and len(labels) >= 300:
             return (
                 "linear",
@@ -139,18 +139,18 @@ def _verdict(best: dict[str, np.ndarray], labels: np.ndarray, bench: Bench) -> t
 
 
 @steady()
-def _planes_errors(bench: Bench) -> tuple[float, float]:
+def _planes_errors(closest: ClosestCopy) -> tuple[float, float]:
     """How often a plane for each pair of classes contradicts the original, and the copy that it was fitted to.
 
     Tied votes go to the first class, as in libsvm. So that class's rows on the wrong side are dropped and the
     plane is fitted again.
     """
-    classes, codes = np.unique(bench.free_labels, return_inverse=True)
-    tested = np.vstack([bench.vectors, bench.free_vectors])
+    classes, codes = np.unique(closest.free_labels, return_inverse=True)
+    tested = np.vstack([closest.vectors, closest.free_vectors])
     votes = np.zeros((len(tested), len(classes)))
     for first, second in combinations(range(len(classes)), 2):
         rows = np.isin(codes, [first, second])
-        vectors, labels = bench.free_vectors[rows].astype(np.float32), codes[rows]
+        vectors, labels = closest.free_vectors[rows].astype(np.float32), codes[rows]
         for _ in range(6 if 2 < len(classes) <= 12 else 1):
             plane = fit_softmax(vectors, labels, 1e-3)
             kept = (labels == second) | (plane.predict(vectors) == first)
@@ -158,5 +158,7 @@ def _planes_errors(bench: Bench) -> tuple[float, float]:
                 break
             vectors, labels = vectors[kept], labels[kept]
         votes[np.arange(len(votes)), plane.predict(tested)] += 1
-    scored, free = np.split(classes[votes.argmax(axis=1)], [len(bench.vectors)])
-    return float(np.mean(scored != bench.score.original_labels)), float(np.mean(free != bench.free_labels))
+    scored, free = np.split(classes[votes.argmax(axis=1)], [len(closest.vectors)])
+    return float(np.mean(scored != closest.score.original_labels)), float(
+        np.mean(free != closest.free_labels)
+    )

@@ -45,20 +45,20 @@ class Plan(NamedTuple):
         n_rows, has_groups = len(table.rows), bool(table.groupings)
         whole_table = has_groups and n_rows <= _WHOLE_TABLE * budget
         has_rates = has_groups and not whole_table
-        scoring = max(n_rows if whole_table else _part(_SCORING, budget), min(_LEAST_SCORING, budget // 4))
+        scoring = max(n_rows if whole_table else part_of(_SCORING, budget), min(_LEAST_SCORING, budget // 4))
         scoring = min(scoring, n_rows * 3 // 4)
         # Without rates to estimate, a better copy is the best use of their queries.
-        training = _part(_TRAINING, budget * (_FOR_OWN_SAMPLER if own_sampler else 1 if has_groups else 2))
+        training = part_of(_TRAINING, budget * (_FOR_OWN_SAMPLER if own_sampler else 1 if has_groups else 2))
         training = max(training, min(_LEAST_TRAINING, budget // 2))
 
         # The other parts shrink if these two took more than their shares.
         rest = min(budget, (budget - scoring - training) / (1 - _SCORING[0] - _TRAINING[0]))
-        refining = _part(_REFINING, budget) // (3 if whole_table else 1) * rest / budget
+        refining = part_of(_REFINING, budget) // (3 if whole_table else 1) * rest / budget
         hunting = rest * (min(budget / _FULL_HUNT, 1) ** 0.5 if has_rates else 1)
         n_flipped = max(sum(bool(each.features) for each in table.columns), _MOST_FLIPPED)
-        flips = max(_part(_FLIPS, rest), min(_LEAST_FLIPS, rest // 8)) * _MOST_FLIPPED / n_flipped
-        repeats = max(_part(_REPEATS, budget), min(budget // 33, _LEAST_REPEATS))
-        sure, leads = _part(_SURE, hunting), _part(_LEADS, hunting)
+        flips = max(part_of(_FLIPS, rest), min(_LEAST_FLIPS, rest // 8)) * _MOST_FLIPPED / n_flipped
+        repeats = max(part_of(_REPEATS, budget), min(budget // 33, _LEAST_REPEATS))
+        sure, leads = part_of(_SURE, hunting), part_of(_LEADS, hunting)
         return cls(scoring, training, int(refining), sure, leads, int(flips), repeats, whole_table, has_rates)
 
     def reliance(self, left: int) -> int:
@@ -66,6 +66,7 @@ class Plan(NamedTuple):
         return int(min(left * (share if self.has_rates else 1), most))
 
 
-def _part(allowance: tuple[float, int], total: float) -> int:
+def part_of(allowance: tuple[float, int], total: float) -> int:
+    """The queries for a part that gets a share of the `total`, up to a limit."""
     share, most = allowance
     return int(min(share * total, most))

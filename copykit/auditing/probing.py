@@ -24,13 +24,11 @@ class Probe:
     """`points` and `labels` are the variants that were asked. `origin` is the point of the `row` itself."""
 
     def __init__(self, inquiry: Inquiry, row: pd.DataFrame, copy: Copy | None) -> None:
-        self.inquiry, self.space, self.rng, self.row, self.copy = (
-            inquiry,
-            inquiry.space,
-            inquiry.rng,
-            row,
-            copy,
-        )
+        self.inquiry = inquiry
+        self.space = inquiry.space
+        self.rng = inquiry.rng
+        self.row = row
+        self.copy = copy
         self.origin = self.space.encode(row)[0]
         self.points, self.labels = np.empty((0, len(self.space))), np.empty(0, dtype=object)
 
@@ -61,10 +59,8 @@ class Probe:
         if len(points):
             with explaining_invented_rows(bool(self.changed(points).any())):
                 answered, labels[answered] = self.inquiry.ask(self.rows(points), PURPOSE, again)
-            self.points, self.labels = (
-                np.vstack([self.points, points[answered]]),
-                np.r_[self.labels, labels[answered]],
-            )
+            self.points = np.vstack([self.points, points[answered]])
+            self.labels = np.r_[self.labels, labels[answered]]
         return labels
 
     @steady()

@@ -40,7 +40,7 @@ class Diagnosis(Verdicts):
     kind : str or None
         "linear", "axis-aligned", "smooth" or "local".
     copy : Copy
-        A copy that learnt from invented rows alone.
+        The copy that proposed the findings. It learnt from none of the rows that score it.
     score : Score
         Its fidelity.
     spent : dict of str and int
@@ -72,7 +72,7 @@ class Diagnosis(Verdicts):
 
     @property
     def kind(self) -> str | None:
-        """ "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
+        """One of "linear", "axis-aligned", "smooth" or "local", or None when the evidence does not say."""
         return self.boundary.name if self.boundary else None
 
     def verdicts(self) -> list[Finding]:
@@ -126,8 +126,6 @@ def _unflipped(name: str, features: list[int] | None, flips: Flips | None) -> li
     elif not features:
         verdict, text = NONE, f"The model does not take {name}. Other features may stand in for it."
     else:
-        verdict, text = (
-            INCONCLUSIVE,
-            f"{name} was not changed, since it has only one group that may be shown.",
-        )
+        verdict = INCONCLUSIVE
+        text = f"{name} was not changed, since it has only one group that may be shown."
     return [] if flips and name in flips.columns else [Finding("direct_use", name, verdict, text)]

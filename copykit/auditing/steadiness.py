@@ -44,19 +44,16 @@ class Steadiness(Result):
 
     def findings(self) -> list[Finding]:
         n, n_changed = len(self.changed), int(self.changed.sum())
+        asked = f"Asked {n} times about a row again"
         if n_changed:
-            verdict, text = (
-                FOUND,
-                f"Asked {n} times about a row again, the model changed {n_changed} of its answers.",
-            )
+            verdict = FOUND
+            text = f"{asked}, the model changed {n_changed} of its answers."
         elif upper_bound(0, n, RISK) <= THRESHOLD:
-            verdict, text = (
-                NONE,
-                f"Asked {n} times about a row again, it gave the same answers, so under {THRESHOLD:.0%} would differ.",
-            )
+            verdict = NONE
+            text = f"{asked}, it gave the same answers, so under {THRESHOLD:.0%} would differ."
         else:
             verdict = INCONCLUSIVE
-            text = f"Asked {n} times about a row again, it gave the same answers. It takes a larger budget to be sure."
+            text = f"{asked}, it gave the same answers. It takes a larger budget to be sure."
         return [Finding("randomness", "any", verdict, text)]
 
     def summary(self) -> list[str]:

@@ -9,8 +9,8 @@ from copykit._core.errors import BudgetError
 from copykit._core.progress import Step
 from copykit._core.seeds import draw_seed, rng_for
 from copykit._core.validation import ColumnName
-from copykit.auditing.bench import Bench
 from copykit.auditing.challenge import challenge
+from copykit.auditing.closest_copy import ClosestCopy
 from copykit.auditing.complexity import find_complexity
 from copykit.auditing.disagreement import find_disagreements
 from copykit.auditing.hunting import Hunt
@@ -103,15 +103,15 @@ def describe_model(
 ) -> dict[str, Any]:
     """The parts of a diagnosis that cost no query. `crowding` are the copy's queries that crowd the boundary."""
     queries, rng = copy.queries, rng_for(copy.seed, "description")
-    bench, others = Bench.of(copy, score, rng), slice(score.n_rows, score.n_rows + _MOST_OTHER_ROWS)
+    closest, others = ClosestCopy.of(copy, score, rng), slice(score.n_rows, score.n_rows + _MOST_OTHER_ROWS)
     parts: dict[str, Any] = {
-        "boundary": find_kind(bench, queries.points[crowding], queries.y.to_numpy()[crowding], rng),
-        "complexity": find_complexity(bench, tolerance, draw_seed(rng)),
+        "boundary": find_kind(closest, queries.points[crowding], queries.y.to_numpy()[crowding], rng),
+        "complexity": find_complexity(closest, tolerance, draw_seed(rng)),
     }
     if hidden:
         parts["omission"] = leave_out(copy, score, hidden)
     if table.real:
         parts["disagreements"] = find_disagreements(copy.space, score, draw_seed(rng))
     if table.truth is not None:
-        parts["challenge"] = challenge(bench, table.points[others], table.truth[others], draw_seed(rng))
+        parts["challenge"] = challenge(closest, table.points[others], table.truth[others], draw_seed(rng))
     return parts

@@ -176,7 +176,8 @@ class BlackBox:
                     self.journal.bind("space", digest(space))
                 seed = self.journal.seed(seed) if random_state is None else seed
                 self._resumes = self.journal.note_run(seed)
-            self._paid *= seed == self._seed
+            if seed != self._seed:
+                self._paid = 0
             self._began = now()
             self._seed, self._running, before = seed, True, self.n_queries
             try:
@@ -358,7 +359,7 @@ class BlackBox:
     def __repr__(self) -> str:
         limit = "no budget" if self.budget is None else f"a budget of {self.budget:,}"
         uses = "".join(f", {count:,} for {purpose}" for purpose, count in self.counts.items())
-        replayed = f"; {self.n_replayed:,} replayed from its journal" * (self.n_replayed > 0)
+        replayed = f"; {self.n_replayed:,} replayed from its journal" if self.n_replayed else ""
         resent = f"; {self.n_resent:,} in requests that failed" if self.n_resent else ""
         return f"BlackBox with {limit}: {self.n_queries:,} queries{uses}{replayed}{resent}"
 

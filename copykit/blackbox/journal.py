@@ -186,7 +186,7 @@ class Journal:
             )
             rest = " The disk may be full. The box keeps the last answers, and writes them on a retry."
             raise JournalError(
-                f"Cannot use the journal {self.path}: {cause}.{rest * bool(self._unwritten)}"
+                f"Cannot use the journal {self.path}: {cause}.{rest if self._unwritten else ''}"
             ) from None
 
 

@@ -53,7 +53,7 @@ def load_model(name: str | os.PathLike[str], *, allow_pickle: bool = False) -> o
         return _imported(f"{module.removesuffix('.py')}:{attribute}")
     except Exception as error:
         cause = error if isinstance(error, CopykitError) else f"{type(error).__name__}: {error}"
-        way_out = f" {_OPT_IN}" * isinstance(error, UntrustedError)
+        way_out = f" {_OPT_IN}" if isinstance(error, UntrustedError) else ""
         raise InputError(f"Cannot load the model {name!r}: {cause}{way_out}") from error
 
 

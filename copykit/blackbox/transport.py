@@ -121,7 +121,7 @@ class Transport:
             raise _Passing(said, charged=status not in _TURNED_AWAY, status=status)
         if status >= 300:
             elsewhere = self._hidden(headers.get("location", "")).partition("?")[0]
-            hint = " Name the variable that holds a valid token as token_env." * (status in (401, 403))
+            hint = " Name the variable that holds a valid token as token_env." if status in (401, 403) else ""
             moved = f"it redirects to {elsewhere}, where rows and tokens are not sent unless you name that address"
             error = RefusedError(
                 f"The endpoint {url} gave no answer: {moved if status < 400 else said}.{hint}"

@@ -469,7 +469,7 @@ class Copy(Result):
             elif self.queries.teachers:
                 said = f"A copy that is the sampler's own {self.family} surrogate"
             said += ", chosen on queries that it had not yet seen"
-        streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] * (self.n_streamed > 0)
+        streamed = [f"Another {self.n_streamed:,} rows were streamed into it."] if self.n_streamed else []
         return [f"{said}.", *self.queries.summary(), *streamed, *(self.curve.summary() if self.curve else [])]
 
     @property

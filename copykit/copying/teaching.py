@@ -31,7 +31,12 @@ _CHUNK = 10_000
 _FOR_A_TREE, _MOST_FOR_A_TREE, _FOR_OTHERS = 120, 500_000, 10
 #: The most cells in all of them.
 _MOST_CELLS = 5_000_000
+#: Priors are corrected if a linear model would have more weights than this for each answer.
 _SHORT_OF_ANSWERS = 0.1
+#: A tree loses the free rows nearest to the boundary: this part of its own error, and at most this share.
+_DROPPED_FOR_ERROR, _MOST_DROPPED = 0.7, 0.6
+#: Rows in a batch of a stream.
+_BATCH = 2_000
 _TEACHERS: WeakKeyDictionary[Queries, Teacher] = WeakKeyDictionary()
 
 
@@ -104,7 +109,8 @@ def free_rows(
     if tree and student.max_depth is None and student.max_leaf_nodes is None and len(points) > 100:
         # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.
         margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
-        share = min(0.7 * _tree_error(embed(space, parts[0], np.float32), codes[: len(parts[0])]), 0.6)
+        error = _tree_error(embed(space, parts[0], np.float32), codes[: len(parts[0])])
+        share = min(_DROPPED_FOR_ERROR * error, _MOST_DROPPED)
         clear = pd.Series(margins).groupby(codes).rank(pct=True).to_numpy() >= share
         points, codes = points[clear], codes[clear]
     return points, committee.classes[codes]
@@ -114,9 +120,6 @@ def _tree_error(vectors: np.ndarray, codes: np.ndarray) -> float:
     cut = len(codes) // 5
     tree = DecisionTreeClassifier(random_state=0).fit(vectors[cut:], codes[cut:])
     return 1 - tree.score(vectors[:cut], codes[:cut])
-
-
-_BATCH = 2_000
 
 
 def stream_into(

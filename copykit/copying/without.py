@@ -138,15 +138,16 @@ class ScoreWithout(Score):
         return lost
 
     def summary(self) -> list[str]:
-        gaps = [] if self.disparity is None else self.disparity.itertuples()
-        remaining = [
-            f"By {gap.Index}, the copy {'still ' * (gap.high < 1)}gives “{gap.answer}” to {percent(gap.rate)} of "
-            f"“{gap.group}” and {percent(gap.reference_rate)} of “{gap.reference}”: a ratio of {gap.ratio:.2f} "
-            f"({gap.low:.2f} to {gap.high:.2f}), where the original has {gap.original_ratio:.2f}."
-            + " That fails the four-fifths rule, through other columns."
-            * (gap.high < _FOUR_FIFTHS)
-            for gap in gaps
-        ]
+        remaining = []
+        for gap in [] if self.disparity is None else self.disparity.itertuples():
+            gives = "still gives" if gap.high < 1 else "gives"
+            remaining.append(
+                f"By {gap.Index}, the copy {gives} “{gap.answer}” to {percent(gap.rate)} of "
+                f"“{gap.group}” and {percent(gap.reference_rate)} of “{gap.reference}”: a ratio of {gap.ratio:.2f} "
+                f"({gap.low:.2f} to {gap.high:.2f}), where the original has {gap.original_ratio:.2f}."
+            )
+            if gap.high < _FOUR_FIFTHS:
+                remaining[-1] += " That fails the four-fifths rule, through other columns."
         first, *rest = super().summary()
         return [first, self.loss(), *remaining, *rest]
 

@@ -95,10 +95,8 @@ class Distribution(Origin):
         mixture, algorithm = self.draws.mixture, self.settings["algorithm"]
         judge = partial(self.judge, self._screening, rng=rng)
         size = int(np.clip(0.35 * np.sqrt(n_draws), 4, self.settings["population"]))
-        rounds, count = (
-            max(n_draws // 5 // size, 1) if tracker.best is None else 0,
-            max(n_draws // 3 // size, 1),
-        )
+        rounds = max(n_draws // 5 // size, 1) if tracker.best is None else 0
+        count = max(n_draws // 3 // size, 1)
         starts, gaps = mixture.random(rounds * size, rng), np.empty(0)
         if rounds and not all(map(is_compiled, self._screening)):
             elites = varied_starts(self.draws, self._screening[0], _ARCHIVE_WORK * effort, rng)

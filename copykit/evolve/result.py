@@ -295,7 +295,11 @@ class Evolved(Result):
             f"Accuracy on {self.checks.shape[1]} {where}: {scores}. Always guessing the largest class gives "
             f"{percent(self.largest_class)}; the gap counts from there when the rival does worse.{twins}",
             f"The search's own score was {self.search_gap:.3f}.",
-            *[f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."] * self.drawable,
+            *(
+                [f"Single draws gave gaps from {draws.min():.2f} to {draws.max():.2f}."]
+                if self.drawable
+                else []
+            ),
             "The gap holds for the prepared table: columns standardised, categories one-hot, and missing numbers at "
             "their mean. The result's “preparation” is that scikit-learn transformer.",
         ]

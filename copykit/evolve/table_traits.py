@@ -84,10 +84,8 @@ class TableMixture(Mixture):
         return table
 
     def matrix(self, genes: np.ndarray, X: np.ndarray, columns: list[int]) -> np.ndarray:
-        categorical, filled = (
-            self._columns(genes, "categorical"),
-            np.where(np.isnan(X), np.nanmean(X, axis=0), X),
-        )
+        categorical = self._columns(genes, "categorical")
+        filled = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
         return np.hstack(
             [
                 X[:, [j]] == np.arange(len(_CATEGORIES)) if j in categorical else filled[:, [j]]

@@ -304,7 +304,7 @@ class Recommendation(Result):
         The table's coordinates.
     shortfall : Series
         Each classifier's expected shortfall from the best.
-    nearest : DataFrame
+    nearest : list of str
         The tables that lie nearest.
     """
 
@@ -320,7 +320,9 @@ class Recommendation(Result):
     @property
     def cautions(self) -> list[str]:
         far = np.abs(self.space.cells(self.space.points) - self.space.cells(self.place)).max(axis=1).min() > 1
-        return ["No table on the map is near this one, so the advice leans on the overall best."] * int(far)
+        return (
+            ["No table on the map is near this one, so the advice leans on the overall best."] if far else []
+        )
 
     def summary(self) -> list[str]:
         return [

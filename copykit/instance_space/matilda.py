@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, listed
+from copykit.instance_space.features import FEATURES
 from copykit.instance_space.instances import Instance
 from copykit.io.tables import read_table
 
@@ -17,6 +18,8 @@ def read_metadata(path: Path) -> tuple[Instance, ...]:
         columns=lambda name: str(name).lower() if str(name).lower() in ("instances", "source") else str(name)
     )
     features, errors = (_numbers(table, prefix, path) for prefix in ("feature_", "algo_"))
+    known = {name.lower(): name for name in FEATURES}
+    features = features.rename(columns=lambda name: known.get(name.lower(), name))
     if "instances" not in table or table["instances"].isna().any() or table["instances"].duplicated().any():
         raise InputError(f"{path} needs a column “instances” with a different name in each row.")
     if outside := [name for name, column in errors.items() if not column.between(0, 1).all()]:

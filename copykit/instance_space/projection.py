@@ -13,7 +13,7 @@ from copykit.instance_space.features import FEATURES
 
 def _evened(features: pd.DataFrame) -> pd.DataFrame:
     """Most features crowd near zero. A fixed root spreads them, and cannot fling an odd table far away."""
-    if list(features) != list(FEATURES):
+    if set(features) != set(FEATURES):
         return features  # those of a MATILDA file are taken as they are
     evened = features.clip(lower=0) ** 0.5
     return evened.assign(dimensionality=np.log(features["dimensionality"]))

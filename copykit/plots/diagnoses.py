@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from copykit._core.errors import InputError
-from copykit.auditing import Diagnosis
+from copykit.auditing import Audit, Diagnosis
 from copykit.copying import Curve
 from copykit.plots.canvas import (
     BLUE,
@@ -32,6 +32,10 @@ _MOST_FEATURES = 20
 _MOST_ANSWERS, _MOST_GROUPS, _MOST_RATIO = 6, 50, 2.5
 
 
+def _parts(found: Diagnosis | Audit) -> Diagnosis:
+    return found.diagnosis if isinstance(found, Audit) else found
+
+
 def _finished(part: T | None) -> T:
     if part is None:
         raise InputError("This diagnosis was stopped before that part. Run it again.")
@@ -46,7 +50,8 @@ def _falling(ax: Axes, table: pd.DataFrame, label: str) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
     ticks = [table.index[0]]
     for count in table.index[1:]:
-        ticks += [count] * bool(count > 1.24 * ticks[-1])
+        if count > 1.24 * ticks[-1]:  # or else the labels would overlap
+            ticks.append(count)
     ax.set_xticks(ticks, [f"{count:,}" for count in ticks])
     percent_ticks(ax.yaxis)
 
@@ -86,13 +91,13 @@ def plot_curve(curve: Curve, *, ax: Axes | Sequence[Axes] | None = None) -> Figu
     return figure
 
 
-def plot_complexity(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+def plot_complexity(diagnosis: Diagnosis | Audit, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
     """The error of trees of rising size, beside that of the closest copy.
 
     Parameters
     ----------
-    diagnosis : Diagnosis
-        From `diagnose`, or an audit's `diagnosis`.
+    diagnosis : Diagnosis or Audit
+        From `diagnose` or `audit`.
     ax : Axes, or array of Axes for several panels, optional
         Where to draw. None makes a new figure.
 
@@ -102,7 +107,7 @@ def plot_complexity(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = 
         It shows itself in a notebook.
     """
     figure, [ax] = panels(ax, (7, 3.6))
-    found = _finished(diagnosis.complexity)
+    found = _finished(_parts(diagnosis).complexity)
     _falling(ax, found.curve, "trees")
     ax.axhline(found.closest_error, color=GREY, linestyle="--", linewidth=1, label="closest copy")
     label = "smallest within the tolerance" if found.within else "short summary"
@@ -121,13 +126,13 @@ def plot_complexity(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = 
     return figure
 
 
-def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+def plot_kinds(diagnosis: Diagnosis | Audit, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
     """Each model's error on held-out queries, by kind and rising capacity.
 
     Parameters
     ----------
-    diagnosis : Diagnosis
-        From `diagnose`, or an audit's `diagnosis`.
+    diagnosis : Diagnosis or Audit
+        From `diagnose` or `audit`.
     ax : Axes, or array of Axes for several panels, optional
         Where to draw. None makes a new figure.
 
@@ -136,7 +141,7 @@ def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None)
     Figure
         It shows itself in a notebook.
     """
-    ladder = _finished(diagnosis.boundary).ladder
+    ladder = _finished(_parts(diagnosis).boundary).ladder
     figure, [ax] = panels(ax, (7.5, 1.1 + 0.26 * len(ladder)))
     kinds = ladder.index.get_level_values("kind")
     colours = dict(zip(kinds.unique(), map(tint, class_colours(range(4)).values(), [0.7] * 4), strict=True))
@@ -148,13 +153,13 @@ def plot_kinds(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None)
     return figure
 
 
-def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+def plot_reliance(diagnosis: Diagnosis | Audit, *, ax: Axes | Sequence[Axes] | None = None) -> Figure:
     """How often the answer changes when a feature is swapped, with the copy's own estimate.
 
     Parameters
     ----------
-    diagnosis : Diagnosis
-        From `diagnose`, or an audit's `diagnosis`.
+    diagnosis : Diagnosis or Audit
+        From `diagnose` or `audit`.
     ax : Axes, or array of Axes for several panels, optional
         Where to draw. None makes a new figure.
 
@@ -163,7 +168,7 @@ def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = No
     Figure
         It shows itself in a notebook.
     """
-    table = diagnosis.reliance.table
+    table = _parts(diagnosis).reliance.table
     shown = table.head(_MOST_FEATURES)
     figure, [ax] = panels(ax, (7.5, 1.4 + 0.26 * len(shown)))
     interval_bars(ax, shown, "share", [plain(name, 28) for name in shown.index])
@@ -179,20 +184,20 @@ def plot_reliance(diagnosis: Diagnosis, *, ax: Axes | Sequence[Axes] | None = No
         ncols=2,
         frameon=False,
     )
-    part = f" (first {len(shown)} of {len(table)})" * (len(shown) < len(table))
+    part = f" (first {len(shown)} of {len(table)})" if len(shown) < len(table) else ""
     ax.set_xlabel(f"Answers that change when the feature is swapped{part}")
     return figure
 
 
 def plot_groups(
-    diagnosis: Diagnosis, *, column: str | None = None, ax: Axes | Sequence[Axes] | None = None
+    diagnosis: Diagnosis | Audit, *, column: str | None = None, ax: Axes | Sequence[Axes] | None = None
 ) -> Figure:
     """For each group, how often the original gives each answer, and its ratio to the reference group's rate.
 
     Parameters
     ----------
-    diagnosis : Diagnosis
-        From `diagnose`, or an audit's `diagnosis`.
+    diagnosis : Diagnosis or Audit
+        From `diagnose` or `audit`.
     column : str, optional
         Which of several group columns, or a pair such as "race & sex". None takes the first.
     ax : Axes, or array of Axes for several panels, optional
@@ -203,7 +208,7 @@ def plot_groups(
     Figure
         It shows itself in a notebook.
     """
-    if (groups := diagnosis.groups) is None:
+    if (groups := _parts(diagnosis).groups) is None:
         raise InputError("This diagnosis compares no groups. Pass real rows as X, and a column as group.")
     column = groups.columns[0] if column is None else column
     outcomes, ratios = groups.of_column(column)

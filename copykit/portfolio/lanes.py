@@ -10,8 +10,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from copykit.classifiers import Classifier
-
 LANES = 128
 
 
@@ -20,7 +18,7 @@ def add_at_most(
     _: Any,
     cells: Any,
     at: Any,
-    into: Classifier,
+    into: Any,
     tiles: Any,
     offset: Any,
     rows: Any,

@@ -137,11 +137,9 @@ def _train_network(X: np.ndarray, targets: np.ndarray, weights: np.ndarray, orde
     """Adam, until the loss stalls. `weights` has a row for each column of `X`, and then one for each class."""
     (n, d), k, zero = X.shape, targets.shape[1], np.float32(0)
     slopes, first, second = np.zeros_like(weights), np.zeros_like(weights), np.zeros_like(weights)
-    hidden, back, errors = (
-        np.empty(_HIDDEN, np.float32),
-        np.empty(_HIDDEN, np.float32),
-        np.empty(k, np.float32),
-    )
+    hidden = np.empty(_HIDDEN, np.float32)
+    back = np.empty(_HIDDEN, np.float32)
+    errors = np.empty(k, np.float32)
     step, best, stalled = 0, np.inf, 0
     for epoch in range(1_000 // _PACE):
         loss = 0.0

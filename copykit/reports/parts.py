@@ -114,7 +114,7 @@ def _heading(name: Any) -> Any:
 
 def show_finding(name: str, finding: Result | None, otherwise: str) -> None:
     """Show a result's sentences and table, or say why it is missing. Its shares show as percentages."""
-    say(*(finding.summary() if finding is not None else [otherwise] * bool(otherwise)))
+    say(*filter(None, [otherwise] if finding is None else finding.summary()))
     if finding is not None and len(table := finding.to_frame()):
         show_table(name, table, percents=table.select_dtypes("float").columns)
 

@@ -10,6 +10,12 @@ from copykit.samplers.surrogates.committee import Committee
 from copykit.space import FeatureSpace, Points, embed, layout
 
 _MOST_COMPARED = 2_000
+#: Near known rows, this share of points move by a step within these logarithms. Others redraw these shares of cells.
+_MOVED, _LOG_STEPS, _REDRAWN = 0.4, (-2, -0.3), (0.15, 0.6)
+#: The share of unexplored points that come from the whole range, and not from typical rows.
+_WIDE = 0.2
+#: The bonus for a scarce class counts it as so many rows more. Chance may reorder doubts by about so many nats.
+_ADDED_ROWS, _CHANCE = 5, 0.25
 
 
 def stretched(space: FeatureSpace, points: Points, most: float, rng: np.random.Generator) -> Points:
@@ -26,18 +32,18 @@ def around_classes(
     Some move a little in every column. The others draw some columns afresh, which shows those that do not matter.
     """
     anchors = asked[one_of_each(codes, rng.choice(len(want), n, p=want / want.sum()), rng)]
-    moved = jitter(space, anchors, np.exp(rng.uniform(-2, -0.3, n)), rng)
+    moved = jitter(space, anchors, np.exp(rng.uniform(*_LOG_STEPS, n)), rng)
     crossed = np.where(
-        rng.random(anchors.shape) < rng.uniform(0.15, 0.6, (n, 1)), space.draw(n, rng), anchors
+        rng.random(anchors.shape) < rng.uniform(*_REDRAWN, (n, 1)), space.draw(n, rng), anchors
     )
-    return np.where(rng.random((n, 1)) < 0.4, moved, crossed)
+    return np.where(rng.random((n, 1)) < _MOVED, moved, crossed)
 
 
 def unexplored(
     space: FeatureSpace, typical: Points, asked: Points, n: int, among: int, rng: np.random.Generator
 ) -> Points:
     """`n` points far from every query: each is the farthest `among` so many candidates."""
-    wide = int(n * 0.2)
+    wide = int(n * _WIDE)
     pool = np.vstack(
         [
             typical[rng.integers(len(typical), size=among * (n - wide))],
@@ -53,8 +59,8 @@ def unexplored(
 def most_doubtful(scores: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Positions in order of doubt, with a bonus for classes that have few rows, and a little chance."""
     chances = softmax(scores.astype(float), axis=1)
-    worth = (1 - chances.max(axis=1)) * (chances / np.sqrt(counts + 5)).sum(axis=1)
-    return np.argsort(-np.log(worth + 1e-15) - 0.25 * rng.gumbel(size=len(worth)), kind="stable")
+    worth = (1 - chances.max(axis=1)) * (chances / np.sqrt(counts + _ADDED_ROWS)).sum(axis=1)
+    return np.argsort(-np.log(worth + 1e-15) - _CHANCE * rng.gumbel(size=len(worth)), kind="stable")
 
 
 def junctions(

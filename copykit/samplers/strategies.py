@@ -19,12 +19,20 @@ _POOL_FOR_A_QUERY, _LEAST_POOL, _MOST_POOL_CELLS, _ONE_NEAR_IN = 15, 200, 10_000
 _SURE, _MOST_GROWTH = 0.8, 9
 #: A class is scarce under this part of an even share. A round may add so many rows, and so many for each it has.
 _SCARCE, _LEAST_GAIN, _GAIN_FOR_A_ROW = 0.3, 15, 5
+#: Scarce classes get at most so many classes' even shares of a round, within these shares.
+_SCARCE_CLASSES, _SCARCE_SHARES = 1.5, (0.1, 0.5)
 #: The share of outlying queries, and the candidates of which each is the farthest.
 _OUTLYING, _FARTHEST_OF = 0.1, 8
 #: The share for hidden classes. It is halved at this mean doubt, or at a tenth of that once this share is spent.
 _HIDDEN, _KNOWN, _LATE = 0.85, 0.005, 0.7
 #: The share for junctions, the most classes that meet in one, and the numbers that it takes for each of those.
 _JUNCTIONS, _MOST_TIES, _NUMBERS_FOR_A_TIE = 0.9, 7, 4
+#: Flatness is so many times the linear surrogates' share. Late rounds keep this part of the junctions.
+_FLATNESS, _LATE_JUNCTIONS = 1.4, 0.25
+#: One junction in so many is of all classes: more, while some class has under so many rows.
+_ONE_OF_ALL_IN, _ONE_OF_ALL_AT_FIRST, _FEW_ROWS = 8, 3, 10
+#: Those junctions start up to so many times as far from the mean as typical rows, and the others so many.
+_FAR_START, _USUAL_START = 2, 1.3
 
 
 @dataclass
@@ -96,7 +104,7 @@ def grow_scarce_classes(now: Round) -> Points:
     lacking = np.clip(_SCARCE * have.mean() - have, 0, _LEAST_GAIN + _GAIN_FOR_A_ROW * have)
     if not lacking.any():
         return now.pool[:0]
-    n = now.share(min(2 * lacking.sum() / now.n, np.clip(1.5 / len(have), 0.1, 0.5)))
+    n = now.share(min(2 * lacking.sum() / now.n, np.clip(_SCARCE_CLASSES / len(have), *_SCARCE_SHARES)))
     return choosing.around_classes(session.space, session.points, session.codes, lacking, n, now.rng)
 
 
@@ -132,14 +140,15 @@ def ask_at_junctions(now: Round) -> Points:
         return now.pool[:0]
     n_weights = len(counts) * space.numeric.sum()
     flatness = min(
-        max(1.4 * now.committee.share_of("linear", "radial"), 2 * n_weights / session.n_queries), 1
+        max(_FLATNESS * now.committee.share_of("linear", "radial"), 2 * n_weights / session.n_queries), 1
     )
     smoothness = (1 - now.committee.share_of("boosting", "small_trees")) ** 2
-    earliness = np.clip(2 - 2 * len(session.codes) / n_weights, 0.25, 1)
+    earliness = np.clip(2 - 2 * len(session.codes) / n_weights, _LATE_JUNCTIONS, 1)
     if not (n := now.share(_JUNCTIONS * flatness * smoothness * earliness)):
         return now.pool[:0]
-    wide = choosing.stretched(space, space.draw(n // (3 if counts.min() < 10 else 8), rng), 2, rng)
-    usual = choosing.stretched(space, now.typical[: n - len(wide)], 1.3, rng)
+    n_wide = n // (_ONE_OF_ALL_AT_FIRST if counts.min() < _FEW_ROWS else _ONE_OF_ALL_IN)
+    wide = choosing.stretched(space, space.draw(n_wide, rng), _FAR_START, rng)
+    usual = choosing.stretched(space, now.typical[: n - len(wide)], _USUAL_START, rng)
     ties = np.r_[
         np.full(len(wide), len(counts)), rng.integers(max(most_ties // 2, 2), most_ties + 1, len(usual))
     ]

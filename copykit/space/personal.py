@@ -69,7 +69,7 @@ def once_for_each_person(table: pd.DataFrame) -> dict[ColumnName, pd.Series]:
 
 
 def inert_kind(counts: pd.Series) -> str | None:
-    """ "text" or "identifier" if the counted texts repeat too seldom to learn from, and else None."""
+    """The kind "text" or "identifier" if the counted texts repeat too seldom to learn from, and else None."""
     distinct, share = len(counts), len(counts) / counts.sum()
     if _is_wordy(counts) and (distinct > MAX_CATEGORIES or (distinct > _SHORT_LIST and share > 0.3)):
         return "text"

@@ -119,7 +119,8 @@ def _far(given: Any, low: float, high: float, quantiles: list[float]) -> tuple[F
 
 
 def _categories(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    given = settings.pop("categories", (False, True) if kind == "boolean" else ("text",) * (kind in INERT))
+    implied = (False, True) if kind == "boolean" else ("text",) if kind in INERT else ()
+    given = settings.pop("categories", implied)
     if kind in INERT and len(given) != 1:
         raise InputError("it is not sampled, so its categories must be one value, which every query holds.")
     columns = tuple(settings.pop("columns", ())) if kind == "categorical" else ()

@@ -59,9 +59,8 @@ def _overlap(thesis: pd.DataFrame) -> tuple[str, str]:
     rule = (
         " It holds if that rises by under two points, and in part if by under a quarter of the accuracy lost."
     )
-    return HOLDS if worse - better < 0.02 else PARTLY if worse - better < (
-        easy - hard
-    ) / 4 else FAILS, said + rule
+    rise, lost = worse - better, easy - hard
+    return HOLDS if rise < 0.02 else PARTLY if rise < lost / 4 else FAILS, said + rule
 
 
 def _balancer(thesis: pd.DataFrame, equal: pd.DataFrame) -> tuple[str, str]:

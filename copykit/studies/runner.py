@@ -138,14 +138,12 @@ def running(
 def unfinished(trials: pd.DataFrame, n_planned: int) -> list[str]:
     """Cautions on trials that failed or were never run."""
     causes = trials["error"].dropna()
-    said = (
-        [f"{len(causes):,} of {len(trials):,} trials failed. The first: {causes.iloc[0]}"]
-        if len(causes)
-        else []
-    )
-    return said + [f"The run was stopped after {len(trials):,} of {n_planned:,} trials."] * (
-        len(trials) < n_planned
-    )
+    said = []
+    if len(causes):
+        said.append(f"{len(causes):,} of {len(trials):,} trials failed. The first: {causes.iloc[0]}")
+    if len(trials) < n_planned:
+        said.append(f"The run was stopped after {len(trials):,} of {n_planned:,} trials.")
+    return said
 
 
 def _numbered(k: int, function: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:

@@ -191,10 +191,8 @@ class _Builder:
             if row is None:
                 continue
             checks = candidate.checks = np.array(row["checks"])
-            winner, others = (
-                1 + checks[1:].mean(axis=1).argmax(),
-                [*self._kept, *(each for each, _ in passed)],
-            )
+            winner = 1 + checks[1:].mean(axis=1).argmax()
+            others = [*self._kept, *(each for each, _ in passed)]
             wide = _surely(checks[[winner]] - np.maximum(checks[[0]], self.mixture.shares.max())) >= LEAST_GAP
             if (
                 wide

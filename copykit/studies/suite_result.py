@@ -76,10 +76,8 @@ class Suite(Result):
 
     def _evolved(self, member: dict[str, Any]) -> Evolved:
         draws, seed = draws_of(self.settings), member["seed"]
-        contest, chance = (
-            Contest((member["winner"], self.classifier), draws.mixture.k),
-            draws.mixture.shares.max(),
-        )
+        contest = Contest((member["winner"], self.classifier), draws.mixture.k)
+        chance = draws.mixture.shares.max()
         settings = {
             key: value for key, value in self.settings.items() if key not in ("classifier", "n_datasets")
         }
@@ -87,10 +85,8 @@ class Suite(Result):
         origin = Distribution(
             contest, draws, settings := settings | {"algorithm": "nsga2", "population": 100}
         )
-        genes, checks = (
-            draws.mixture.genes_of(member["parameters"]),
-            pd.DataFrame(member["draws"], contest.names),
-        )
+        genes = draws.mixture.genes_of(member["parameters"])
+        checks = pd.DataFrame(member["draws"], contest.names)
         standing = CandidateScores.of(checks.mean(axis=1).to_numpy()[:, None], np.array([chance]))
         history = pd.DataFrame({"stage": "suite", "best_gap": standing.gap, "mean_gap": standing.gap})
         run = Run(origin, genes[None], standing, 0, history.rename_axis("generation"), False, settings, seed)

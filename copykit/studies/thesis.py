@@ -161,7 +161,9 @@ class ThesisStudy(Result):
     @property
     def cautions(self) -> list[str]:
         quick = "This quick preset has fewer and smaller problems than the thesis, so its verdicts are rough."
-        return unfinished(self.trials, self.n_planned) + [quick] * (self.settings["preset"] == "quick")
+        return unfinished(self.trials, self.n_planned) + (
+            [quick] if self.settings["preset"] == "quick" else []
+        )
 
     def summary(self) -> list[str]:
         thesis = self.part("thesis")

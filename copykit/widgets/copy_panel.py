@@ -91,15 +91,11 @@ class CopyPanel(Panel):
         self.other = ModelForm("Compare with", _NO_OTHER, "new model", self._tell)
         self.source = Source(GAUSSIAN, self._tell, labelled=True, take_model=self.own.take)
         self.original, self.questions = self.own.kind, Questions(self.other.kind)
-        self.group, self.favorable, self.budget = (
-            self.questions.group,
-            self.questions.favorable,
-            self.questions.budget,
-        )
-        self.sampler, self.into = (
-            menu("Sampler", SAMPLERS, DEFAULT),
-            menu("Kind of copy", ["auto", *FAMILIES], "auto"),
-        )
+        self.group = self.questions.group
+        self.favorable = self.questions.favorable
+        self.budget = self.questions.budget
+        self.sampler = menu("Sampler", SAMPLERS, DEFAULT)
+        self.into = menu("Kind of copy", ["auto", *FAMILIES], "auto")
         self.n_queries, self.seed = number("Queries", 1_000, 500), number("Seed", 0)
         self.row = number("Row to explain", 0)
         self.fixed = w.Text(description="Keep fixed", placeholder="columns: a, b")

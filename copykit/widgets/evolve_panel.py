@@ -55,10 +55,8 @@ class EvolvePanel(Panel):
         self.point = w.Dropdown(layout={"width": "240px"})
         self._front, self._regions = Canvas(), Canvas()
         self._summary, self._csv, self._reason = w.HTML(), w.HTML(), w.HTML()
-        self._shape, self._picker = (
-            row(self.n_samples, self.n_features, self.n_datasets),
-            row(self.point, self._csv),
-        )
+        self._shape = row(self.n_samples, self.n_features, self.n_datasets)
+        self._picker = row(self.point, self._csv)
         self._resume = button("Resume", self.resume, "Search on from what was found")
         self._ask_why = button("Why does it lose?", self.explain)
         self.mode.observe(self._reveal, "value")

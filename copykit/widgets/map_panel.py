@@ -100,10 +100,8 @@ class MapPanel(Panel):
 
     def _show(self, script: Script, name: str | None = None) -> None:
         self._publish(self._cohort or self.space, script)
-        yours, evolved = (
-            [self._placed.instance] if self._placed else [],
-            self._cohort.instances if self._cohort else [],
-        )
+        yours = [self._placed.instance] if self._placed else []
+        evolved = self._cohort.instances if self._cohort else []
         self._known = {each.name: each for each in [*yours, *evolved, *self.space.instances]}
         places = self.space.locate([each.features for each in self._known.values()]).set_axis(self._known)
         marks = {each.name: places.loc[each.name] for each in yours}

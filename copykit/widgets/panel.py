@@ -110,7 +110,8 @@ class Panel(w.VBox):
                 links.append(
                     f"Wrote {escape(str(page))}. {download(page.name, page.read_bytes(), 'Download it')}"
                 )
-                self._link.value = "<br>".join(links) * (self.result is result)
+                if self.result is result:
+                    self._link.value = "<br>".join(links)
 
         return self._start(job, replaces=False)
 
@@ -152,7 +153,7 @@ class Panel(w.VBox):
                 self._status.value = "Stopped early." if progress.cancelled else "Done."
             except Exception as error:
                 stopped = progress.cancelled and isinstance(error, CopykitError)
-                self._status.value = "Stopped before there was a new result." * stopped
+                self._status.value = "Stopped before there was a new result." if stopped else ""
                 self._tell(None if stopped else error, replaces)
             finally:
                 self._lock.release()

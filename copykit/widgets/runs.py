@@ -36,7 +36,7 @@ class Runs(w.VBox):
     def add(self, name: str, copy: Copy, score: Score, stopped: bool) -> None:
         number = int(self.scored[-1].name.partition(":")[0]) + 1 if self.scored else 1
         errors = pd.Series({copy.n_queries: score.fidelity_error})
-        run = ScoredCopy(f"{number}: {name}{' (stopped)' * stopped}", copy, score, errors)
+        run = ScoredCopy(f"{number}: {name}{' (stopped)' if stopped else ''}", copy, score, errors)
         self.scored = [*self.scored[1 - _MOST_COMPARED :], run]
         self.refresh()
 

@@ -132,7 +132,7 @@ class Source(w.VBox):
                 f"The label is missing in {unlabelled}. Tick “{self.drop_unlabelled.description}”."
             )
         script.call("y", "X.pop", target)
-        return [f"That is after dropping {unlabelled} without a label."] * dropping
+        return [f"That is after dropping {unlabelled} without a label."] if dropping else []
 
     def _reveal(self, change: object = None) -> None:
         for control in self._of_gaussian:

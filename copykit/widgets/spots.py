@@ -58,7 +58,5 @@ class Spots(w.Box):
         self.children = [self.canvas, *reversed(self._spots.values()), self._ring, self._shapes]
 
     def mark(self, name: str) -> None:
-        self._ring.layout.left, self._ring.layout.top = (
-            self._spots[name].layout.left,
-            self._spots[name].layout.top,
-        )
+        self._ring.layout.left = self._spots[name].layout.left
+        self._ring.layout.top = self._spots[name].layout.top

@@ -109,11 +109,9 @@ def _boost(
             c, m = k - n_trees + tree, 0
             feature, cut, value = features[stage, tree], cuts[stage, tree], values[stage, tree]
             for i in range(n):
-                rows[m], slopes[m], curves[m] = (
-                    i,
-                    (codes[i] == c) - odds[c, i],
-                    odds[c, i] * (1 - odds[c, i]) + 1e-9,
-                )
+                rows[m] = i
+                slopes[m] = (codes[i] == c) - odds[c, i]
+                curves[m] = odds[c, i] * (1 - odds[c, i]) + 1e-9
                 m += abs(slopes[m]) > _SETTLED
             nodes[:], gains = 0, np.zeros(n_inner)
             for level in range(depth):
@@ -144,10 +142,8 @@ def _boost(
 def chances(model: HistGradientBoostingClassifier, vectors: np.ndarray) -> np.ndarray:
     """`model.predict_proba(vectors)`, several times as fast. Its trees may have any shape."""
     outputs, trees = zip(*boosted_trees(model), strict=True)
-    nodes, sizes = (
-        np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype),
-        list(map(len, trees)),
-    )
+    nodes = np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype)
+    sizes = list(map(len, trees))
     roots = np.cumsum([0, *sizes[:-1]])
     # A leaf is its own child, so that every row can take the same number of steps.
     children = np.c_[nodes["left"], nodes["right"]] + np.repeat(roots, sizes)[:, None]

@@ -31,6 +31,8 @@ _KEPT = 0.2
 #: Over this share for the annealed trees, the original seems to be a tree.
 _A_TREE = 0.7
 _MOST_JUDGED = 1_000
+#: The correction for shifted priors begins at this mean doubt, and has its full strength this much higher.
+_LEAST_DOUBT, _DOUBT_RANGE = 0.15, 0.3
 
 
 def _floor(name: str) -> float:
@@ -140,7 +142,7 @@ class Committee:
         shifted priors, at up to `most` of its strength. With two classes, or little doubt, it did more harm than good.
         """
         chances = softmax(self.scores(typical), axis=1)
-        strength = most * min((1 - chances.max(axis=1).mean() - 0.15) / 0.3, 1)
+        strength = most * min((1 - chances.max(axis=1).mean() - _LEAST_DOUBT) / _DOUBT_RANGE, 1)
         if strength <= 0 or len(self.classes) == 2 or self.trees:
             return self
         return replace(self, offsets=-strength * np.log(chances.mean(axis=0) + 1e-3))

@@ -16,6 +16,14 @@ from copykit.samplers.surrogates.committee import Committee
 from copykit.samplers.surrogates.reference import Reference
 from copykit.space import FeatureSpace, Points, embed
 
+_MOST_STUDIED = 30_000
+#: A class that is small among synthetic rows may be common in life, so its share is taken to this power.
+_EVENING = 0.3
+#: The share of draws that lie near reference rows.
+_NEAR_REFERENCE = 0.65
+#: A draw leans up to so many times its class's mean. Its spread varies too, by this deviation of its logarithm.
+_MOST_LEANING, _LOG_SPREAD = 3.5, 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Population:
@@ -33,15 +41,13 @@ class Population:
         classes = softmax(committee.scores(embed(self.space, points, np.float32)), axis=1)
         scores = ndtri((rankdata(np.nan_to_num(points, nan=-np.inf), axis=0) - 0.5) / n)
         means = np.einsum("ik,ij->kj", classes, scores) / (classes.sum(axis=0)[:, None] + 2)
-        shares = (
-            classes.mean(axis=0, dtype=float) + 1e-3
-        ) ** 0.3  # a class that is small here may be common in life
+        shares = (classes.mean(axis=0, dtype=float) + 1e-3) ** _EVENING
         shares /= shares.sum()
         return replace(self, leanings=means - shares @ means, shares=shares)
 
     def draw(self, n: int, rng: np.random.Generator) -> Points:
         """About `n` points, none of them a private row."""
-        near = int(0.65 * n) if self.reference else 0
+        near = int(_NEAR_REFERENCE * n) if self.reference else 0
         points = self._leaning(n - near, rng)
         if self.reference:
             points = rng.permutation(np.vstack([points, self.reference.draw(near, rng)]))
@@ -55,17 +61,15 @@ class Population:
         if self.leanings is None:
             return points
         # Rows differ in how far out they lie, since real rows are often extreme in several columns at once.
-        scores = rng.standard_normal(points.shape) * rng.lognormal(0, 0.2, (n, 1))
+        scores = rng.standard_normal(points.shape) * rng.lognormal(0, _LOG_SPREAD, (n, 1))
         scores += (
-            rng.uniform(0, 3.5, (n, 1)) * self.leanings[rng.choice(len(self.leanings), n, p=self.shares)]
+            rng.uniform(0, _MOST_LEANING, (n, 1))
+            * self.leanings[rng.choice(len(self.leanings), n, p=self.shares)]
         )
         for j in np.flatnonzero(self.space.numeric):
             present = np.flatnonzero(~np.isnan(points[:, j]))
             points[present[np.argsort(scores[present, j])], j] = np.sort(points[present, j])
         return points
-
-
-_MOST_STUDIED = 30_000
 
 
 class Teacher(NamedTuple):

@@ -13,6 +13,14 @@ from copykit.space import Feature, FeatureSpace, Points, embed
 _MOST_ROWS = 2_000
 #: If real rows fill more of the space than this, avoiding them would leave too little to ask, and point them out.
 _MOST_AVOIDED = 0.5
+#: A number is a peak if it fills this share of its column.
+_PEAK = 0.29
+#: The rows in a neighbourhood, how much wider than it draws spread, and the least share of independent noise.
+_NEIGHBOURS, _WIDENING, _LEAST_INDEPENDENT = 8, 1.1, 0.05
+#: Deviations of the logarithms by which a value off a peak, and a far value, are moved.
+_OFF_PEAK, _FAR = 0.2, 0.1
+#: Correlations with a real row: a stand-in's at each try to differ from it, that of one in a file, and a query's least.
+_BLURRING, _LOOSE, _LEAST_CLOSENESS = (0.96, 0.9, 0.9, 0.8, 0.6, 0.3, 0), 0.4, 0.3
 
 
 def point_keys(points: Points) -> np.ndarray:
@@ -22,7 +30,7 @@ def point_keys(points: Points) -> np.ndarray:
 def _peak(feature: Feature) -> float:
     """A number that fills much of a column, or NaN. Noise would smear it."""
     value, share = max(feature.peaks.items(), key=lambda peak: peak[1], default=(np.nan, 0))
-    return value if share > 0.29 else np.nan
+    return value if share > _PEAK else np.nan
 
 
 class Neighbourhoods:
@@ -31,7 +39,9 @@ class Neighbourhoods:
     @steady()
     def __init__(self, space: FeatureSpace, rows: Points) -> None:
         self.space, self.rows, self.peaks = space, rows, np.array([_peak(feature) for feature in space])
-        self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[:, :8]
+        self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[
+            :, :_NEIGHBOURS
+        ]
         self.scaled = np.nan_to_num(
             (np.clip(rows, space.core_low, space.core_high) - space.mean) / space.scale
         )
@@ -41,7 +51,9 @@ class Neighbourhoods:
         self.spread = np.sqrt(((residuals**2).sum(axis=0) + 1) / (len(rows) + 1))
         moving = residuals[:, space.numeric] / self.spread[space.numeric]
         #: The share of the noise that is independent from column to column.
-        self.independent = max(ledoit_wolf_shrinkage(moving), 0.05) if len(rows) > 4 and moving.any() else 1.0
+        self.independent = (
+            max(ledoit_wolf_shrinkage(moving), _LEAST_INDEPENDENT) if len(rows) > 4 and moving.any() else 1.0
+        )
 
     def around(self, anchors: np.ndarray, closeness: np.ndarray, rng: np.random.Generator) -> Points:
         """A point for each of `anchors`, whose correlation with that row is about `closeness`."""
@@ -54,7 +66,9 @@ class Neighbourhoods:
             )
             noise += size * (self.scaled[neighbours] - centres)
         scaled = (
-            centres + closeness * (self.scaled[anchors] - centres) + 1.1 * np.sqrt(1 - closeness**2) * noise
+            centres
+            + closeness * (self.scaled[anchors] - centres)
+            + _WIDENING * np.sqrt(1 - closeness**2) * noise
         )
         numbers = space.mean + space.std * scaled
         plain = space.numeric.all() and not space.missing.any() and not any(feature.far for feature in space)
@@ -65,11 +79,11 @@ class Neighbourhoods:
         neighbours = np.take_along_axis(nearest, rng.integers(count, size=shape), 1)
         cells = np.take_along_axis(self.rows, np.where(source < closeness, anchors[:, None], neighbours), 0)
         cells = np.where(source > (1 + closeness) / 2, space.draw(len(anchors), rng), cells)
-        off_peak = self.peaks + (cells - self.peaks) * rng.lognormal(0, 0.2, shape)
+        off_peak = self.peaks + (cells - self.peaks) * rng.lognormal(0, _OFF_PEAK, shape)
         numbers = np.where((cells == self.peaks) | (self.rows[anchors] == self.peaks), off_peak, numbers)
         far = (cells < space.core_low) | (cells > space.core_high)
         ends = np.clip(cells, space.core_low, space.core_high)
-        beyond = ends + (cells - ends) * rng.lognormal(0, 0.1, shape)
+        beyond = ends + (cells - ends) * rng.lognormal(0, _FAR, shape)
         numbers = np.where(far, beyond, np.clip(numbers, space.core_low, space.core_high))
         return space.snap(np.where(space.numeric & ~np.isnan(cells), numbers, cells))
 
@@ -92,14 +106,14 @@ class Reference:
         rows = np.where(np.isnan(rows) & (space.missing == 0), space.draw(len(rows), rng), space.snap(rows))
         real, blurred = Neighbourhoods(space, rows), np.empty_like(rows)
         waiting = np.arange(len(rows))
-        for closeness in (0.96, 0.9, 0.9, 0.8, 0.6, 0.3, 0):
+        for closeness in _BLURRING:
             blurred[waiting] = real.around(waiting, np.array(closeness), rng)
             waiting = waiting[self.reveals(blurred[waiting])]
         blurred = np.delete(blurred, waiting, axis=0)
         self._near = Neighbourhoods(space, blurred if len(blurred) else space.draw(10, rng))
         # Each stand-in is close enough to its row to give it away, so a file gets looser ones.
         loose = self._near.around(
-            rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(0.4), rng
+            rng.integers(len(self._near.rows), size=len(self._near.rows)), np.array(_LOOSE), rng
         )
         self._likeness: Likeness | None = None if covering else Likeness(space, points, _MOST_ROWS, rng)
         loose = loose[~self.reveals(loose) & ~self.resembles(loose)]
@@ -138,7 +152,7 @@ class Reference:
 
     def draw(self, n: int, rng: np.random.Generator) -> Points:
         anchors = rng.integers(len(self._near.rows), size=n)
-        return self._near.around(anchors, rng.uniform(0.3, 1, (n, 1)), rng)
+        return self._near.around(anchors, rng.uniform(_LEAST_CLOSENESS, 1, (n, 1)), rng)
 
 
 def _chance(space: FeatureSpace, points: Points) -> np.ndarray:

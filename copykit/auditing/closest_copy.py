@@ -14,7 +14,7 @@ _FREE_ROWS = 12_000
 _MOST_CELLS = 1_000_000
 
 
-class Bench(NamedTuple):
+class ClosestCopy(NamedTuple):
     """The closest copy, its score, the scoring rows as `vectors`, and typical rows that it labelled for free."""
 
     copy: Copy
@@ -24,7 +24,7 @@ class Bench(NamedTuple):
     free_labels: np.ndarray
 
     @classmethod
-    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "Bench":
+    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "ClosestCopy":
         space = copy.space
         n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
         points = copy.queries.population.draw(n, rng)
