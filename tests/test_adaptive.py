@@ -310,3 +310,11 @@ def test_compiled_boosting_learns_as_scikit_learns_does_and_predicts_the_same(n_
     assert ours.score(X[1_500:], y[1_500:]) > theirs.score(X[1_500:], y[1_500:]) - 0.02
     for model in (ours, theirs):
         assert np.allclose(boosting.chances(model, X), model.predict_proba(X))
+
+
+def test_a_class_that_needs_every_column_to_be_high_is_found():
+    def all_high(rows):
+        return rows.mean(axis=1) > 1.2  # over seven deviations of the mean of independent columns
+
+    copy = ck.copy_classifier(all_high, ck.FeatureSpace(40), n_queries=300, random_state=0)
+    assert copy.classes_.tolist() == [False, True]

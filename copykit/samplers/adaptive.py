@@ -65,5 +65,6 @@ def _exploring(population: Population, n: int, widely: bool, rng: np.random.Gene
     space = population.space
     wide = choosing.stretched(space, space.draw(n // 2, rng), _STRETCH, rng)
     if widely:
-        wide[::2] = space.snap(Uniform().draw(space, len(wide[::2]), rng))
+        wide[::3] = space.snap(Uniform().draw(space, len(wide[::3]), rng))
+        wide[1::3] = choosing.aligned(space, len(wide[1::3]), rng)
     return np.vstack([population.draw(n - n // 2, rng), population.allowed(wide)])

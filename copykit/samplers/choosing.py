@@ -12,6 +12,8 @@ from copykit.space import FeatureSpace, Points, embed, layout
 _MOST_COMPARED = 2_000
 #: Near known rows, this share of points move by a step within these logarithms. Others redraw these shares of cells.
 _MOVED, _LOG_STEPS, _REDRAWN = 0.4, (-2, -0.3), (0.15, 0.6)
+#: An aligned point starts from one of so many quantiles, and is moved by up to so many deviations.
+_QUANTILES, _MOST_MISALIGNED = 500, 0.5
 #: The share of unexplored points that come from the whole range, and not from typical rows.
 _WIDE = 0.2
 #: The bonus for a scarce class counts it as so many rows more. Chance may reorder doubts by about so many nats.
@@ -22,6 +24,14 @@ def stretched(space: FeatureSpace, points: Points, most: float, rng: np.random.G
     """Each point up to `most` times as far from the mean."""
     far = space.mean + (points - space.mean) * rng.uniform(1, most, (len(points), 1))
     return space.snap(np.where(space.numeric, far, points))
+
+
+def aligned(space: FeatureSpace, n: int, rng: np.random.Generator) -> Points:
+    """Points at about the same quantile in every number. Real rows often are, and independent draws never."""
+    points = space.draw(n, rng)
+    ranked = np.sort(space.draw(_QUANTILES, rng), axis=0)
+    points = np.where(space.numeric, rng.choice(ranked, n), points)
+    return jitter(space, points, rng.uniform(0, _MOST_MISALIGNED, n), rng)
 
 
 def around_classes(
