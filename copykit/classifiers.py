@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +21,9 @@ from sklearn.utils import check_X_y
 from copykit._core.validation import check_classifier, choose
 
 #: A classifier by name, or as an estimator.
-Classifier: TypeAlias = str | BaseEstimator
+type Classifier = str | BaseEstimator
 #: One, a list, or a dict that names each.
-Classifiers: TypeAlias = Classifier | Sequence[Classifier] | Mapping[str, Classifier]
+type Classifiers = Classifier | Sequence[Classifier] | Mapping[str, Classifier]
 
 QDA_RIDGE, QDA_SHRINKAGE = 1e-9, 0.1
 
@@ -50,11 +50,6 @@ class ShrinkingQDA(QuadraticDiscriminantAnalysis):
             return super().fit(matrix[rows], labels[rows])
         finally:
             self.set_params(**given)
-
-
-def logistic_penalty(strength: float) -> dict[str, float]:
-    """scikit-learn 1.10, which Python 3.11 cannot have, replaces `C` with its inverse."""
-    return {"alpha": strength} if "alpha" in LogisticRegression().get_params() else {"C": 1 / strength}
 
 
 ESTIMATORS: dict[str, Callable[..., BaseEstimator]] = {
@@ -91,7 +86,7 @@ SPELT = {
 }
 
 #: For each of its names, the settings in which a role differs from scikit-learn's defaults.
-Role: TypeAlias = dict[str, dict[str, Any]]
+type Role = dict[str, dict[str, Any]]
 
 #: The rivals in a search, as Dharmakeerthi's report has them.
 PORTFOLIO: Role = {
@@ -121,7 +116,7 @@ ORIGINALS: Role = {
 #: Kinds of copy. A box's labels hold no noise, so each is regularised far less than usual.
 FAMILIES: Role = {
     "tree": {"criterion": "entropy"},
-    "linear": {"max_iter": 500, **logistic_penalty(1e-4)},
+    "linear": {"max_iter": 500, "alpha": 1e-4},
     "rbf_svm": {"C": 100},
     "knn": {"weights": "distance"},
     "boosting": {

@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
 from copykit._core import threads
-from copykit.classifiers import logistic_penalty
 from copykit.copying.teaching import finished_teacher
 from copykit.samplers.surrogates import boosting
 from copykit.samplers.surrogates.reference import Reference
@@ -37,9 +36,7 @@ def test_softmax_agrees_with_scikit_learn(n_classes):
     X, y = ck.make_gaussian_classes(600, 4, n_classes, center_range=(1, 2), random_state=0)
     X = X.to_numpy(np.float32)
     # With two classes scikit-learn has one weight vector, the difference of our two.
-    theirs = LogisticRegression(tol=1e-8, **logistic_penalty(2.5 if n_classes == 2 else 5)).fit(
-        X.astype(float), y
-    )
+    theirs = LogisticRegression(tol=1e-8, alpha=2.5 if n_classes == 2 else 5).fit(X.astype(float), y)
     assert np.allclose(
         fit_softmax(X, y.to_numpy(), 5.0).predict_proba(X), theirs.predict_proba(X), atol=0.005
     )

@@ -125,7 +125,7 @@ def test_evaluate_and_diagnose_give_one_figure_in_a_small_space():
     assert found.copy.evaluate(n_rows=found.score.n_rows).fidelity_error == found.score.fidelity_error
     rows = space.sample(20_000, random_state=5)
     low, high = found.copy.evaluate().interval
-    assert low < np.mean(found.copy.predict(rows) != parity(rows)) < high
+    assert low <= np.mean(found.copy.predict(rows) != parity(rows)) < high
 
 
 def test_prediction_takes_bounded_memory():

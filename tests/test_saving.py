@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -180,6 +181,20 @@ def test_a_journal_of_version_1_serves_a_new_run(mixed_space, tmp_path):
     assert (
         "200 of the answers were replayed" in (text := repr(copy.evaluate(asked))) and "unknown age" in text
     )
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "logistic"])
+def test_a_model_that_scikit_learn_1_9_fitted_opens_unchanged_and_goes_on(name, tmp_path):
+    path = RELEASED / f"{name}-1.copykit"
+    copy = ck.load(path, box=lambda rows: ((rows["a"] * 5 > rows["b"]) ^ (rows["c"] == "x")).astype(int))
+    rows, answers = copy.queries.X, Saved.read(path).parts["witnessed"]
+    assert (copy.predict(rows) == answers).all()
+    assert (ck.load(copy.save(tmp_path / "again")).predict(rows) == answers).all()
+    with muted(InconsistentVersionWarning):
+        assert (ck.BlackBox(path).predict(rows) == answers).all()
+    assert copy.extend(50).n_queries == 450
+    if name == "logistic":
+        assert copy.into.alpha == 1 / 30
 
 
 def test_a_boosting_copy_of_version_1_is_mended_as_it_loads():

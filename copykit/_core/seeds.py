@@ -2,13 +2,12 @@
 
 import secrets
 import zlib
-from typing import TypeAlias
 
 import numpy as np
 
 from copykit._core.validation import check_count
 
-RandomState: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+type RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 def resolve_seed(random_state: RandomState) -> int:

@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 from sklearn.exceptions import ConvergenceWarning
@@ -14,9 +13,6 @@ from threadpoolctl import ThreadpoolController
 
 from copykit._core.muting import Shared, muted
 from copykit._core.progress import Progress
-
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 #: scikit-learn's warnings about its own threads, and about labels that the box has checked.
 _HARMLESS = "`sklearn.utils.parallel|The number of unique classes"
@@ -66,7 +62,7 @@ def steady() -> Iterator[None]:
         yield
 
 
-def in_threads(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+def in_threads[Item, T](function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """`function` of each item, on as many threads as there are cores."""
     if len(items) < 2 or cores() < 2:
         return list(map(function, items))
@@ -77,7 +73,7 @@ def in_threads(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def unless_cancelled(work: Callable[[], T], progress: Progress) -> T | None:
+def unless_cancelled[T](work: Callable[[], T], progress: Progress) -> T | None:
     """What `work` gives, or None as soon as `progress` is cancelled.
 
     This is how a job leaves a step that cannot be interrupted, such as a fit: the step ends unheeded on its thread.
@@ -92,7 +88,7 @@ def unless_cancelled(work: Callable[[], T], progress: Progress) -> T | None:
     return job.result()
 
 
-def in_background(work: Callable[[], T]) -> Future[T]:
+def in_background[T](work: Callable[[], T]) -> Future[T]:
     """Begin `work` on a thread of its own."""
     pool = ThreadPoolExecutor(1)
     job = pool.submit(copy_context().run, work)
@@ -100,7 +96,9 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return job
 
 
-def on_cores(function: Callable[[Item], T], items: Sequence[Item], microseconds: float) -> Iterator[T]:
+def on_cores[Item, T](
+    function: Callable[[Item], T], items: Sequence[Item], microseconds: float
+) -> Iterator[T]:
     """`side_by_side`, as the results come. Jobs that take this long in all are worth processes, which share no lock."""
     if microseconds < _WORTH_PROCESSES or cores() < 2:
         for start in range(0, len(items), _AT_ONCE * cores()):
@@ -111,12 +109,12 @@ def on_cores(function: Callable[[Item], T], items: Sequence[Item], microseconds:
         )
 
 
-def _alone_with(function: Callable[[Item], T], item: Item) -> T:
+def _alone_with[Item, T](function: Callable[[Item], T], item: Item) -> T:
     with one_core():
         return function(item)
 
 
-def side_by_side(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+def side_by_side[Item, T](function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """`in_threads`, for jobs that fit scikit-learn estimators."""
     with steady():
         return in_threads(steady()(function), items)

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from copykit._core.errors import InputError, unknown
 
-T = TypeVar("T")
 
-
-def choose(what: str, name: object, options: Mapping[str, T]) -> T:
+def choose[T](what: str, name: object, options: Mapping[str, T]) -> T:
     """Look `name` up among `options`, or say what would have worked."""
     if not isinstance(name, str) or name not in options:
         raise unknown(what, name, options)
@@ -47,7 +45,7 @@ def several(given: Any) -> list[Any]:
     return [given] if lone else list(given)
 
 
-def check_classifier(what: str, estimator: T) -> T:
+def check_classifier[T](what: str, estimator: T) -> T:
     if isinstance(estimator, type):
         raise InputError(f"{what} must be an object, not a class. Write {estimator.__name__}().")
     if not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
@@ -65,7 +63,7 @@ def check_classifier(what: str, estimator: T) -> T:
 
 
 #: An answer of a classifier, or a category.
-Label: TypeAlias = str | int | float | bool
-Rows: TypeAlias = pd.DataFrame | np.ndarray | Sequence[Sequence[object]]
-Labels: TypeAlias = pd.Series | np.ndarray | Sequence[Label]
-ColumnName: TypeAlias = str | int
+type Label = str | int | float | bool
+type Rows = pd.DataFrame | np.ndarray | Sequence[Sequence[object]]
+type Labels = pd.Series | np.ndarray | Sequence[Label]
+type ColumnName = str | int

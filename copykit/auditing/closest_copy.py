@@ -24,7 +24,7 @@ class ClosestCopy(NamedTuple):
     free_labels: np.ndarray
 
     @classmethod
-    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> "ClosestCopy":
+    def of(cls, copy: Copy, score: Score, rng: np.random.Generator) -> ClosestCopy:
         space = copy.space
         n = int(np.clip(_MOST_CELLS // len(owners(space)), 2_000, _FREE_ROWS))
         points = copy.queries.population.draw(n, rng)

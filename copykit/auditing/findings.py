@@ -47,7 +47,7 @@ class Finding(NamedTuple):
             else TOPICS[self.topic].removesuffix(" by {}")
         )
 
-    def but(self, untested: str) -> "Finding":
+    def but(self, untested: str) -> Finding:
         """What was not tested is never reported as fine."""
         return (
             self._replace(verdict=INCONCLUSIVE, text=f"{self.text} But {untested}")

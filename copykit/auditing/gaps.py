@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from math import comb
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from copykit._core.validation import Label
 from copykit.auditing.estimation import Estimate, Interval, difference, ratio
 from copykit.auditing.findings import FOUND, INCONCLUSIVE, NONE, VERDICTS, Finding, joined
 
-Key = TypeVar("Key")
 #: A gap in the rate of true or of false positives matters from here on.
 ERROR_GAP = 0.1
 ERROR_RATES = {"true_positive": "truly", "false_positive": "not truly"}
@@ -66,7 +65,7 @@ def judge_gaps(
             )
 
 
-def _gravest(gaps: dict[Key, list[Gap]]) -> tuple[str, Key, list[Gap]]:
+def _gravest[Key](gaps: dict[Key, list[Gap]]) -> tuple[str, Key, list[Gap]]:
     """The gravest verdict, the key under which its clearest gap stands, and that key's gaps with this verdict."""
 
     def gravity(gap: Gap) -> tuple[int, float]:

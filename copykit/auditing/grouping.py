@@ -31,7 +31,7 @@ class Grouping(NamedTuple):
         """The positions of each group's rows."""
         return self.groups.groupby(self.groups, observed=True).indices
 
-    def take(self, positions: np.ndarray) -> "Grouping":
+    def take(self, positions: np.ndarray) -> Grouping:
         return self._replace(groups=self.groups.take(positions).reset_index(drop=True))
 
 

@@ -9,7 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -18,9 +18,8 @@ from copykit.auditing.shuffled import MARGIN, Shuffled
 from copykit.copying.rules import Condition
 from copykit.space import Points
 
-T = TypeVar("T")
-Asking: TypeAlias = Generator[np.ndarray, tuple[Points, np.ndarray], T]
-Conditions: TypeAlias = dict[int, Condition]
+type Asking[T] = Generator[np.ndarray, tuple[Points, np.ndarray], T]
+type Conditions = dict[int, Condition]
 
 MOST_CONDITIONS = 3
 #: An override gives its answer to at least this share of the rows that it covers.

@@ -49,7 +49,7 @@ def find_leads(inquiry: Inquiry, sure: np.ndarray) -> list[Lead]:
 def surprises(inquiry: Inquiry, positions: np.ndarray) -> list[Lead]:
     """These queries as leads, the most surprising first."""
     order = positions[np.argsort(-inquiry.surprises[positions], kind="stable")]
-    return list(map(Lead, inquiry.points[order], inquiry.labels[order].tolist()))
+    return list(map(Lead, inquiry.points[order], inquiry.labels[order].tolist(), strict=True))
 
 
 def in_turn(first: list[Lead], second: list[Lead]) -> list[Lead]:

@@ -41,7 +41,7 @@ class Plan(NamedTuple):
     has_rates: bool
 
     @classmethod
-    def of(cls, budget: int, table: Table, own_sampler: bool) -> "Plan":
+    def of(cls, budget: int, table: Table, own_sampler: bool) -> Plan:
         n_rows, has_groups = len(table.rows), bool(table.groupings)
         whole_table = has_groups and n_rows <= _WHOLE_TABLE * budget
         has_rates = has_groups and not whole_table

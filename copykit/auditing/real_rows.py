@@ -39,7 +39,7 @@ class Table(NamedTuple):
         group: Any,
         declared: Collection[ColumnName],
         seed: int,
-    ) -> "Table":
+    ) -> Table:
         """Without `X`, the rows begin with those that `Copy.evaluate` draws."""
         if X is None:
             rows = synthetic_rows(space, _SYNTHETIC_ROWS, seed)

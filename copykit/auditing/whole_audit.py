@@ -80,7 +80,7 @@ class Audit(Result):
     def findings(self) -> pd.DataFrame:
         return self.diagnosis.findings
 
-    def showing(self, copy: Copy, score: Score) -> "Audit":
+    def showing(self, copy: Copy, score: Score) -> Audit:
         """This audit with another copy of the same original. The verdicts stay, and no query is sent.
 
         Parameters

@@ -182,7 +182,7 @@ def most_probable(answer: Any, classes: bool | Sequence[Label]) -> pd.Series:
     """
     try:
         table = pd.DataFrame(answer).astype(float)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise BoxError(f"The black box was said to give probabilities, but gave {answer!r:.80}.") from None
     if table.shape[1] == 1:
         if not table.iloc[:, 0].between(0, 1).all():

@@ -5,7 +5,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -365,9 +365,7 @@ class BlackBox:
 
 
 #: A box, or anything that one can be put around.
-Model: TypeAlias = (
-    BlackBox | BaseEstimator | Callable[[pd.DataFrame], object] | Endpoint | str | os.PathLike[str]
-)
+type Model = BlackBox | BaseEstimator | Callable[[pd.DataFrame], object] | Endpoint | str | os.PathLike[str]
 
 
 @contextmanager

@@ -224,7 +224,7 @@ def _checked(url: str, token_env: str | None) -> str:
     try:
         address = urlsplit(url := url.strip())
         sound = is_address(url) and address.hostname and address.port != 0
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         sound = False
     if not sound:
         raise InputError("An endpoint's address must begin with http:// or https:// and a host.")

@@ -173,7 +173,7 @@ class Journal:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError):  # a batch that cannot be decoded
+        except ValueError, TypeError:  # a batch that cannot be decoded
             raise JournalError(f"Cannot use the journal {self.path}: {DAMAGED}.") from None
         except (sqlite3.Error, OSError) as error:
             causes = {

@@ -132,7 +132,7 @@ class Replayed(NamedTuple):
     n_rows: int = 0
     oldest: int = 0
 
-    def joined(self, other: "Replayed") -> "Replayed":
+    def joined(self, other: Replayed) -> Replayed:
         times = [each.oldest for each in (self, other) if each.n_rows]
         return Replayed(self.n_rows + other.n_rows, min(times, default=0))
 

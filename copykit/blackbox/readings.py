@@ -180,7 +180,7 @@ class _Trial:
         if (key := repr(options := _options(undone))) not in self._read:
             try:
                 self._read[key] = read_table(self._path, **self._options, **options)[list(self._table)]
-            except (InputError, KeyError):
+            except InputError, KeyError:
                 self._read[key] = None
         table = self._read[key]
         return table if table is not None and len(table) == len(self._table) else None

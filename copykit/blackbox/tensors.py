@@ -41,7 +41,7 @@ def as_tensor(rows: pd.DataFrame, dtype: DTypeLike) -> np.ndarray:
     for j, (name, column) in enumerate(rows.items()):
         try:
             numbers = column.to_numpy(float, na_value=np.nan) if column.dtype.kind != "M" else None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             numbers = None
         with np.errstate(invalid="ignore"):
             fits = numbers is not None and (

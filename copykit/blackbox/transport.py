@@ -131,7 +131,7 @@ class Transport:
         try:
             # A short token might be a piece of an honest answer.
             return json.loads(self._hidden(text) if len(self._token()) >= 8 else text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             broken = not text or text.lstrip().startswith(("{", "["))
         raise (
             _Passing("its reply was cut short.")
@@ -173,7 +173,7 @@ class Transport:
                 return reply.status_code, reply.headers, body.decode("utf-8-sig", errors="replace")
         except requests.ConnectTimeout:
             fault: Exception = _Passing(f"it could not be reached within {self._timeout:g} s.", charged=False)
-        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+        except requests.Timeout, urllib3.exceptions.ReadTimeoutError:
             fault = _Passing(f"it gave no whole reply within the timeout of {self._timeout:g} s.")
         except requests.TooManyRedirects:
             fault = BoxError(f"The endpoint {url} redirects more than {_MOST_REDIRECTS} times in a row.")

@@ -88,7 +88,7 @@ class Copy(Result):
         return self.queries.space.without(self.hidden)
 
     @cached_property
-    def _full(self) -> "Copy":
+    def _full(self) -> Copy:
         return self.without(None)
 
     @property
@@ -241,7 +241,7 @@ class Copy(Result):
             ScoreWithout.beside(score, self._full.predict(score.rows), self.queries) if self.hidden else score
         )
 
-    def without(self, features: ColumnName | Sequence[ColumnName] | None) -> "Copy":
+    def without(self, features: ColumnName | Sequence[ColumnName] | None) -> Copy:
         """A copy from the same queries that neither takes nor uses these features, at no further cost.
 
         Parameters
@@ -258,7 +258,7 @@ class Copy(Result):
             hiding(self.queries, hidden_features(self.queries.space, features)), self.box, self.into
         )
 
-    def refit(self, into: Classifier) -> "Copy":
+    def refit(self, into: Classifier) -> Copy:
         """A copy of another kind from the same queries, at no further cost. Streamed rows are not among them.
 
         Parameters
@@ -274,7 +274,7 @@ class Copy(Result):
         """
         return make_copy(self.queries, self.box, into)
 
-    def extend(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
+    def extend(self, n_queries: int, *, progress: Progress | bool = True) -> Copy:
         """A copy from these queries and up to `n_queries` more, chosen in the light of them.
 
         Parameters
@@ -299,7 +299,7 @@ class Copy(Result):
                 self.queries.extended(self.box, n_queries, follower), self.box, self.into, follower
             )
 
-    def stream(self, n_queries: int, *, progress: Progress | bool = True) -> "Copy":
+    def stream(self, n_queries: int, *, progress: Progress | bool = True) -> Copy:
         """A copy trained further on `n_queries` typical rows, through `partial_fit`, in constant memory.
 
         The rows are not kept. If the run fails or is interrupted, the exception's `copy` has what was learnt.
@@ -437,7 +437,7 @@ class Copy(Result):
         return self.saved().write(path)
 
     @classmethod
-    def restore(cls, saved: Saved, box: Model) -> "Copy":
+    def restore(cls, saved: Saved, box: Model) -> Copy:
         return cls(**saving.unpack(saved, box))
 
     def to_onnx(self, path: str | Path | None = None) -> bytes:
@@ -495,10 +495,10 @@ class Copy(Result):
         state = {each.name: getattr(self, each.name) for each in fields(self)}
         return state | {"box": BlackBox(saving.absent_original)}
 
-    def __copy__(self) -> "Copy":
+    def __copy__(self) -> Copy:
         return replace(self)
 
-    def __deepcopy__(self, memo: dict[int, object]) -> "Copy":
+    def __deepcopy__(self, memo: dict[int, object]) -> Copy:
         """It stays in this process, so it keeps the box."""
         return replace(self, model=deepcopy(self.model, memo))
 

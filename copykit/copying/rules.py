@@ -24,7 +24,7 @@ class Condition:
     excluded: frozenset[Label] = frozenset()
     missing: bool = True
 
-    def __and__(self, other: "Condition") -> "Condition":
+    def __and__(self, other: Condition) -> Condition:
         low, high = max(self.low, other.low), min(self.high, other.high)
         return Condition(
             self.feature, low, high, self.excluded | other.excluded, self.missing and other.missing
@@ -124,9 +124,9 @@ class Node:
     purity: float
     #: Its number in the scikit-learn tree.
     position: int
-    branches: list[tuple[Condition, "Node"]] = field(default_factory=list, repr=False)
+    branches: list[tuple[Condition, Node]] = field(default_factory=list, repr=False)
 
-    def leaves(self) -> Iterator[tuple[list[Condition], "Node"]]:
+    def leaves(self) -> Iterator[tuple[list[Condition], Node]]:
         """Each leaf below, with one condition for each feature on the way to it."""
         waiting: list[tuple[dict[ColumnName, Condition], Node]] = [({}, self)]
         while waiting:

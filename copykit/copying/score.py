@@ -87,7 +87,7 @@ class Score(Result):
     @classmethod
     def of(
         cls, box: BlackBox, queries: Queries, rows: pd.DataFrame, copied: np.ndarray, *, synthetic: bool
-    ) -> "Score":
+    ) -> Score:
         """Ask the box about `rows`, to which a copy made from `queries` answered `copied`."""
         with box.counting_replays() as replays, explaining_invented_rows(synthetic):
             original = box.predict(rows, purpose="evaluation")
@@ -104,7 +104,7 @@ class Score(Result):
         copied: np.ndarray,
         *,
         synthetic: bool,
-    ) -> "Score":
+    ) -> Score:
         """From the `original`'s answers, if they are at hand."""
         unseen = pd.Index(original).unique().difference(queries.y.unique()).tolist()
         untested = tuple(queries.space.untested if synthetic else ())
@@ -116,7 +116,7 @@ class Score(Result):
         """A pickle holds no real row."""
         return vars(self) | {"rows": self.rows if self.synthetic else pd.DataFrame()}
 
-    def __deepcopy__(self, memo: dict[int, object]) -> "Score":
+    def __deepcopy__(self, memo: dict[int, object]) -> Score:
         return self
 
     @property

@@ -86,7 +86,7 @@ class ScoreWithout(Score):
     groups: pd.DataFrame | None = None
 
     @classmethod
-    def beside(cls, score: Score, full_labels: np.ndarray, queries: Queries) -> "ScoreWithout":
+    def beside(cls, score: Score, full_labels: np.ndarray, queries: Queries) -> ScoreWithout:
         hidden = queries.settings["without"]
         rates = {name: _rates(score, queries.space, name) for name in hidden if not score.synthetic}
         groups = pd.concat(rates, names=["column"]) if rates else None

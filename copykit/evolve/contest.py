@@ -29,7 +29,7 @@ class CandidateScores(NamedTuple):
     @classmethod
     def of(
         cls, accuracies: np.ndarray, largest: np.ndarray, penalty: float | np.ndarray = 0.0
-    ) -> "CandidateScores":
+    ) -> CandidateScores:
         return cls(accuracies, largest, np.zeros(len(largest)) + penalty)
 
     @property
@@ -53,15 +53,15 @@ class CandidateScores(NamedTuple):
     def merit(self) -> np.ndarray:
         return self.gap - self.penalty
 
-    def take(self, which: np.ndarray | list[int]) -> "CandidateScores":
+    def take(self, which: np.ndarray | list[int]) -> CandidateScores:
         return CandidateScores(self.accuracies[:, which], self.largest[which], self.penalty[which])
 
     @classmethod
-    def join(cls, standings: Sequence["CandidateScores"]) -> "CandidateScores":
+    def join(cls, standings: Sequence[CandidateScores]) -> CandidateScores:
         return cls(*(np.hstack(each) for each in zip(*standings, strict=True)))
 
     @classmethod
-    def mean(cls, standings: Sequence["CandidateScores"]) -> "CandidateScores":
+    def mean(cls, standings: Sequence[CandidateScores]) -> CandidateScores:
         return cls(*(np.mean(each, axis=0) for each in zip(*standings, strict=True)))
 
 
@@ -126,7 +126,7 @@ class Contest:
         """Each class's share (down) in each labelling (across)."""
         return np.array([np.count_nonzero(c == Y, axis=-1) for c in range(self.n_classes)]) / Y.shape[-1]
 
-    def champions(self) -> list["Contest"]:
+    def champions(self) -> list[Contest]:
         """A contest for each favoured classifier, in which the others are its `allies`."""
         favoured, rivals = (self.classifiers[0], *self.allies), self.classifiers[1:]
         return [

@@ -40,7 +40,7 @@ _GRID: dict[str, list[Any]] = {
     "max_features": [None],
     "min_samples_leaf": [1, 10],
     "max_depth": [2],
-    "alpha": [1.0],
+    "alpha": [1e-4, 0.01, 1.0],
     "learning_rate_init": [0.02],
     "hidden_layer_sizes": [(50, 50)],
     "reg_param": [0.1],
@@ -192,5 +192,5 @@ def _variants(model: BaseEstimator) -> dict[str, BaseEstimator]:
         f"{key.split('__')[-1]}={value}": clone(model).set_params(**{key: value})
         for key, present in model.get_params().items()
         for value in _GRID.get(key.split("__")[-1], [])
-        if value != present
+        if present not in (value, "deprecated")
     }

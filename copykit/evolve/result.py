@@ -129,7 +129,7 @@ class Evolved(Result):
     def seed(self) -> int:
         return self.run.seed
 
-    def at(self, point: int) -> "Evolved":
+    def at(self, point: int) -> Evolved:
         """The dataset at another point of the front, with its own checked gap.
 
         Parameters
@@ -145,7 +145,7 @@ class Evolved(Result):
         point = check_count("point", point, least=0, most=len(self.run.genes) - 1)
         return self if point == self.point else checked_result(self.run, False, point)
 
-    def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> "Evolved":
+    def resume(self, *, effort: float = 1, progress: Progress | bool = True) -> Evolved:
         """Search on from this front, and check the winner on new splits.
 
         Parameters

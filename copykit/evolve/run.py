@@ -26,7 +26,7 @@ class Samples(NamedTuple):
     @classmethod
     def of_table(
         cls, X: pd.DataFrame, y: pd.Series, matrix: np.ndarray, codes: np.ndarray, rng: np.random.Generator
-    ) -> "Samples":
+    ) -> Samples:
         """Each split has the rows in a new order."""
         trials = []
         for _ in range(CHECK_SPLITS):
@@ -47,10 +47,10 @@ class Origin(ABC):
     def build(self, genes: np.ndarray, rng: np.random.Generator) -> Samples: ...
 
     @abstractmethod
-    def search(self, effort: float, seed: int, earlier: "Run | None", progress: Progress | bool) -> "Run":
+    def search(self, effort: float, seed: int, earlier: Run | None, progress: Progress | bool) -> Run:
         """A new search, or one that goes on from the `earlier` one's front."""
 
-    def among(self, contest: Contest) -> "Origin":
+    def among(self, contest: Contest) -> Origin:
         """The same problem for other classifiers."""
         return replace(self, contest=contest)  # type: ignore[type-var]
 

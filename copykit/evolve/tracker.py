@@ -45,7 +45,7 @@ def tracking(progress: Progress | bool) -> Iterator[Tracker]:
         tracker = Tracker(follower)
         try:
             yield tracker
-        except (Cancelled, KeyboardInterrupt):
+        except Cancelled, KeyboardInterrupt:
             if tracker.best is None:
                 raise
             tracker.cancelled = True

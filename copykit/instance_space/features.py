@@ -128,7 +128,7 @@ def _binned(table: pd.DataFrame) -> list[tuple[np.ndarray, int]]:
             cells = np.where(
                 missing, _BINS, np.minimum(_BINS * (column - low) / (high - low), _BINS - 1)
             ).astype(int)
-            size = _BINS + missing.any()
+            size = _BINS + bool(missing.any())
         if size > 1:
             found.append((cells, size))
     return found

@@ -141,7 +141,7 @@ class InstanceSpace(Result):
         found = expected_shortfall(self.points.to_numpy(), self.accuracies.to_numpy(), np.atleast_2d(places))
         return pd.DataFrame(found, columns=self.accuracies.columns)
 
-    def recommend(self, X: Rows, y: Labels) -> "Recommendation":
+    def recommend(self, X: Rows, y: Labels) -> Recommendation:
         """The classifier that does best on tables near this one. None is trained on it.
 
         Parameters
@@ -208,7 +208,7 @@ class InstanceSpace(Result):
     def centres(self, cells: ArrayLike) -> np.ndarray:
         return self.points.min().to_numpy() + (np.asarray(cells) + 0.5) * self.cell_size
 
-    def aim(self, z1: float, z2: float) -> "Aim":
+    def aim(self, z1: float, z2: float) -> Aim:
         """An `objective` for `evolve_dataset` or `evolve_labels` that draws the search toward a place.
 
         Parameters

@@ -78,7 +78,7 @@ def footprint(points: np.ndarray, good: np.ndarray) -> Footprint:
     """The Delaunay triangles of the good points that are short enough, and hold few others."""
     try:
         mesh = Delaunay(points[good])
-    except (QhullError, ValueError):  # under three points, or all in a line
+    except QhullError, ValueError:  # under three points, or all in a line
         return Footprint(np.empty((0, 3, 2)), 0.0, np.nan, 0)
     corners, homes = mesh.points[mesh.simplices], mesh.find_simplex(points[~good])
     sides = corners - np.roll(corners, 1, axis=1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ _ROWS_FOR_THREADS = 5_000
 #: The digits that an integer holds, and a float.
 _INTEGER_DIGITS, _FLOAT_DIGITS = 18, 15
 
-Typed: TypeAlias = np.ndarray | ExtensionArray
+type Typed = np.ndarray | ExtensionArray
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:

@@ -1,15 +1,11 @@
 """Estimators in skops' format, which loads without running code from the file."""
 
-import io
-import json
-from collections.abc import Callable
 from importlib import import_module
-from typing import Any
-from zipfile import ZipFile
 
 from sklearn.base import BaseEstimator
 
 from copykit._core.errors import InputError, listed
+from copykit.io.migrations import Members, Node, add_new_parameters, migrated, rewritten
 
 #: What skops may build besides scikit-learn's public estimators: holders of data, and functions of numbers.
 _TRUSTED = """
@@ -33,8 +29,6 @@ _TRUSTED_MODULES = """
     sklearn.metrics._scorer sklearn.utils._metadata_requests sklearn.model_selection._split
     sklearn.neural_network._stochastic_optimizers
 """.split()  # noqa: SIM905
-#: Modules that saved files name, and where their classes are now.
-_MOVED = {"copykit.portfolio.classifiers": "copykit.classifiers"}
 _SKOPS_NONE = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null"}
 
 
@@ -61,12 +55,13 @@ class UntrustedError(InputError):
 def estimator_from(content: bytes, *, trust_all: bool = False) -> BaseEstimator:
     from skops import io as skops
 
+    content = rewritten(content, migrated)
     named = skops.get_untrusted_types(data=content)
-    if any(name.rpartition(".")[0] in _MOVED for name in named):
-        return estimator_from(_rewritten(content, _moved), trust_all=trust_all)
     if (foreign := _foreign(named)) and not trust_all:
         raise UntrustedError(f"it names code that copykit does not know to be safe: {listed(foreign)}.")
-    return skops.loads(content, trusted=named)
+    estimator = skops.loads(content, trusted=named)
+    add_new_parameters(estimator)
+    return estimator
 
 
 def without_distributions(content: bytes) -> bytes:
@@ -75,27 +70,10 @@ def without_distributions(content: bytes) -> bytes:
     No prediction needs one, and loading one would run Python text from the file.
     """
 
-    def dropped(node: dict[str, Any]) -> dict[str, Any]:
+    def dropped(node: Node, members: Members) -> Node:
         return _SKOPS_NONE if str(node.get("__module__")).startswith("scipy.stats.") else node
 
-    return _rewritten(content, dropped)
-
-
-def _moved(node: dict[str, Any]) -> dict[str, Any]:
-    return (
-        node | {"__module__": _MOVED[module]} if (module := str(node.get("__module__"))) in _MOVED else node
-    )
-
-
-def _rewritten(content: bytes, change: Callable[[dict[str, Any]], dict[str, Any]]) -> bytes:
-    """A skops file with `change` applied to each node of its schema."""
-    with ZipFile(io.BytesIO(content)) as old, ZipFile(buffer := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            part = old.read(name)
-            new.writestr(
-                name, json.dumps(json.loads(part, object_hook=change)) if name == "schema.json" else part
-            )
-    return buffer.getvalue()
+    return rewritten(content, dropped)
 
 
 def _foreign(names: list[str]) -> list[str]:

@@ -52,7 +52,7 @@ class Saved(NamedTuple):
         return write_whole(path, self.to_bytes())
 
     @classmethod
-    def read(cls, source: str | Path | bytes) -> "Saved":
+    def read(cls, source: str | Path | bytes) -> Saved:
         path = "a stored result" if isinstance(source, bytes) else source
         readers: dict[str, Any] = {
             ".npy": lambda content: np.load(io.BytesIO(content)),

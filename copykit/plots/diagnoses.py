@@ -1,7 +1,7 @@
 """Pictures of a diagnosis, and of error against queries."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,6 @@ from copykit.plots.canvas import (
     tint,
 )
 
-T = TypeVar("T")
-
 _MOST_FEATURES = 20
 _MOST_ANSWERS, _MOST_GROUPS, _MOST_RATIO = 6, 50, 2.5
 
@@ -36,7 +34,7 @@ def _parts(found: Diagnosis | Audit) -> Diagnosis:
     return found.diagnosis if isinstance(found, Audit) else found
 
 
-def _finished(part: T | None) -> T:
+def _finished[T](part: T | None) -> T:
     if part is None:
         raise InputError("This diagnosis was stopped before that part. Run it again.")
     return part
@@ -144,9 +142,14 @@ def plot_kinds(diagnosis: Diagnosis | Audit, *, ax: Axes | Sequence[Axes] | None
     ladder = _finished(_parts(diagnosis).boundary).ladder
     figure, [ax] = panels(ax, (7.5, 1.1 + 0.26 * len(ladder)))
     kinds = ladder.index.get_level_values("kind")
-    colours = dict(zip(kinds.unique(), map(tint, class_colours(range(4)).values(), [0.7] * 4), strict=True))
+    palette = class_colours(range(kinds.nunique())).values()
+    colours = {kind: tint(colour, 0.7) for kind, colour in zip(kinds.unique(), palette, strict=True)}
     interval_bars(
-        ax, ladder, "error", ladder.index.get_level_values("model"), [colours[kind] for kind in kinds]
+        ax,
+        ladder,
+        "error",
+        ladder.index.get_level_values("model"),
+        np.array([colours[kind] for kind in kinds]),
     )
     ax.set_xlabel("Error on held-out queries (95% interval)")
     class_legend(ax, colours, "Kind")

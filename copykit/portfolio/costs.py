@@ -3,8 +3,6 @@
 Searches divide their effort by these formulas, not by the clock, so that one seed gives one result.
 """
 
-from typing import TypeAlias
-
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.gaussian_process import GaussianProcessClassifier
@@ -14,7 +12,7 @@ from copykit.classifiers import PORTFOLIO, TODAYS, Classifier, as_named, make_cl
 from copykit.portfolio.folds import N_FOLDS
 from copykit.portfolio.stand_ins import StandIn
 
-Player: TypeAlias = Classifier | StandIn
+type Player = Classifier | StandIn
 
 
 def is_compiled(player: Player) -> bool:

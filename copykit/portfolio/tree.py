@@ -29,18 +29,19 @@ def ranked(X: np.ndarray) -> Ranked:
     ordered = np.take_along_axis(values, rows, axis=0)
     rises = ordered > np.roll(ordered, 1, axis=0) + np.float32(1e-7)  # scikit-learn's rule for a tie
     np.put_along_axis(ranks, rows, np.cumsum(rises, axis=0), axis=0)
-    many = ranks.max(axis=0) > 1
-    width = 1 << int(many.sum() - 1).bit_length()
+    many: np.ndarray = ranks.max(axis=0) > 1
+    n_many, n_binary = int(many.sum()), int((~many).sum())
+    width = 1 << (n_many - 1).bit_length()
     values, ranks = (
         np.ascontiguousarray(
-            np.hstack([np.pad(each[:, many], [(0, 0), (0, width - many.sum())]), each[:, ~many]])
+            np.hstack([np.pad(each[:, many], [(0, 0), (0, width - n_many)]), each[:, ~many]])
         )
         for each in (values, ranks)
     )
     spare = np.empty(len(X) * max(width, LANES) + 32, np.int16)
     tiles = spare[-spare.ctypes.data % 64 // 2 :][: len(spare) - 32].reshape(len(X), -1)  # on cache lines
     tiles[:] = np.tile(ranks[:, :width], max(LANES // width, 1))
-    lows = np.pad(1 - ranks[:, width:], [(0, 0), (0, -(~many).sum() % 64)])
+    lows = np.pad(1 - ranks[:, width:], [(0, 0), (0, -n_binary % 64)])
     return Ranked(values, ranks, width, tiles, np.ascontiguousarray(lows))
 
 

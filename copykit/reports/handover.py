@@ -26,7 +26,7 @@ class Work(NamedTuple):
 
     result: Any
     description: list[str]
-    columns: "pd.DataFrame | None" = None
+    columns: pd.DataFrame | None = None
     #: The default journals. They are there to resume an unfinished run, so they go once the report is written.
     journals: tuple[Path, ...] = ()
     #: What else this one template shows.

@@ -31,7 +31,7 @@ class TableInput(NamedTuple):
     description: list[str]
     columns: pd.DataFrame
 
-    def using(self, names: list[ColumnName], otherwise: str) -> "TableInput":
+    def using(self, names: list[ColumnName], otherwise: str) -> TableInput:
         unused = self.columns.index.isin(self.X.columns.drop(names))
         return self._replace(columns=self.columns.assign(use=self.columns["use"].mask(unused, otherwise)))
 

@@ -180,7 +180,7 @@ def _publish(files: dict[str, bytes], folder: Path, template: str) -> None:
             raise InputError(f"Cannot write the report: {folder / name} is a folder.")
     try:
         earlier = json.loads((folder / f"{template}.ipynb").read_bytes())["metadata"]["copykit"]["files"]
-    except (OSError, ValueError, LookupError):
+    except OSError, ValueError, LookupError:
         earlier = []
     for draft in folder.glob(f"{_DRAFT}*/"):
         if draft.is_dir() and draft.stat().st_mtime < time.time() - _ABANDONED:

@@ -49,7 +49,7 @@ class Parameter:
                 exact = isinstance(value, Integral) or str(value).isdecimal()
                 if exact or float(value).is_integer():
                     return int(value if exact else float(value))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             pass
         raise InputError(f"The parameter {self.name} must be {_WORDS[kind]}, not {value!r}.")
 

@@ -58,7 +58,7 @@ class Queries(Result):
     n_withheld: int = 0
 
     @classmethod
-    def during(cls, session: Session) -> "Queries":
+    def during(cls, session: Session) -> Queries:
         """What a session has asked so far, to be looked at."""
         y = pd.Series(session.labels, name="label")
         kept, settings = np.ones(len(y), dtype=bool), {"n_queries": session.n_queries}
@@ -67,7 +67,7 @@ class Queries(Result):
         )
 
     @classmethod
-    def free(cls, space: FeatureSpace, points: Points, labels: np.ndarray, seed: int) -> "Queries":
+    def free(cls, space: FeatureSpace, points: Points, labels: np.ndarray, seed: int) -> Queries:
         """Rows that a copy labelled, for another to learn from."""
         everyone = np.ones(len(labels), dtype=bool)
         return cls(points, pd.Series(labels, name="label"), everyone, ~everyone, space, {}, seed, Sampler())
@@ -80,7 +80,7 @@ class Queries(Result):
         n_planned: int,
         reference: Rows,
         random_state: RandomState,
-    ) -> "Queries":
+    ) -> Queries:
         """No queries yet, and settings that have been checked."""
         chosen, seed = as_sampler(sampler), resolve_seed(random_state)
         check_count("n_queries", n_planned, most=most_queries(space))
@@ -93,7 +93,7 @@ class Queries(Result):
         begun = cls(points, pd.Series([]), no_rows, no_rows, space, settings, seed, chosen)
         return begun if reference is None else begun.with_reference(reference, n_planned)
 
-    def with_reference(self, rows: Rows, n_planned: int) -> "Queries":
+    def with_reference(self, rows: Rows, n_planned: int) -> Queries:
         """These real `rows` will help to make the copy, so they must neither score it nor show in it."""
         reference = Reference(self.space, self.space.encode(rows), n_planned, rng_for(self.seed, "reference"))
         return replace(
@@ -104,7 +104,7 @@ class Queries(Result):
     def X(self) -> pd.DataFrame:
         return self.space.decode(self.points.copy())
 
-    def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> "Queries":
+    def extended(self, box: BlackBox, n_more: int, progress: Progress | bool) -> Queries:
         """These queries and up to `n_more` others, chosen by the same sampler."""
         total = check_count("n_queries", self.n_queries + int(n_more), most=most_queries(self.space))
         with (
@@ -133,7 +133,7 @@ class Queries(Result):
             teachers=tuple(session.teachers),
         )
 
-    def with_more(self, points: Points, labels: np.ndarray, teacher: Teacher, *, private: bool) -> "Queries":
+    def with_more(self, points: Points, labels: np.ndarray, teacher: Teacher, *, private: bool) -> Queries:
         """These queries, and others that no sampler chose. The `teacher` has learnt from them all."""
         marks = np.ones(len(labels), dtype=bool)
         return replace(
@@ -147,12 +147,12 @@ class Queries(Result):
             teachers=(*self.teachers, teacher),
         )
 
-    def first(self, n: int) -> "Queries":
+    def first(self, n: int) -> Queries:
         """The queries as they stood after `n`."""
         teachers = tuple(teacher for teacher in self.teachers if teacher.n_queries < n)
         return self if n >= len(self.y) else self._taken(np.arange(n), teachers=teachers, n_withheld=0)
 
-    def public(self) -> "Queries":
+    def public(self) -> Queries:
         """The queries that may be written."""
         if not self.private.any():
             return self
@@ -160,7 +160,7 @@ class Queries(Result):
             np.flatnonzero(~self.private), n_withheld=self.n_withheld + int(self.private.sum())
         )
 
-    def _taken(self, rows: np.ndarray, **changes: Any) -> "Queries":
+    def _taken(self, rows: np.ndarray, **changes: Any) -> Queries:
         y = self.y.take(rows).reset_index(drop=True)
         return replace(
             self, points=self.points[rows], y=y, kept=self.kept[rows], private=self.private[rows], **changes

@@ -1,7 +1,6 @@
 """Samplers by name."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -30,7 +29,7 @@ SAMPLERS: dict[str, Sampler] = {
 }
 DEFAULT = "adaptive"
 #: A sampler by name, as an object, or as a function that returns rows.
-SamplerLike: TypeAlias = str | Sampler | Callable[[FeatureSpace, int, np.random.Generator], Rows]
+type SamplerLike = str | Sampler | Callable[[FeatureSpace, int, np.random.Generator], Rows]
 
 
 def name_of_sampler(sampler: Sampler) -> str | None:

@@ -69,7 +69,7 @@ def _dates(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
                 [settings[key]] = date_codes(
                     pd.to_datetime(pd.Series([settings[key]]), format="ISO8601"), kind
                 )
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise InputError(
                     f"{key} must be a date such as '2024-01-31', not {settings[key]!r}."
                 ) from None
@@ -110,7 +110,7 @@ def _numbers(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
 def _far(given: Any, low: float, high: float, quantiles: list[float]) -> tuple[FarRange, ...]:
     try:
         far = tuple(sorted(FarRange._make(map(float, each)) for each in given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"far must be a list of (low, high, share), not {given!r}.") from None
     sound = all(low <= each.low <= each.high <= high and each.share >= 0 for each in far)
     if far and not (sound and quantiles and sum(each.share for each in far) < 1):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from copykit.space.settings import describe, edited
 from copykit.space.summarise import declared_categorical, summarise
 
 #: Rows as a float matrix: numbers as they are, categories by position, missing values as NaN.
-Points: TypeAlias = np.ndarray
+type Points = np.ndarray
 
 MAX_FEATURES = 5_000
 FORMAT_VERSION = 2

@@ -30,7 +30,7 @@ class Panel(w.VBox):
     """`result` is the latest result, and `code` the lines that make it again."""
 
     #: The panels that each notebook cell made, with the run of the cell that made them.
-    _by_cell: ClassVar[dict[str, list[tuple[str, "Panel"]]]] = {}
+    _by_cell: ClassVar[dict[str, list[tuple[str, Panel]]]] = {}
 
     def __init__(self, title: str, hint: str) -> None:
         super().__init__()
@@ -94,7 +94,7 @@ class Panel(w.VBox):
             raise self._error
         return self.result
 
-    def write_report(self, output: str = "out") -> "Panel":
+    def write_report(self, output: str = "out") -> Panel:
         """Start writing the report on what the panel shows. It is then in `report`, and replaces no other."""
 
         def job(progress: Progress) -> None:

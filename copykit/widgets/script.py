@@ -47,7 +47,7 @@ class Script:
             self.names[name] = getattr(self.names[owner], name)
             self.lines.append(f"{name} = {owner}.{name}")
 
-    def branch(self) -> "Script":
+    def branch(self) -> Script:
         """A script that goes on from here, and leaves this one as it is."""
         other = Script()
         other.names, other.lines = dict(self.names), list(self.lines)

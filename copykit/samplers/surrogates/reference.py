@@ -124,7 +124,7 @@ class Reference:
         return {"stand_ins": self._loose, "reference_keys": self._keys, "private_keys": self.private}
 
     @classmethod
-    def restore(cls, space: FeatureSpace, n_rows: int, parts: dict[str, np.ndarray]) -> "Reference":
+    def restore(cls, space: FeatureSpace, n_rows: int, parts: dict[str, np.ndarray]) -> Reference:
         made = cls.__new__(cls)
         made.n_rows, made._keys, made.private = n_rows, parts["reference_keys"], parts["private_keys"]
         made._near, made._loose = Neighbourhoods(space, parts["stand_ins"]), parts["stand_ins"]
