@@ -14,7 +14,7 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text("utf-8")
 ]
-SLOW = ["changes", "copying", "evolving", "instance-space"]
+SLOW = ["changes", "copying", "evolving", "instance-space", "stress-testing"]
 
 
 def examples(page):

@@ -95,6 +95,11 @@ def test_fingerprints_follow_code_and_values_but_not_the_process():
     ]
     changed += [pd.Series([1, 2], index) for index in (["a", "b"], ["b", "a"])]
     assert len(set(map(fingerprint, changed))) == len(changed)
+    typed = "class Own:\n    depth: int = 3"
+    cells = [{"__name__": "__main__"} for _ in range(2)]
+    for k, cell in enumerate(cells):
+        exec("# a comment\n" * k + typed, cell)
+    assert fingerprint(cells[0]["Own"]) == fingerprint(cells[1]["Own"])
     script = "from tests.test_studies import *; print(fingerprint(Counting(), ck.load_dataset('wine'), {'a', 'b'}))"
     other = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     assert other == fingerprint(Counting(), ck.load_dataset("wine"), {"a", "b"})

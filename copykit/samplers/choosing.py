@@ -14,6 +14,8 @@ _MOST_COMPARED = 2_000
 _MOVED, _LOG_STEPS, _REDRAWN = 0.4, (-2, -0.3), (0.15, 0.6)
 #: An aligned point starts from one of so many quantiles, and is moved by up to so many deviations.
 _QUANTILES, _MOST_MISALIGNED = 500, 0.5
+#: An unexplored point is the farthest of so few candidates, since a hidden class may lie in the middle.
+_AMONG = 2
 #: The share of unexplored points that come from the whole range, and not from typical rows.
 _WIDE = 0.2
 #: The bonus for a scarce class counts it as so many rows more. Chance may reorder doubts by about so many nats.
@@ -50,20 +52,20 @@ def around_classes(
 
 
 def unexplored(
-    space: FeatureSpace, typical: Points, asked: Points, n: int, among: int, rng: np.random.Generator
+    space: FeatureSpace, typical: Points, asked: Points, n: int, rng: np.random.Generator
 ) -> Points:
-    """`n` points far from every query: each is the farthest `among` so many candidates."""
+    """`n` points far from every query: each is the farthest of a few candidates."""
     wide = int(n * _WIDE)
     pool = np.vstack(
         [
-            typical[rng.integers(len(typical), size=among * (n - wide))],
-            space.snap(Uniform().draw(space, among * wide, rng)),
+            typical[rng.integers(len(typical), size=_AMONG * (n - wide))],
+            space.snap(Uniform().draw(space, _AMONG * wide, rng)),
         ]
     )
     known = embed(space, asked[rng.permutation(len(asked))[:_MOST_COMPARED]], np.float32)
     parts = np.array_split(embed(space, pool, np.float32), len(pool) // _MOST_COMPARED + 1)
     distances = np.concatenate([euclidean_distances(part, known, squared=True).min(axis=1) for part in parts])
-    return pool[among * np.arange(n) + distances.reshape(n, among).argmax(axis=1)]
+    return pool[_AMONG * np.arange(n) + distances.reshape(n, _AMONG).argmax(axis=1)]
 
 
 def most_doubtful(scores: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -21,8 +21,6 @@ _SURE, _MOST_GROWTH = 0.8, 9
 _SCARCE, _LEAST_GAIN, _GAIN_FOR_A_ROW = 0.3, 15, 5
 #: Scarce classes get at most so many classes' even shares of a round, within these shares.
 _SCARCE_CLASSES, _SCARCE_SHARES = 1.5, (0.1, 0.5)
-#: The share of outlying queries, and the candidates of which each is the farthest.
-_OUTLYING, _FARTHEST_OF = 0.1, 8
 #: The share for hidden classes. It is halved at this mean doubt, or at a tenth of that once this share is spent.
 _HIDDEN, _KNOWN, _LATE = 0.85, 0.005, 0.7
 #: The share for junctions, the most classes that meet in one, and the numbers that it takes for each of those.
@@ -108,25 +106,16 @@ def grow_scarce_classes(now: Round) -> Points:
     return choosing.around_classes(session.space, session.points, session.codes, lacking, n, now.rng)
 
 
-def ask_outlying_rows(now: Round) -> Points:
-    """The committee may be sure and wrong where nothing has been asked."""
-    return _unexplored(now, now.share(_OUTLYING), _FARTHEST_OF)
-
-
 def seek_hidden_classes(now: Round) -> Points:
     """Once the boundary is nearly known, a class not yet found is the greater risk.
 
-    It must be found early enough to be copied. It may lie in the middle, so each query is the farther of only two.
+    It must be found early enough to be copied.
     """
     doubt = 1 - softmax(now.scores[: len(now.typical)], axis=1).max(axis=1).mean()
     known = _KNOWN if len(now.session.codes) < _LATE * now.session.n_queries else _KNOWN / 10
-    return _unexplored(now, now.share(_HIDDEN / (1 + (doubt / known) ** 2)), 2)
-
-
-def _unexplored(now: Round, n: int, among: int) -> Points:
-    if not n:
+    if not (n := now.share(_HIDDEN / (1 + (doubt / known) ** 2))):
         return now.pool[:0]
-    return choosing.unexplored(now.session.space, now.typical, now.session.points, n, among, now.rng)
+    return choosing.unexplored(now.session.space, now.typical, now.session.points, n, now.rng)
 
 
 def ask_at_junctions(now: Round) -> Points:
@@ -163,7 +152,6 @@ def ask_the_most_doubtful(now: Round) -> Points:
 STRATEGIES: list[Callable[[Round], Points]] = [
     widen_for_a_tree,
     grow_scarce_classes,
-    ask_outlying_rows,
     seek_hidden_classes,
     ask_at_junctions,
     ask_the_most_doubtful,

@@ -108,6 +108,7 @@ def _members(owner: object) -> dict[str, Any]:
         name: each
         for name, each in vars(owner).items()
         if (isinstance(each, FunctionType) or not name.startswith(("__", "_abc_")))
+        and name != "__annotate_func__"  # it holds the whole namespace of its class
         and not name.endswith("_request")
     }
 
