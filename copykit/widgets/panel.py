@@ -9,7 +9,7 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
+from typing import Any
 
 import ipywidgets as w
 from IPython import get_ipython
@@ -24,13 +24,12 @@ from copykit.widgets.script import Script
 
 #: Jupyter's server passes only so many messages a second.
 _PAUSE = 0.3
+#: The panels that each notebook cell made, with the run of the cell that made them.
+_by_cell: dict[str, list[tuple[str, Panel]]] = {}
 
 
 class Panel(w.VBox):
     """`result` is the latest result, and `code` the lines that make it again."""
-
-    #: The panels that each notebook cell made, with the run of the cell that made them.
-    _by_cell: ClassVar[dict[str, list[tuple[str, Panel]]]] = {}
 
     def __init__(self, title: str, hint: str) -> None:
         super().__init__()
@@ -207,10 +206,10 @@ class Panel(w.VBox):
         """Running a cell again stops the jobs of the panels that it made before."""
         request: dict[str, Any] = getattr(get_ipython(), "get_parent", dict)()
         if cell := request.get("metadata", {}).get("cellId"):
-            run, earlier = request["header"]["msg_id"], self._by_cell.get(cell, [])
+            run, earlier = request["header"]["msg_id"], _by_cell.get(cell, [])
             for panel in (panel for its_run, panel in earlier if its_run != run):
                 panel.cancel()
-            self._by_cell[cell] = [*(each for each in earlier if each[0] == run), (run, self)]
+            _by_cell[cell] = [*(each for each in earlier if each[0] == run), (run, self)]
 
     def close(self) -> None:
         if hasattr(self, "_lock"):
