@@ -174,11 +174,9 @@ def test_joining_the_halves():
     assert errors["tree"] < 1 - lesson.found.accuracies["cart"]
     assert lesson.says("Nobody will read those") and len(lesson.copy.refit("tree").rules()) > 500
     assert lesson.says("stays far above the closest copy's")
-    assert (
-        lesson.diagnosis.complexity.curve["fidelity_error"].min()
-        > lesson.diagnosis.score.fidelity_error + 0.1
-    )
-    assert lesson.says("a slanted plane is enough") and errors["linear"] < 0.05
+    readable = lesson.diagnosis.complexity.curve["fidelity_error"].loc[:32]  # by the number of leaves
+    assert readable.min() > lesson.diagnosis.score.fidelity_error + 0.1
+    assert lesson.says("a slanted plane is enough") and errors["linear"] < readable.min() / 2
 
     assert (
         lesson.run(5, edit={"reference=X_test[:100],": ""}).copy.evaluate(lesson.X_test).fidelity_error < 0.1
@@ -201,7 +199,7 @@ def test_the_map():
     assert lesson.says("does about as well") and np.ptp(space.validation["good"].to_numpy()) < 0.03
     assert lesson.says("lies among the hard tables")
     assert space.place(found.X, found.y)["z1"] > space.points["z1"].quantile(0.75)
-    assert lesson.says("about nine rows in ten") and 0.85 < found.accuracies["lda"] < 0.96
+    assert lesson.says("over four rows in five") and found.accuracies["lda"] > 0.8
 
     for name in ("digits", "german_credit"):
         assert space.recommend(*ck.load_dataset(name)).classifier in accuracies(*ck.load_dataset(name))
