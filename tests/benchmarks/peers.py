@@ -8,6 +8,7 @@ from joblib import Memory
 from presc.copies import sampling
 from presc.copies.copying import ClassifierCopy
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -40,7 +41,12 @@ def presc_copy(case, family, budget, seed):
         copy = ClassifierCopy(
             case.original, model, sampling.normal_sampling, feature_parameters=features, nsamples=budget
         )
-        copy.copy_classifier()
+        try:
+            copy.copy_classifier()
+        except ValueError as error:
+            if "got 1 class" not in str(error):
+                raise
+            return presc_copy(case, DummyClassifier(), budget, seed)
     return model
 
 

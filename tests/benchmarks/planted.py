@@ -1,7 +1,9 @@
 """Originals with rules planted in them, and the judging of rules on shuffled rows."""
 
+import sys
 from functools import cache
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -113,6 +115,7 @@ def overlap(a, b):
 
 def peer_rules(decide, asked, rows):
     """A surrogate tree's and FIGS's rules: each node of up to three features whose queries are 98% of one answer."""
+    sys.modules["imodels.util.automl"] = Mock()  # FIGS does not use it, and it fails on scikit-learn 1.10
     from imodels import FIGSClassifier
 
     matrix = pd.get_dummies(pd.concat([asked, rows]), prefix_sep="\0").astype(float).fillna(-1e9)
