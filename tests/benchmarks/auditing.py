@@ -125,7 +125,7 @@ def report(results):
 
 if __name__ == "__main__":
     budget, n_seeds = map(int, (sys.argv[1:3] or [5_000, 8]))
-    cases, first = (DEVELOPMENT, 0) if "development" in sys.argv else (FRESH, 400)
+    cases, first = (DEVELOPMENT, 0) if "development" in sys.argv else (FRESH, 500)
     jobs = (
         delayed(trial)(*case, first + seed, budget, "peers" in sys.argv)
         for case in cases
