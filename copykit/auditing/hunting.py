@@ -96,20 +96,22 @@ class Hunt:
         counts = np.bincount(answers[sure[chosen][answered]], minlength=scores.shape[1])
         self.reach += counts[np.bincount(answers).argmax()] / (np.bincount(answers).max() / len(pool))
 
-    def examine(self, n_queries: int, spare: int = 0) -> None:
-        """Follow the leads with at most so many queries. A rule may hide another, so each brings new leads.
-
-        A model with one override may well have more, so its second looks get the `spare` queries too.
-        """
+    def examine(self, n_queries: int) -> None:
+        """Follow the leads with at most so many queries. A rule may hide another, so each brings new leads."""
         end, n_rules = self.inquiry.spent + min(n_queries, self.inquiry.left), -1
         while n_rules < (n_rules := len(self.evidence)) and end - self.inquiry.spent > _QUERIES_FOR_A_RULE:
             self._leads = self.leads()
             self.cut_short = not self._follow_leads(end) or self._undecided
-        if self.cut_short and not self.evidence:
-            return
+        for _ in range(0 if self.cut_short else _SECOND_LOOKS):
+            self._leads = self._second_leads()
+            self._follow_leads(end)
+
+    def look_further(self, n_queries: int) -> None:
+        """Spend so many more queries on second looks, and on the leads that are still open."""
+        end = self.inquiry.spent + min(n_queries, self.inquiry.left)
         for _ in range(_SECOND_LOOKS):
-            self._leads = in_turn(self._second_leads(), self.leads() if self.evidence else [])
-            self._follow_leads(end + spare if self.evidence else end)
+            self._leads = in_turn(self._second_leads(), self.leads())
+            self._follow_leads(end)
 
     def _second_leads(self) -> list[Lead]:
         """Rules that failed late, each from another query within it, the purest first. Then the milder surprises."""

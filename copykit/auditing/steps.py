@@ -80,13 +80,16 @@ def search(survey: Survey, hunt: Hunt, plan: Plan) -> None:
     survey.settle_doubts(plan.refining // 4, _REFINING)
     inquiry.refit()
     hunt.ask_sure_rows(plan.sure - plan.sure // 4)
-    planned = inquiry.spent + plan.leads
-    hunt.examine(plan.leads, spare=plan.refining // 2)
-    refining = plan.refining // 2 - max(inquiry.spent - planned, 0)
+    hunt.examine(plan.leads)
+    refining = plan.refining // 4
+    # A model with one override may well have more. The search for those is paid for by the rates, so it needs a cause.
+    if hunt.evidence and (hunt.cut_short or not plan.has_rates):
+        hunt.look_further(plan.refining // 2)
+        refining //= 2
     inquiry.progress.report(Step("Diagnosing", 2, 5, "refining the copy"))
     for _ in range(2):
         inquiry.refit()
-        survey.settle_doubts(max(refining // 2, 0), _REFINING)
+        survey.settle_doubts(refining, _REFINING)
 
 
 def final_copy(inquiry: Inquiry, first: Queries, table: Table, answers: np.ndarray) -> tuple[Copy, Score]:
