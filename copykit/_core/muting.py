@@ -42,12 +42,19 @@ class Shared:
 def muted(category: type[Warning], pattern: str = "") -> Iterator[list[Warning]]:
     """Collect this thread's warnings of `category` that begin with `pattern`. Those of other threads still show."""
     heard: list[Warning] = []
-    with FILTERS_KEPT, _unfiltered(category, pattern):  # type: ignore[arg-type]
+    with mutable(category, pattern):
         token = _listeners.set(((category, pattern, heard), *_listeners.get()))
         try:
             yield heard
         finally:
             _listeners.reset(token)
+
+
+@contextmanager
+def mutable(category: type[Warning], pattern: str = "") -> Iterator[None]:
+    """Change the process's filters as `muted` needs them, and mute nothing yet."""
+    with _ROUTED, _unfiltered(category, pattern):  # type: ignore[arg-type]
+        yield
 
 
 @contextmanager
@@ -87,5 +94,5 @@ def _unfiltered(category: type[Warning], pattern: str) -> Shared:
     return Shared(partial(_always, category, pattern))
 
 
-#: Held around a job on a thread, it leaves the filters as they were before the first such job.
-FILTERS_KEPT = Shared(_routing)
+#: The last to leave it puts back the filters as they were before the first came.
+_ROUTED = Shared(_routing)

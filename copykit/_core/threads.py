@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 
@@ -11,7 +11,7 @@ from joblib import Parallel, cpu_count, delayed
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from copykit._core.muting import Shared, muted
+from copykit._core.muting import Shared, mutable, muted
 from copykit._core.progress import Progress
 
 #: scikit-learn's warnings about its own threads, and about labels that the box has checked.
@@ -88,10 +88,26 @@ def unless_cancelled[T](work: Callable[[], T], progress: Progress) -> T | None:
     return job.result()
 
 
+def for_a_thread[T](work: Callable[[], T]) -> Callable[[], T]:
+    """`work`, to be run once by a new thread, in the caller's context.
+
+    The filters that `steady` needs are set now. Later on, another thread's `catch_warnings` could undo them.
+    """
+    filters, context = ExitStack(), copy_context()
+    filters.enter_context(mutable(ConvergenceWarning))
+    filters.enter_context(mutable(UserWarning, _HARMLESS))
+
+    def run() -> T:
+        with filters:
+            return context.run(work)
+
+    return run
+
+
 def in_background[T](work: Callable[[], T]) -> Future[T]:
     """Begin `work` on a thread of its own."""
     pool = ThreadPoolExecutor(1)
-    job = pool.submit(copy_context().run, work)
+    job = pool.submit(for_a_thread(work))
     pool.shutdown(wait=False)
     return job
 

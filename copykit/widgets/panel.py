@@ -1,6 +1,5 @@
 """What the panels share: one job at a time on a thread, its progress, its errors, its code and its report."""
 
-import contextvars
 import re
 import threading
 import time
@@ -15,8 +14,8 @@ import ipywidgets as w
 from IPython import get_ipython
 
 from copykit._core.errors import CopykitError
-from copykit._core.muting import FILTERS_KEPT
 from copykit._core.progress import Progress, Step
+from copykit._core.threads import for_a_thread
 from copykit.reports.handover import Work
 from copykit.reports.running import Report, write_up
 from copykit.widgets.parts import button, download, row, show
@@ -147,8 +146,7 @@ class Panel(w.VBox):
 
         def work() -> None:
             try:
-                with FILTERS_KEPT:
-                    job(progress)
+                job(progress)
                 self._status.value = "Stopped early." if progress.cancelled else "Done."
             except Exception as error:
                 stopped = progress.cancelled and isinstance(error, CopykitError)
@@ -163,7 +161,7 @@ class Panel(w.VBox):
         self._next_update, self._bar.value, self._status.value = 0, 0, "Starting…"
         self._set_busy(True)
         # ipykernel finds a message's cell through context variables, which a plain thread lacks.
-        self._thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+        self._thread = threading.Thread(target=for_a_thread(work), daemon=True)
         self._thread.start()
         return self
 
