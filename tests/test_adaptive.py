@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ks_2samp
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -14,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import copykit as ck
 from copykit._core import threads
+from copykit.copying import teaching
 from copykit.copying.teaching import finished_teacher
 from copykit.samplers.surrogates import boosting
 from copykit.samplers.surrogates.reference import Reference
@@ -106,6 +108,19 @@ def test_a_student_learns_from_free_rows():
     taught, direct = (ck.copy_classifier(ring, space, sampler=s, **settings) for s in ("adaptive", "normal"))
     assert taught.box.n_queries == 600
     assert taught.evaluate().fidelity_error < 0.4 * direct.evaluate().fidelity_error
+
+
+@pytest.mark.parametrize("n_levels", [100, 400])
+def test_coarse_rows_stay_valid_and_near_their_ranks(mixed_space, n_levels):
+    points = mixed_space.draw(5_000, np.random.default_rng(n_levels))
+    coarse = teaching._coarsened(mixed_space, points.copy(), n_levels)
+    np.testing.assert_array_equal(coarse, mixed_space.snap(coarse))
+    np.testing.assert_array_equal(np.isnan(coarse), np.isnan(points))
+    np.testing.assert_array_equal(coarse[:, ~mixed_space.numeric], points[:, ~mixed_space.numeric])
+    for old, new in zip(points.T[mixed_space.numeric], coarse.T[mixed_space.numeric], strict=True):
+        old, new = old[~np.isnan(old)], new[~np.isnan(old)]
+        assert len(np.unique(new)) <= n_levels
+        assert ks_2samp(old, new).statistic < 2 / n_levels
 
 
 def test_one_seed_gives_one_copy_whatever_the_threads(mixed_space, mixed, monkeypatch):

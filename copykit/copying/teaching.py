@@ -24,17 +24,20 @@ from copykit.samplers import Queries
 from copykit.samplers.surrogates.models import Task
 from copykit.samplers.surrogates.population import Teacher, studied
 from copykit.samplers.surrogates.small_trees import smallest
-from copykit.space import Points, embed, owners
+from copykit.space import FeatureSpace, Points, embed, owners
 
 _CHUNK = 10_000
 #: A tree gets so many free rows for each query, and at most so many. Other kinds get so many, up to one chunk.
-_FOR_A_TREE, _MOST_FOR_A_TREE, _FOR_OTHERS = 120, 500_000, 10
+_FOR_A_TREE, _MOST_FOR_A_TREE, _FOR_OTHERS = 150, 500_000, 10
 #: The most cells in all of them.
 _MOST_CELLS = 5_000_000
 #: Priors are corrected if a linear model would have more weights than this for each answer.
 _SHORT_OF_ANSWERS = 0.1
 #: A tree loses the free rows nearest to the boundary: this part of its own error, and at most this share.
 _DROPPED_FOR_ERROR, _MOST_DROPPED = 0.7, 0.6
+#: A tree's free rows have so many levels in each number, over its error. A lesser error counts as this one.
+_LEVELS_FOR_ERROR, _LEAST_ERROR = 20, 0.004
+_LEAST_LEVELS = 100
 #: Rows in a batch of a stream.
 _BATCH = 2_000
 _TEACHERS: WeakKeyDictionary[Queries, Teacher] = WeakKeyDictionary()
@@ -104,12 +107,20 @@ def free_rows(
     n = min(n, _MOST_CELLS // len(owners(space)))
     population = population.steered(committee, min(n, _CHUNK), rng)
     parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
-    scores = np.vstack(in_threads(lambda part: committee.scores(embed(space, part, np.float32)), parts))
-    points, codes = np.vstack(parts), scores.argmax(axis=1)
-    if tree and student.max_depth is None and student.max_leaf_nodes is None and len(points) > 100:
+
+    def score(points: Points) -> np.ndarray:
+        return committee.scores(embed(space, points, np.float32))
+
+    error = 0.0
+    if tree and len(parts[0]) > _LEAST_LEVELS:
+        error = _tree_error(embed(space, parts[0], np.float32), score(parts[0]).argmax(axis=1))
+        n_levels = max(int(_LEVELS_FOR_ERROR / max(error, _LEAST_ERROR)), _LEAST_LEVELS)
+        parts = np.array_split(_coarsened(space, np.vstack(parts), n_levels), len(parts))
+    points, scores = np.vstack(parts), np.vstack(in_threads(score, parts))
+    codes = scores.argmax(axis=1)
+    if error and student.max_depth is None and student.max_leaf_nodes is None:
         # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.
         margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
-        error = _tree_error(embed(space, parts[0], np.float32), codes[: len(parts[0])])
         share = min(_DROPPED_FOR_ERROR * error, _MOST_DROPPED)
         clear = pd.Series(margins).groupby(codes).rank(pct=True).to_numpy() >= share
         points, codes = points[clear], codes[clear]
@@ -120,6 +131,19 @@ def _tree_error(vectors: np.ndarray, codes: np.ndarray) -> float:
     cut = len(codes) // 5
     tree = DecisionTreeClassifier(random_state=0).fit(vectors[cut:], codes[cut:])
     return 1 - tree.score(vectors[:cut], codes[:cut])
+
+
+def _coarsened(space: FeatureSpace, points: Points, n_levels: int) -> Points:
+    """`points`, in place, with each number at the nearest of its column's quantiles.
+
+    A tree's fit weighs a cut between every two values that differ, so fewer values save about half its time.
+    """
+    for j in np.flatnonzero(space.numeric):
+        present = ~np.isnan(points[:, j])
+        if len(values := points[present, j]):
+            levels = np.quantile(values[:_CHUNK], np.linspace(0, 1, n_levels), method="nearest")
+            points[present, j] = levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, values)]
+    return points
 
 
 def stream_into(
