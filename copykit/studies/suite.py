@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,10 @@ _SCREENING_MARGIN, _FROM_A_FAILURE = 0.04, 0.07
 _CROWDING = 0.15
 #: At most this share of a suite is losses that scaling cures.
 _SCALING_SHARE = 0.2
-_AT_ONCE, _MOST_WAVES, _MOST_CHECKS = 6, 2, 3
+#: At most so many candidates are checked at once, and so many for each dataset that is wanted.
+_AT_ONCE, _MOST_CHECKS = 6, 3
+#: Islands are searched until there are enough datasets: at most so many for each, and so many in all.
+_ISLANDS_FOR_A_DATASET, _MOST_ISLANDS = 4, 2 * len(ISLANDS)
 
 
 @dataclass(eq=False)
@@ -120,10 +124,10 @@ class _Builder:
         self._waiting, self._kept, self._failed = (list[_Candidate]() for _ in range(3))
 
     def build(self) -> None:
-        n_islands = min(len(ISLANDS), 2 * self.n)
-        for wave in range(_MOST_WAVES):
+        islands = range(min(_ISLANDS_FOR_A_DATASET * self.n, _MOST_ISLANDS))
+        for wave in batched(islands, min(max(self.n, 2), len(ISLANDS)), strict=False):
             if len(self._kept) < self.n:
-                self._search(range(wave * n_islands, (wave + 1) * n_islands))
+                self._search(wave)
             while not self.runner.progress.cancelled and (batch := self._choose()):
                 self._explain(self._check(batch))
         self.members.sort(key=lambda member: -member["gap"])
@@ -138,7 +142,7 @@ class _Builder:
             raise CopykitError(f"The suite could not be made. {errors[0]}")
         return rows
 
-    def _search(self, islands: range) -> None:
+    def _search(self, islands: Sequence[int]) -> None:
         seeds = [draw_seed(rng_for(self.seed, f"island {k}")) for k in islands]
         jobs = [
             partial(search_island, self.classifier, self.settings, *pair)
