@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 from copykit._core.muting import Shared, mutable, muted
 from copykit._core.progress import Progress
 
-#: scikit-learn's warnings about its own threads, and about labels that the box has checked.
-_HARMLESS = "`sklearn.utils.parallel|The number of unique classes"
+#: scikit-learn's warnings about limits on iterations, about its own threads, and about labels that the box has checked.
+_HARMLESS = (ConvergenceWarning, ""), (UserWarning, "`sklearn.utils.parallel|The number of unique classes")
 _pools = cache(ThreadpoolController)
 #: This limit is the whole process's, whereas that of OpenMP is each thread's own.
 _ONE_BLAS_THREAD = Shared(lambda: _pools().select(user_api="blas").limit(limits=1))
@@ -53,12 +53,9 @@ def steady() -> Iterator[None]:
 
     Iteration limits here are chosen on purpose, so reaching one is not worth a warning.
     """
-    with (
-        _ONE_BLAS_THREAD,
-        _pools().select(user_api="openmp").limit(limits=1),
-        muted(ConvergenceWarning),
-        muted(UserWarning, _HARMLESS),
-    ):
+    with _ONE_BLAS_THREAD, _pools().select(user_api="openmp").limit(limits=1), ExitStack() as mutes:
+        for warning in _HARMLESS:
+            mutes.enter_context(muted(*warning))
         yield
 
 
@@ -94,8 +91,8 @@ def for_a_thread[T](work: Callable[[], T]) -> Callable[[], T]:
     The filters that `steady` needs are set now. Later on, another thread's `catch_warnings` could undo them.
     """
     filters, context = ExitStack(), copy_context()
-    filters.enter_context(mutable(ConvergenceWarning))
-    filters.enter_context(mutable(UserWarning, _HARMLESS))
+    for warning in _HARMLESS:
+        filters.enter_context(mutable(*warning))
 
     def run() -> T:
         with filters:
