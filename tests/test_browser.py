@@ -65,6 +65,7 @@ def test_the_copy_panel(lab, iris):
     expect(panel).to_contain_text("Asking")
     expect(panel.locator("img").first).to_be_visible()
     expect(panel).to_contain_text("Done.")
+    expect(panel.locator("img").first).to_have_accessible_name(re.compile("queries", re.I), timeout=10_000)
     panel.get_by_label("Sampler").select_option("normal")
     click(panel, "Run")
     expect(panel).to_contain_text("2: normal into auto")

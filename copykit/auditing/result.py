@@ -80,7 +80,7 @@ class Diagnosis(Verdicts):
         parts = [self.overrides, self.flips, self.groups, self.proxies, self.steadiness, self.challenge]
         found = [finding for part in parts if part is not None for finding in part.findings()]
         if not self.group_features:
-            text = "No groups were compared. Give real rows, and name their columns as group."
+            text = "No groups were compared. To compare them on real rows, name the columns that define them as group."
             found.append(Finding("disparity", "any", INCONCLUSIVE, text))
         for name, features in self.group_features.items():
             found += _unflipped(name, features, self.flips)

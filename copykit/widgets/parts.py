@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
+from traitlets import Unicode
 
 from copykit._core.errors import InputError
 from copykit.plots.canvas import Picture
@@ -86,10 +87,16 @@ def offer(control: w.Dropdown | w.SelectMultiple, options: list[Any], default: o
 class Canvas(w.Image):
     """A picture, hidden while it is empty."""
 
+    #: The browser sets a tooltip only if this is empty, and an Image has none.
+    description = Unicode().tag(sync=True)
+
     def __init__(self) -> None:
         super().__init__(format="png", layout={"display": "none", "max_width": "100%"})
 
     def draw(self, figure: Picture | Any | None) -> None:
         if figure is not None:
             self.value, self.layout.width = figure.to_png(), f"{figure.get_figwidth() * 88:.0f}px"
+            self.tooltip = (
+                figure.in_words()
+            )  # an Image has no alt text, but a screen reader falls back on this
         show(self, figure is not None)

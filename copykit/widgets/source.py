@@ -44,6 +44,7 @@ class Source(w.VBox):
         self._file = pd.DataFrame()
         self.on_change: Callable[[], None] = lambda: None
         self.table = menu("Table", [GAUSSIAN, *DATASETS, FILE], first)
+        self.table.layout.width = "170px"
         self.n_features, self.n_classes = number("Features", 2), number("Classes", 5)
         self.upload = uploader("Upload a table", self._take, fail)
         self.path = w.Text(description="or its path", continuous_update=False)
