@@ -96,7 +96,6 @@ class Canvas(w.Image):
     def draw(self, figure: Picture | Any | None) -> None:
         if figure is not None:
             self.value, self.layout.width = figure.to_png(), f"{figure.get_figwidth() * 88:.0f}px"
-            self.tooltip = (
-                figure.in_words()
-            )  # an Image has no alt text, but a screen reader falls back on this
+            # An Image has no alt text, but a screen reader falls back on the tooltip.
+            self.tooltip = figure.in_words()
         show(self, figure is not None)
