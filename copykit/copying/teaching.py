@@ -35,9 +35,8 @@ _MOST_CELLS = 5_000_000
 _SHORT_OF_ANSWERS = 0.1
 #: A tree loses the free rows nearest to the boundary: this part of its own error, and at most this share.
 _DROPPED_FOR_ERROR, _MOST_DROPPED = 0.7, 0.6
-#: A tree's free rows have so many levels in each number, over its error. A lesser error counts as this one.
-_LEVELS_FOR_ERROR, _LEAST_ERROR = 20, 0.004
-_LEAST_LEVELS = 100
+#: A tree's free rows have so many levels in each number, over its error. Each of the two has a floor.
+_LEVELS_FOR_ERROR, _LEAST_LEVELS, _LEAST_ERROR = 20, 100, 0.004
 #: Rows in a batch of a stream.
 _BATCH = 2_000
 _TEACHERS: WeakKeyDictionary[Queries, Teacher] = WeakKeyDictionary()
@@ -98,37 +97,54 @@ def free_rows(
     teacher: Teacher, student: BaseEstimator, rng: np.random.Generator
 ) -> tuple[Points, np.ndarray]:
     """Typical rows with the teacher's labels, as many as `student` can use in some seconds."""
-    committee, population, n_queries = teacher
-    space = population.space
     while isinstance(student, Pipeline):
         student = student[-1]
-    tree = isinstance(student, DecisionTreeClassifier)
-    n = min(_FOR_A_TREE * n_queries, _MOST_FOR_A_TREE) if tree else min(_FOR_OTHERS * n_queries, _CHUNK)
-    n = min(n, _MOST_CELLS // len(owners(space)))
-    population = population.steered(committee, min(n, _CHUNK), rng)
-    parts = [population.draw(min(n, _CHUNK), rng) for _ in range(-(-n // _CHUNK))]
+    if isinstance(student, DecisionTreeClassifier):
+        points, codes = _rows_for_a_tree(teacher, student, rng)
+    else:
+        points = _typical(teacher, min(_FOR_OTHERS * teacher.n_queries, _CHUNK), rng)
+        codes = _scores(teacher, points).argmax(axis=1)
+    return points, teacher.committee.classes[codes]
 
-    def score(points: Points) -> np.ndarray:
-        return committee.scores(embed(space, points, np.float32))
 
-    error = 0.0
-    if tree and len(parts[0]) > _LEAST_LEVELS:
-        error = _tree_error(embed(space, parts[0], np.float32), score(parts[0]).argmax(axis=1))
-        n_levels = max(int(_LEVELS_FOR_ERROR / max(error, _LEAST_ERROR)), _LEAST_LEVELS)
-        parts = np.array_split(_coarsened(space, np.vstack(parts), n_levels), len(parts))
-    points, scores = np.vstack(parts), np.vstack(in_threads(score, parts))
+def _typical(teacher: Teacher, n: int, rng: np.random.Generator) -> Points:
+    n = min(n, _MOST_CELLS // len(owners(teacher.population.space)))
+    population = teacher.population.steered(teacher.committee, min(n, _CHUNK), rng)
+    return np.vstack([population.draw(min(n, _CHUNK), rng) for _ in range(0, n, _CHUNK)])
+
+
+def _scores(teacher: Teacher, points: Points) -> np.ndarray:
+    def score(chunk: Points) -> np.ndarray:
+        return teacher.committee.scores(embed(teacher.population.space, chunk, np.float32))
+
+    return np.vstack(in_threads(score, np.split(points, range(_CHUNK, len(points), _CHUNK))))
+
+
+def _rows_for_a_tree(
+    teacher: Teacher, tree: DecisionTreeClassifier, rng: np.random.Generator
+) -> tuple[Points, np.ndarray]:
+    """Many rows and the positions of their classes, with no more detail than a tree can follow."""
+    points = _typical(teacher, min(_FOR_A_TREE * teacher.n_queries, _MOST_FOR_A_TREE), rng)
+    error = _tree_error(teacher, points[:_CHUNK])
+    n_levels = max(int(_LEVELS_FOR_ERROR / max(error, _LEAST_ERROR)), _LEAST_LEVELS)
+    points = _coarsened(teacher.population.space, points, n_levels)
+    scores = _scores(teacher, points)
     codes = scores.argmax(axis=1)
-    if error and student.max_depth is None and student.max_leaf_nodes is None:
-        # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.
-        margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
-        share = min(_DROPPED_FOR_ERROR * error, _MOST_DROPPED)
-        clear = pd.Series(margins).groupby(codes).rank(pct=True).to_numpy() >= share
-        points, codes = points[clear], codes[clear]
-    return points, committee.classes[codes]
+    if tree.max_depth is not None or tree.max_leaf_nodes is not None:
+        return points, codes
+    # A tree that cannot follow the boundary spends its leaves on the rows nearest to it, to no gain.
+    margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
+    share = min(_DROPPED_FOR_ERROR * error, _MOST_DROPPED)
+    clear = pd.Series(margins).groupby(codes).rank(pct=True).to_numpy() >= share
+    return points[clear], codes[clear]
 
 
-def _tree_error(vectors: np.ndarray, codes: np.ndarray) -> float:
-    cut = len(codes) // 5
+def _tree_error(teacher: Teacher, points: Points) -> float:
+    """How often a tree that learnt four fifths of `points` differs from the teacher on the others."""
+    if not (cut := len(points) // 5):
+        return 0
+    vectors = embed(teacher.population.space, points, np.float32)
+    codes = teacher.committee.scores(vectors).argmax(axis=1)
     tree = DecisionTreeClassifier(random_state=0).fit(vectors[cut:], codes[cut:])
     return 1 - tree.score(vectors[:cut], codes[:cut])
 
