@@ -123,8 +123,7 @@ class Queries(Result):
             raise CopykitError("The run ended before its first query.")
         return replace(
             self,
-            # A column's type may round its values, and a copy must learn from what the model was shown.
-            points=self.space.encode(self.space.decode(session.points)),
+            points=self.space.as_typed(session.points),
             y=pd.Series(session.labels, name="label"),
             kept=self.sampler.keep(session),
             private=session.private,

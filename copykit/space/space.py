@@ -247,7 +247,7 @@ class FeatureSpace:
 
     def decode(self, points: Points) -> pd.DataFrame:
         """Valid points as rows of the right names and types."""
-        if self.columns == self.names and all(each.numeric and each.dtype == "float64" for each in self):
+        if self._all_floats:
             return pd.DataFrame(points, columns=self.names, copy=False)
         columns: dict[ColumnName, pd.Series] = {}
         for j, feature in enumerate(self):
@@ -258,6 +258,14 @@ class FeatureSpace:
         """Rows as points. A category that the space lacks becomes a missing value."""
         table = self.conform(X)
         return np.array([feature.encode(table[feature.source]) for feature in self]).T
+
+    def as_typed(self, points: Points) -> Points:
+        """Valid points as a model is shown them: a column's type may round its values."""
+        return points if self._all_floats else self.encode(self.decode(points))
+
+    @cached_property
+    def _all_floats(self) -> bool:
+        return self.columns == self.names and all(each.numeric and each.dtype == "float64" for each in self)
 
     @cached_property
     def _far(self) -> dict[int, np.ndarray]:
