@@ -1,6 +1,7 @@
 """What each part of the adaptive sampler is worth: the error without it, over the error with all.
 
-Arguments: the number of seeds, and then any parts to take out in place of all.
+Arguments: the number of seeds, and then any parts to take out in place of all. Originals may be named too, such as
+kc1/tree. They get new seeds, so that what the full run suggests can be put to a fair test.
 """
 
 import sys
@@ -18,6 +19,7 @@ from copykit.samplers.surrogates.population import Population
 from tests.benchmarks.fresh import TUNING, error, fresh_case, ratio
 
 PARTS = [*SURROGATES, *(each.__name__ for each in STRATEGIES[:-1]), "leaning", "shifted priors"]
+NEW_SEEDS = 100
 
 
 def without(part):
@@ -43,12 +45,13 @@ def trial(name, seed, parts):
 
 
 if __name__ == "__main__":
-    from tests.benchmarks.ablation import (
-        trial as job,
-    )  # so that workers import it, and patch their own copykit
+    # Workers must import it, so that each patches its own copykit.
+    from tests.benchmarks.ablation import trial as job
 
-    n_seeds, parts = int([*sys.argv, 2][1]), sys.argv[2:] or PARTS
-    runs = pd.MultiIndex.from_product([TUNING, range(n_seeds)])
+    n_seeds, originals = int([*sys.argv, 2][1]), [word for word in sys.argv[2:] if "/" in word]
+    parts = [word for word in sys.argv[2:] if word not in originals] or PARTS
+    seeds = range(NEW_SEEDS, NEW_SEEDS + n_seeds) if originals else range(n_seeds)
+    runs = pd.MultiIndex.from_product([originals or TUNING, seeds])
     errors = pd.DataFrame(Parallel(-1)(delayed(job)(*run, parts) for run in runs), runs)
     by_original = np.exp(np.log(errors.div(errors["nothing"], axis=0)).groupby(level=0).mean())
     for part in parts:
