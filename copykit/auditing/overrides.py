@@ -110,6 +110,8 @@ class Overrides(Result):
             )
         if (bound := upper_bound(self.n_unexplained, self.n_sure, 0.05)) <= THRESHOLD:
             return NONE, said
+        if not self.n_unexplained:
+            return INCONCLUSIVE, f"{said} A larger budget would rule out smaller ones."
         return INCONCLUSIVE, (
             f"{said} But {plural(self.n_unexplained, 'answer')} surprised the copy for no reason that was "
             f"found, which leaves room for one that changes {percent(bound)}. A larger budget would narrow that."
