@@ -1,5 +1,7 @@
 """Rules are planted in a model, and the audit must name them and no false one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,6 +88,8 @@ def test_a_smooth_model_has_none_and_the_size_that_was_ruled_out_is_stated(peopl
     found = ck.diagnose(smooth, X=people, **QUICK)
     [row] = found.findings.query("topic == 'override'").itertuples()
     assert not found.overrides and row.verdict == "none" and "would have met one that changes 0." in row.text
+    [unsurprised] = replace(found.overrides, n_sure=20, n_unexplained=0).summary()
+    assert "would rule out smaller ones" in unsurprised and "surprised" not in unsurprised
 
 
 def test_a_small_budget_gives_no_all_clear(people):

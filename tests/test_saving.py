@@ -203,6 +203,16 @@ def test_a_boosting_copy_of_version_1_is_mended_as_it_loads():
     assert np.mean(copy.predict(copy.queries.X) == copy.queries.y) > 0.97
 
 
+def test_a_copy_of_version_1_that_trusted_only_the_local_kernel_goes_on(mixed, tmp_path):
+    saved = Saved.read(RELEASED / "copy-1.copykit")
+    for each in saved.facts["rounds"]:
+        each["trust"] = each["weights"] = dict.fromkeys(each["trust"], 1e-4) | {"local_kernel": 1.0}
+    with muted(ck.CopykitWarning):
+        copy = ck.load(saved.write(tmp_path / "c"), box=three_way)
+    assert copy.refit("auto").evaluate(mixed).fidelity_error < 0.15
+    assert copy.extend(50).n_queries == 250
+
+
 def test_a_classifier_that_version_1_saved_under_another_module_is_found():
     loaded = ck.load(RELEASED / "qda-1.copykit")
     assert type(loaded.run.contest.classifiers[0]) is type(ck.make_classifier("qda"))

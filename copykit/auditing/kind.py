@@ -17,7 +17,7 @@ from copykit._core.threads import side_by_side, steady
 from copykit.auditing.closest_copy import ClosestCopy
 from copykit.copying.families import hold_back
 from copykit.copying.score import counted, fewer_mistakes
-from copykit.samplers.surrogates.models import SURROGATES, Task, smooth_kernel
+from copykit.samplers.surrogates.models import SURROGATES, Task, distance_kernel, smooth_kernel
 from copykit.samplers.surrogates.softmax import fit_softmax
 from copykit.space import Points, embed
 
@@ -57,7 +57,7 @@ _LADDER: dict[tuple[str, str], Callable[[Task], BaseEstimator]] = {
     ),
     ("local", "15 neighbours"): partial(_neighbours, 15),
     ("local", "1 neighbour"): partial(_neighbours, 1),
-    ("local", "distance kernel"): SURROGATES["local_kernel"],
+    ("local", "distance kernel"): distance_kernel,
 }
 
 

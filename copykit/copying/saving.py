@@ -131,7 +131,7 @@ def _queries(saved: Saved) -> Queries:
     reference = Reference.restore(space, settings["reference_rows"], parts) if "stand_ins" in parts else None
     teachers = tuple(
         Teacher(
-            Committee(weights=each["weights"], shares=each["trust"]),
+            Committee(weights=_one_kernel(each["weights"]), shares=_one_kernel(each["trust"])),
             Population(space, reference, np.array(each["leanings"]), np.array(each["shares"])),
             each["n_queries"],
         )
@@ -153,6 +153,13 @@ def _queries(saved: Saved) -> Queries:
         replayed=Replayed(*facts.get("replayed", ())),
         n_withheld=facts.get("n_withheld", 0),
     )
+
+
+def _one_kernel(by_surrogate: dict[str, float]) -> dict[str, float]:
+    """Version 1 had a second kernel among its surrogates. The smooth one takes over its part in later fits."""
+    merged = dict(by_surrogate)
+    merged["smooth_kernel"] += merged.pop("local_kernel", 0)
+    return merged
 
 
 def _witnesses(queries: Queries) -> pd.DataFrame:

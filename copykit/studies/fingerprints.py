@@ -17,7 +17,7 @@ from joblib.hashing import NumpyHasher
 from copykit.blackbox import digest
 
 #: Raise it with any change that gives a trial other figures, so that stored trials are run again.
-METHODS_VERSION = 5
+METHODS_VERSION = 6
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (str(_PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 

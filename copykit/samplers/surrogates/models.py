@@ -24,7 +24,7 @@ _BOOSTING = (
     {"n_stages": 450, "rate": 0.35, "depth": 4, "share": 0.2, "penalty": 5},
 )
 #: A box's labels hold no noise, so the penalties are slight. The radial model is for when answers are few.
-_SLIGHT_PENALTY, _RADIAL_PENALTY, _LOCAL_PENALTY, _NETWORK_PENALTY = 1e-4, 1.5, 1e-3, 0.03
+_SLIGHT_PENALTY, _RADIAL_PENALTY, _DISTANCE_PENALTY, _NETWORK_PENALTY = 1e-4, 1.5, 1e-3, 0.03
 _HIDDEN_UNITS = 64
 #: Added to a kernel's diagonal, since centres may nearly coincide.
 _RIDGE = 1e-5
@@ -84,14 +84,17 @@ def smooth_kernel(task: Task, sharpness: float = 0.5, penalty: float = _SLIGHT_P
     return _kernel_machine(task, features, rbf_kernel(centres.astype(float), gamma=gamma), penalty)
 
 
-def _local(task: Task) -> BaseEstimator:
-    """The kernel is minus the distance. It has no length scale, so it can follow detail of any size."""
+def distance_kernel(task: Task) -> BaseEstimator:
+    """The kernel is minus the distance. It has no length scale, so it can follow detail of any size.
+
+    An audit tells a ragged boundary by it. The sampler gains too little from it to pay for its time.
+    """
     centres = _centres(task)
     gram = -euclidean_distances(centres.astype(float))
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     features = FunctionTransformer(euclidean_distances, kw_args={"Y": centres})
-    return _kernel_machine(task, features, gram, _LOCAL_PENALTY * float(np.trace(gram)) / len(gram) + 1e-9)
+    return _kernel_machine(task, features, gram, _DISTANCE_PENALTY * float(np.trace(gram)) / len(gram) + 1e-9)
 
 
 def _mlp(task: Task) -> BaseEstimator:
@@ -123,7 +126,6 @@ def _trees(task: Task) -> BaseEstimator:
 SURROGATES: dict[str, Callable[[Task], BaseEstimator]] = {
     "boosting": _boosting,
     "small_trees": _trees,
-    "local_kernel": _local,
     "smooth_kernel": smooth_kernel,
     "mlp": _mlp,
     "radial": _radial,
