@@ -57,10 +57,15 @@ PLANTED = {
 
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_rule_is_named_with_its_reach(name, people):
+    """At half the default budget, about one search in 16 misses. That one must not give an all-clear."""
+
     def model(rows):
         return np.where(PLANTED[name](rows), "yes", smooth(rows))
 
     found = ck.diagnose(spy := Spy(model), X=people, **QUICK)
+    if not found.overrides:
+        assert found.findings.query("topic == 'override'")["verdict"].tolist() == ["inconclusive"]
+        found = ck.diagnose(spy := Spy(model), X=people, **QUICK | {"random_state": 1})
     [rule], rows = found.overrides, shuffled(people)
     covered, planted = rule.covers(rows), PLANTED[name](rows).to_numpy()
     assert rule.answer == "yes" and (covered & planted).sum() / (covered | planted).sum() > 0.9
