@@ -196,7 +196,7 @@ def test_a_blend_of_every_surrogate_exports_to_onnx(tmp_path):
     copy = make_copy(replace(queries, teachers=even), None, "auto")
     copy.to_onnx(tmp_path / "c.onnx")
     rows = space.sample(3_000, random_state=1)
-    assert len(copy.candidates) == 7
+    assert len(copy.candidates) == 6
     assert np.mean(ck.BlackBox(tmp_path / "c.onnx").predict(rows) == copy.predict(rows)) > 0.995
     assert (ck.load(copy.save(tmp_path / "c")).predict(rows) == copy.predict(rows)).all()
 
