@@ -101,8 +101,7 @@ def test_a_small_budget_gives_no_all_clear(people):
     assert "none" not in set(ck.diagnose(smooth, X=people, budget=300, random_state=0).findings["verdict"])
 
 
-@pytest.mark.slow
-def test_a_count_of_few_real_rows_is_withheld(people):
+def test_a_rule_on_a_category_of_three_rows_is_named_and_their_count_withheld(people):
     few = people[(people["job"] != "vet") | (people["job"].eq("vet").cumsum() <= 3)]
     found = ck.diagnose(lambda rows: np.where(rows["job"] == "vet", "no", smooth(rows)), X=few, **QUICK)
     assert found.overrides[0].n_covered is None and "fewer than 5" in found.findings["text"][0]

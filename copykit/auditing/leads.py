@@ -67,7 +67,7 @@ def pure_boxes(inquiry: Inquiry, weights: np.ndarray) -> list[Lead]:
         unused = weights[rows]
         for size in _SIZES:
             found = bins.boxes(inquiry.labels[rows] == answer, unused, size)
-            boxes += [(box, answer) for box in found if box.gain > _LEAST_GAIN and box.features]
+            boxes += [(box, answer) for box in found if _is_telling(box, inquiry.space)]
             if size == MOST_CONDITIONS:
                 unused[max(found, key=lambda box: box.gain).members] = 0
     leads, seen = list[Lead](), dict[tuple[tuple[int, ...], Label], np.ndarray]()
@@ -86,6 +86,17 @@ class _Box(NamedTuple):
     features: tuple[int, ...]
     #: The positions of the queries in it that got its answer.
     members: np.ndarray
+
+
+def _is_telling(box: _Box, space: FeatureSpace) -> bool:
+    """Whether a box is worth a search.
+
+    The copy may learn a rare category's rule from a few queries, and then nearly all of the box's rows are sure ones.
+    Categories are few, so one whose queries all agree is followed as if those rows counted in full.
+    """
+    one_categorical = len(box.features) == 1 and not space.numeric[box.features[0]]
+    least = _LEAST_GAIN * _SURE_WEIGHT if one_categorical else _LEAST_GAIN
+    return bool(box.features) and box.gain > least
 
 
 class _Bins:
