@@ -156,7 +156,7 @@ def _queries(saved: Saved) -> Queries:
 
 
 def _one_kernel(by_surrogate: dict[str, float]) -> dict[str, float]:
-    """Version 1 had a second kernel among its surrogates. The smooth one takes over its part in later fits."""
+    """Files of versions 1 and 2 may name a second kernel. The smooth one takes over its part in later fits."""
     merged = dict(by_surrogate)
     merged["smooth_kernel"] += merged.pop("local_kernel", 0)
     return merged
