@@ -23,6 +23,8 @@ from skops import io as skops
 import copykit as ck
 from copykit.copying.copy import make_copy
 from copykit.samplers.surrogates.committee import Committee
+from copykit.samplers.surrogates.models import Task, distance_kernel
+from copykit.space import embed, make_encoder, on_rows
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -199,6 +201,24 @@ def test_a_blend_of_every_surrogate_exports_to_onnx(tmp_path):
     assert len(copy.candidates) == 6
     assert np.mean(ck.BlackBox(tmp_path / "c.onnx").predict(rows) == copy.predict(rows)) > 0.995
     assert (ck.load(copy.save(tmp_path / "c")).predict(rows) == copy.predict(rows)).all()
+
+
+def test_the_kernel_of_distances_that_stored_copies_may_hold_exports_to_onnx(tmp_path):
+    space = ck.FeatureSpace(3)
+    copy = ck.copy_classifier(
+        lambda rows: (rows**2).sum(axis=1) > 3,
+        space,
+        sampler="normal",
+        into="tree",
+        n_queries=200,
+        random_state=0,
+    )
+    encoder = make_encoder(space)
+    kernel = distance_kernel(Task(embed(space, copy.queries.points), copy.queries.y.to_numpy(), 0))
+    copy = replace(copy, model=on_rows(encoder, kernel))
+    copy.to_onnx(tmp_path / "c.onnx")
+    rows = space.sample(3_000, random_state=1)
+    assert np.mean(ck.BlackBox(tmp_path / "c.onnx").predict(rows) == copy.predict(rows)) > 0.995
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
