@@ -82,7 +82,7 @@ class Inquiry:
         affordable = (costs.cumsum() <= self.left) | (self._asked.holds(keys) & (not again))
         answered = np.zeros(len(rows), dtype=bool)
         answered[affordable], labels = self.box.predict_some(
-            rows[affordable], purpose, again=again, progress=self.progress
+            rows[affordable], purpose, keys=keys[affordable], again=again, progress=self.progress
         )
         if again:
             self._n_repeats += int(costs[answered].sum())

@@ -222,6 +222,7 @@ class BlackBox:
         rows: pd.DataFrame,
         purpose: str,
         *,
+        keys: np.ndarray | None = None,
         again: int = 0,
         private: np.ndarray | None = None,
         progress: Progress | None = None,
@@ -230,8 +231,9 @@ class BlackBox:
 
         All do, unless `progress` is cancelled or the budget ends. `private` marks the invented rows that resemble
         real ones, which a journal must not hold. `again` counts the times that these rows were asked before.
+        `keys` are their `row_keys`, if the caller has them.
         """
-        keys = row_keys(rows) ^ np.uint64(int(AGAIN) * again % 2**64)
+        keys = (row_keys(rows) if keys is None else keys) ^ np.uint64(int(AGAIN) * again % 2**64)
         private = np.zeros(len(rows), dtype=bool) if private is None else private
         with suppress(Cancelled):
             with suppress(BudgetError):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta, binom, binomtest
+from scipy.stats import beta, binom
 
 from copykit._core.display import Result, percent
 from copykit._core.errors import listed
@@ -22,8 +22,7 @@ def exact_interval(k: int, n: int) -> tuple[float, float]:
     >>> round(exact_interval(0, 100)[1], 4)
     0.0362
     """
-    low, high = binomtest(int(k), int(n)).proportion_ci(0.95, method="exact")
-    return float(low), float(high)
+    return 1 - upper_bound(n - k, n, 0.025), upper_bound(k, n, 0.025)
 
 
 def upper_bound(k: int, n: int, risk: float) -> float:

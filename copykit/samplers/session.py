@@ -114,7 +114,9 @@ class Session:
         if len(new) < len(points):
             points, rows = points[new], rows.take(new)
         private = self.reference.resembles(points) if self.reference else np.zeros(len(points), dtype=bool)
-        answered, labels = self._box.predict_some(rows, "training", private=private, progress=self._progress)
+        answered, labels = self._box.predict_some(
+            rows, "training", keys=keys[new], private=private, progress=self._progress
+        )
         if not answered.all():
             self._record(points[answered], keys[new[answered]], labels, private[answered])
             raise SessionOver

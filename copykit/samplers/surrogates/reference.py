@@ -33,15 +33,21 @@ def _peak(feature: Feature) -> float:
     return value if share > _PEAK else np.nan
 
 
+def _nearest(vectors: np.ndarray) -> np.ndarray:
+    """The positions of each row's neighbours. Ties go to the earlier row, as they need not in a partition."""
+    distances, count = euclidean_distances(vectors), min(_NEIGHBOURS, len(vectors))
+    farthest = np.partition(distances, count - 1, axis=1)[:, [count - 1]]
+    distances[distances > farthest] = np.inf  # equal values cost a stable sort next to nothing
+    return np.argsort(distances, axis=1, kind="stable")[:, :count]
+
+
 class Neighbourhoods:
     """Each row with its nearest others. Draws vary as those do, so they keep the columns' correlations."""
 
     @steady()
     def __init__(self, space: FeatureSpace, rows: Points) -> None:
         self.space, self.rows, self.peaks = space, rows, np.array([_peak(feature) for feature in space])
-        self.nearest = np.argsort(euclidean_distances(embed(space, rows)), axis=1, kind="stable")[
-            :, :_NEIGHBOURS
-        ]
+        self.nearest = _nearest(embed(space, rows))
         self.scaled = np.nan_to_num(
             (np.clip(rows, space.core_low, space.core_high) - space.mean) / space.scale
         )
